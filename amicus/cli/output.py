@@ -1,0 +1,50 @@
+"""Printing. People's text goes through here, so it is never markup and never a control code."""
+
+import dataclasses
+import json
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from pathlib import PurePath
+
+import click
+
+from amicus import times
+from amicus.text import one_line, printable
+
+
+def say(text: str = "", *, bold: bool = False, err: bool = False) -> None:
+    click.secho(printable(text), bold=bold or None, err=err)
+
+
+def print_json(value: object) -> None:
+    """Dataclasses become objects, and times ISO 8601. Escaping keeps control codes out."""
+    click.echo(json.dumps(value, indent=2, default=_plain))
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns, numbers to the right. A long cell wraps, and is never cut."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    body = list(rows)
+    table = Table(box=None, pad_edge=False)
+    for index, header in enumerate(headers):
+        numeric = all(isinstance(row[index], int) for row in body)
+        table.add_column(header, justify="right" if numeric else "left", overflow="fold")
+    for row in body:
+        table.add_row(*(Text(one_line(printable(str(cell)))) for cell in row))
+    console = Console()
+    if not console.is_terminal:
+        console.width = 10_000  # One row a line, for grep.
+    console.print(table)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, datetime):
+        return times.to_iso(value)
+    if isinstance(value, PurePath):
+        return str(value)
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    raise TypeError(f"{type(value).__name__} has no JSON form")

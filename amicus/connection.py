@@ -1,0 +1,241 @@
+"""The one module that opens a SQLite file and holds a transaction.
+
+Run every statement inside `read()` or `write()`. They wait for the app's locks, serialise
+threads, and turn SQLite's errors into `FileError`s that name the file and the cause.
+"""
+
+import os
+import random
+import sqlite3
+import stat
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import quote
+
+from amicus import limits, migrations
+from amicus.errors import AmicusError, FileError, LockedError, NotAUserDatabaseError
+
+APP_TABLES = frozenset(
+    {
+        "reading_progress",
+        "study_session_events",
+        "study_plans",
+        "study_plan_items",
+        "user_notes",
+        "bookmarks",
+        "verse_highlights",
+        "amicus_threads",
+        "amicus_messages",
+        "amicus_usage",
+    }
+)
+
+_CAUSES = {
+    sqlite3.SQLITE_NOTADB: "not a SQLite database (or it is encrypted)",
+    sqlite3.SQLITE_CORRUPT: "the database is corrupt or truncated",
+    sqlite3.SQLITE_READONLY: "the file or its folder is read-only",
+    sqlite3.SQLITE_FULL: "the disk is full",
+    sqlite3.SQLITE_IOERR: "the disk failed to read or write, or is full",
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened; check that it and its folder can be written",
+}
+
+
+class Connection:
+    """An open SQLite file. Its journal mode and durability are left as found."""
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        mode: str = "rw",
+        timeout: float = limits.LOCK_WAIT_SECONDS,
+    ) -> None:
+        """`mode` is SQLite's: `ro`, `rw`, or `rwc` to create the file."""
+        self.path = os.fspath(path)
+        self.timeout = timeout
+        self._lock = threading.RLock()
+        self._closed = False
+        self._writing = False
+        self._writable = _check_file(self.path, may_create=mode == "rwc")
+        uri = f"file://{quote(os.fsencode(Path(self.path).absolute()))}?mode={mode}"
+        with self._translated():
+            self._con = sqlite3.connect(
+                uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False
+            )
+            self._con.execute("PRAGMA foreign_keys = ON")
+            self._con.execute("PRAGMA secure_delete = ON")
+
+    @classmethod
+    def to_user_file(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        create: bool = False,
+        timeout: float = limits.LOCK_WAIT_SECONDS,
+    ) -> Self:
+        """Open a file that is a user.db. Only `create` writes to one that is not yet."""
+        connection = cls(path, mode="rwc" if create else "rw", timeout=timeout)
+        try:
+            if create:
+                connection._create()
+            with connection.read():
+                connection.require_user_file()
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    @contextmanager
+    def read(self) -> Iterator[sqlite3.Connection]:
+        """One consistent snapshot. Inside another transaction, it joins that one."""
+        with self._lock, self._translated():
+            if self._con.in_transaction:
+                yield self._con
+                return
+            self._con.execute("BEGIN")
+            try:
+                self._patiently("PRAGMA data_version")  # BEGIN alone takes no snapshot.
+                yield self._con
+            finally:
+                self._con.rollback()
+
+    @contextmanager
+    def write(self) -> Iterator[sqlite3.Connection]:
+        """One write transaction, which pending migrations share. Nested calls join it."""
+        with self._lock, self._translated():
+            if self._writing:
+                yield self._con
+                return
+            self.require_writable()
+            try:
+                self._patiently("BEGIN IMMEDIATE")
+                self._writing = True
+                if (version := self._schema_version()) < len(migrations.names()):
+                    migrations.apply_after(self._con, version)
+                yield self._con
+                self._patiently("COMMIT")
+            finally:
+                self._writing = False
+                self._con.rollback()
+
+    def tables(self) -> set[str]:
+        """The names of the file's tables. Reading never migrates, so any may be missing."""
+        with self.read() as con:
+            rows = con.execute("SELECT lower(name) FROM sqlite_master WHERE type = 'table'")
+            return {name for (name,) in rows}
+
+    def require_user_file(self) -> set[str]:
+        """Refuse a file that is not the app's, or is a newer release's. Returns its tables."""
+        with self.read():
+            tables = self.tables()
+            if not tables & APP_TABLES:
+                raise NotAUserDatabaseError(
+                    self.path, "not a user.db: it has none of the app's tables"
+                )
+            self._schema_version()
+        return tables
+
+    def require_writable(self) -> None:
+        if not self._writable:
+            raise FileError(self.path, "the file is read-only")
+
+    def revision(self) -> tuple[int, int]:
+        """A value that moves whenever anyone, we included, changes the file."""
+        with self.read() as con:
+            return con.execute("PRAGMA data_version").fetchone()[0], con.total_changes
+
+    def checkpoint(self, *, truncate: bool = False) -> bool:
+        """Copy the WAL into the file, without waiting. False if a reader or writer is in the way.
+
+        `truncate` also empties the WAL, which holds old copies of deleted text.
+        """
+        mode = "TRUNCATE" if truncate else "PASSIVE"
+        with self._lock, self._translated():
+            busy, frames, copied = self._patiently(f"PRAGMA wal_checkpoint({mode})")
+            return not busy and frames == copied
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._con.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
+
+    def _create(self) -> None:
+        with self._translated():
+            if self._patiently("PRAGMA page_count") == (0,):
+                self._patiently("PRAGMA journal_mode = WAL")
+        with self.write():
+            pass
+
+    def _schema_version(self) -> int:
+        version, known = migrations.stored_version(self._con), len(migrations.names())
+        if version > known:
+            raise FileError(
+                self.path,
+                f"written by a newer release (format {version}; this one knows {known});"
+                " upgrade amicus-pipeline",
+            )
+        return version
+
+    def _patiently(self, statement: str) -> Any:
+        # SQLite's own busy handler backs off to 100 ms, which starves us beside an app that
+        # writes constantly, and it cannot be interrupted by Ctrl-C.
+        deadline = time.monotonic() + self.timeout
+        while True:
+            try:
+                return self._con.execute(statement).fetchone()
+            except sqlite3.OperationalError as error:
+                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() >= deadline:
+                    raise
+            time.sleep(random.uniform(0.0002, 0.002))
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        if self._closed:
+            raise AmicusError(f"{self.path}: the database is closed")
+        try:
+            yield
+        except sqlite3.ProgrammingError:
+            raise
+        except sqlite3.Error as error:
+            if _code(error) == sqlite3.SQLITE_BUSY:
+                cause = f"locked by another program for more than {self.timeout:g} seconds"
+                raise LockedError(self.path, cause) from error
+            if str(error).startswith("Could not decode"):
+                # That message quotes the cell, which may be someone's text.
+                raise FileError(self.path, "holds text that is not valid UTF-8") from None
+            raise FileError(self.path, _CAUSES.get(_code(error), str(error))) from error
+        except UnicodeDecodeError as error:
+            # SQLite quoted a damaged schema in its error, and Python could not read that.
+            raise FileError(self.path, _CAUSES[sqlite3.SQLITE_CORRUPT]) from error
+
+
+def _code(error: sqlite3.Error) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
+
+
+def _check_file(path: str, *, may_create: bool) -> bool:
+    """Name what SQLite would only call "unable to open". Returns whether we may write."""
+    try:
+        found = os.stat(path)  # noqa: PTH116 - runs for every file of a fleet
+    except FileNotFoundError:
+        if may_create and Path(path).parent.is_dir():
+            return True
+        raise FileError(path, "no such folder" if may_create else "no such file") from None
+    except OSError as error:
+        raise FileError(path, str(error.strerror).lower()) from error
+    if not stat.S_ISREG(found.st_mode):
+        raise FileError(path, "is a folder" if stat.S_ISDIR(found.st_mode) else "not a file")
+    if found.st_size == 0 and not may_create:
+        raise FileError(path, "not a SQLite database: the file is empty")
+    # Root may write anything, but a file without write permission was marked so on purpose.
+    return bool(found.st_mode & 0o222) and os.access(path, os.W_OK)

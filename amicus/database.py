@@ -1,0 +1,40 @@
+"""`amicus.open`: one person's file, and the stores on top of it."""
+
+import os
+from typing import Self
+
+from amicus import limits
+from amicus.connection import Connection
+
+
+class Database:
+    """An open user.db. It is safe to share between threads."""
+
+    def __init__(
+        self, connection: Connection, scripture_db: str | os.PathLike[str] | None = None
+    ) -> None:
+        self._connection = connection
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
+
+
+def open(
+    path: str | os.PathLike[str],
+    *,
+    create: bool = False,
+    scripture_db: str | os.PathLike[str] | None = None,
+    timeout: float = limits.LOCK_WAIT_SECONDS,
+) -> Database:
+    """Open a user.db. Nothing is written to it until you write.
+
+    `create` makes the file, or the Amicus tables in it. `scripture_db` replaces the bundled
+    catalog (default: `AMICUS_SCRIPTURE_DB`). `timeout` is how long to wait for a lock.
+    """
+    return Database(Connection.to_user_file(path, create=create, timeout=timeout), scripture_db)

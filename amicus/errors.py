@@ -1,0 +1,43 @@
+"""Every expected failure. Messages are one line, and name ids, never a person's text."""
+
+from pathlib import Path
+
+
+class AmicusError(Exception):
+    """Something the caller can understand and mend."""
+
+
+class InvalidInputError(AmicusError, ValueError):
+    """An argument or an imported record is not acceptable."""
+
+
+class LimitError(InvalidInputError):
+    """The input is past one of the limits in `amicus.limits`."""
+
+
+class NotFoundError(AmicusError, LookupError):
+    """There is no thread with that id."""
+
+
+class ConflictError(AmicusError):
+    """The id is already taken by something else."""
+
+
+class FileError(AmicusError):
+    """A file cannot be read or written."""
+
+    def __init__(self, path: str | Path, cause: str) -> None:
+        super().__init__(path, cause)
+        self.path = Path(path)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.cause}"
+
+
+class LockedError(FileError):
+    """Another program held the file for longer than we wait."""
+
+
+class NotAUserDatabaseError(FileError):
+    """The file is SQLite, but has none of the app's tables."""

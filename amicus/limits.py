@@ -1,0 +1,8 @@
+"""Stated limits, far above real use. Past one, we refuse at once and name it."""
+
+LOCK_WAIT_SECONDS = 10.0
+ROWS_PER_FILE = 2_000_000
+EXTRACT_BYTES_PER_FILE = 256 * 2**20
+MESSAGE_BYTES = 4 * 2**20
+IMPORT_BYTES = 256 * 2**20
+IMPORT_NESTING = 64

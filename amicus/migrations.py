@@ -1,0 +1,68 @@
+"""Our append-only migrations and their ledger. The app's `_migrations` is never touched."""
+
+import sqlite3
+from collections.abc import Iterator
+from functools import cache
+
+from amicus import sql
+
+_CREATE_LEDGER = """
+CREATE TABLE IF NOT EXISTS amicus_pipeline_migrations (
+    version INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    applied_at TEXT NOT NULL DEFAULT (datetime('now'))
+)"""
+
+
+@cache
+def names() -> tuple[str, ...]:
+    """Every migration of this release, in order. The first is version 1."""
+    return tuple(sorted(path.stem for path in (sql.ROOT / "migrations").glob("*.sql")))
+
+
+def stored_version(con: sqlite3.Connection) -> int:
+    """The last migration in the file's ledger, or 0."""
+    try:
+        (version,) = con.execute("SELECT max(version) FROM amicus_pipeline_migrations").fetchone()
+    except sqlite3.OperationalError as error:
+        if not str(error).startswith("no such table"):
+            raise
+        return 0
+    return int(version or 0)
+
+
+def apply_after(con: sqlite3.Connection, version: int) -> None:
+    """Apply what follows `version` in the caller's transaction, each with its ledger row."""
+    con.execute(_CREATE_LEDGER)
+    for number, name in enumerate(names()[version:], start=version + 1):
+        for statement in _statements(name):
+            con.execute(statement)
+        if number == 1:
+            _add_raw_signals_column(con)
+        con.execute(
+            "INSERT INTO amicus_pipeline_migrations (version, name) VALUES (?, ?)", (number, name)
+        )
+
+
+@cache
+def _statements(name: str) -> tuple[str, ...]:
+    # executescript() would commit the caller's transaction, so statements run one by one.
+    def split() -> Iterator[str]:
+        pending = ""
+        for line in sql.read(f"migrations/{name}").splitlines(keepends=True):
+            pending += line
+            if sqlite3.complete_statement(pending):
+                yield pending
+                pending = ""
+
+    return tuple(split())
+
+
+def _add_raw_signals_column(con: sqlite3.Connection) -> None:
+    # SQLite has no ADD COLUMN IF NOT EXISTS.
+    columns = {row[1] for row in con.execute("PRAGMA table_info(partner_profile_cache)")}
+    if "raw_signals_json" not in columns:
+        con.execute(
+            "ALTER TABLE partner_profile_cache"
+            " ADD COLUMN raw_signals_json TEXT NOT NULL DEFAULT '{}'"
+        )
