@@ -13,6 +13,7 @@ from amicus.errors import (
     LockedError,
     NotFoundError,
 )
+from amicus.usage import MonthlyUsage
 
 __all__ = [
     "AmicusError",
@@ -22,6 +23,7 @@ __all__ = [
     "InvalidInputError",
     "LimitError",
     "LockedError",
+    "MonthlyUsage",
     "NotFoundError",
     "open",
 ]

@@ -5,6 +5,7 @@ from typing import Self
 
 from amicus import limits
 from amicus.connection import Connection
+from amicus.usage import UsageStore
 
 
 class Database:
@@ -14,6 +15,7 @@ class Database:
         self, connection: Connection, scripture_db: str | os.PathLike[str] | None = None
     ) -> None:
         self._connection = connection
+        self.usage = UsageStore(connection)
 
     def close(self) -> None:
         self._connection.close()

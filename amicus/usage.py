@@ -1,0 +1,103 @@
+"""`db.usage`: the app's daily query counters, and our stored monthly rollup."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from amicus import times
+from amicus.connection import Connection
+
+log = logging.getLogger(__name__)
+
+# A day is read as bytes, and a count only if it is one, so that no bad row fails the query.
+_DAYS = """
+SELECT
+    CAST(day AS BLOB),
+    CASE
+        WHEN typeof(day) = 'text' AND typeof(query_count) = 'integer' AND query_count >= 0
+        THEN query_count
+    END
+FROM amicus_usage"""
+
+_MONTHS = """
+SELECT
+    month, query_count, active_days, peak_day_queries,
+    user_messages, assistant_messages, threads_started
+FROM amicus_usage_monthly
+ORDER BY month"""
+
+
+@dataclass(frozen=True, slots=True)
+class MonthlyUsage:
+    """One UTC month (`YYYY-MM`), as the last pipeline run rolled it up."""
+
+    month: str
+    query_count: int
+    active_days: int
+    peak_day_queries: int
+    user_messages: int
+    assistant_messages: int
+    threads_started: int
+
+
+class UsageStore:
+    """Counts queries by UTC day. Enforcing a quota is the caller's business."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def increment(self, as_of: datetime | str | None = None) -> int:
+        """Count one query, and return the day's total. A bad row for the day starts again at 1."""
+        day = times.resolve(as_of).date().isoformat()
+        with self._connection.write() as con:
+            total = 1 + sum(_good_days(con.execute(f"{_DAYS} WHERE day = ?", (day,))).values())
+            con.execute(
+                "INSERT INTO amicus_usage (day, query_count) VALUES (?, ?)"
+                " ON CONFLICT (day) DO UPDATE SET query_count = excluded.query_count",
+                (day, total),
+            )
+        return total
+
+    def today(self, as_of: datetime | str | None = None) -> int:
+        """Queries on the UTC day of `as_of`."""
+        return self._counts().get(times.resolve(as_of).date(), 0)
+
+    def this_month(self, as_of: datetime | str | None = None) -> int:
+        """Queries in the UTC month of `as_of`, that month alone."""
+        first = times.resolve(as_of).date().replace(day=1)
+        return sum(count for day, count in self._counts().items() if day.replace(day=1) == first)
+
+    def monthly(self) -> list[MonthlyUsage]:
+        """The stored rollup, oldest month first. A pipeline run refreshes it."""
+        with self._connection.read() as con:
+            if "amicus_usage_monthly" not in self._connection.tables():
+                return []
+            return [MonthlyUsage(*row) for row in con.execute(_MONTHS)]
+
+    def _counts(self) -> dict[date, int]:
+        with self._connection.read() as con:
+            if "amicus_usage" not in self._connection.tables():
+                return {}
+            return _good_days(con.execute(_DAYS))
+
+
+def _good_days(rows: Iterable[tuple[bytes | None, int | None]]) -> dict[date, int]:
+    counts = {}
+    for raw_day, count in rows:
+        key = (raw_day or b"").decode(errors="replace")
+        if (day := _day(key)) is None:
+            log.warning("amicus_usage row %r is left out: its day is not a YYYY-MM-DD date", key)
+        elif count is None:
+            log.warning("amicus_usage row %r is left out: it does not hold a count", key)
+        else:
+            counts[day] = count
+    return counts
+
+
+def _day(text: str) -> date | None:
+    try:
+        day = date.fromisoformat(text)
+    except ValueError:
+        return None
+    return day if day.isoformat() == text else None  # fromisoformat also takes 20261220.
