@@ -3,6 +3,16 @@
 What is named here is the public API. Importing it loads none of Dagster, DuckDB or Polars.
 """
 
+from amicus.chats.autosave import Autosaver
+from amicus.chats.models import (
+    ChatMessage,
+    ChatSession,
+    Citation,
+    ImportReport,
+    Message,
+    SearchHit,
+    Thread,
+)
 from amicus.database import Database, open
 from amicus.errors import (
     AmicusError,
@@ -17,13 +27,21 @@ from amicus.usage import MonthlyUsage
 
 __all__ = [
     "AmicusError",
+    "Autosaver",
+    "ChatMessage",
+    "ChatSession",
+    "Citation",
     "ConflictError",
     "Database",
     "FileError",
+    "ImportReport",
     "InvalidInputError",
     "LimitError",
     "LockedError",
+    "Message",
     "MonthlyUsage",
     "NotFoundError",
+    "SearchHit",
+    "Thread",
     "open",
 ]

@@ -4,6 +4,8 @@ import os
 from typing import Self
 
 from amicus import limits
+from amicus.chats.sessions import SessionStore
+from amicus.chats.store import ChatStore
 from amicus.connection import Connection
 from amicus.usage import UsageStore
 
@@ -15,10 +17,16 @@ class Database:
         self, connection: Connection, scripture_db: str | os.PathLike[str] | None = None
     ) -> None:
         self._connection = connection
+        self.chats = ChatStore(connection)
+        self.sessions = SessionStore(self.chats)
         self.usage = UsageStore(connection)
 
     def close(self) -> None:
-        self._connection.close()
+        """Flush any autosaver, then close the file, even if that flush raises."""
+        try:
+            self.chats._autosavers.close()
+        finally:
+            self._connection.close()
 
     def __enter__(self) -> Self:
         return self

@@ -1,0 +1,1 @@
+"""The conversation store. `store` is `db.chats` and `sessions` is `db.sessions`."""

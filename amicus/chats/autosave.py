@@ -1,0 +1,225 @@
+"""Saving in the background, a moment after the last change.
+
+Locks are taken in one order: the connection's, then a saver's. A delete cancels inside its own
+transaction and a save reads its queue inside its own, so neither can slip past the other.
+"""
+
+import atexit
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Self
+
+from amicus.chats import checks, saving
+from amicus.chats.models import ChatSession
+from amicus.chats.reading import snapshot
+from amicus.connection import Connection
+from amicus.errors import AmicusError, FileError, InvalidInputError
+
+log = logging.getLogger(__name__)
+
+LONGEST_WAIT_SECONDS = 2.0
+LONGEST_RETRY_SECONDS = 60.0
+
+OnError = Callable[[str, Exception], object]
+
+
+@dataclass
+class _Waiting:
+    versions: list[ChatSession]
+    due: float
+    latest: float
+    retry_after: float = 1.0
+
+
+class Autosaver:
+    """Get one from `db.sessions.autosaver()`. Any thread may call any method."""
+
+    def __init__(
+        self, connection: Connection, group: "Autosavers", delay: float, on_error: OnError | None
+    ) -> None:
+        if not isinstance(delay, int | float) or not 0 <= delay < math.inf:
+            raise InvalidInputError("delay must be a number of seconds, 0 or more")
+        self._connection = connection
+        self._group = group
+        self._delay = delay
+        self._on_error = on_error
+        self._changed = threading.Condition()
+        self._waiting: dict[str, _Waiting] = {}
+        # Whether each session's thread was ever stored. If so and it is gone, it was deleted.
+        self._was_stored: dict[str, bool] = {}
+        self._told_deleted: set[str] = set()
+        self._refused: dict[str, Exception] = {}
+        self._closed = False
+        self._worker = threading.Thread(target=self._work, name="amicus-autosave", daemon=True)
+        self._worker.start()
+        group.members.append(self)
+        atexit.register(self.close)
+
+    def save(self, session: ChatSession) -> None:
+        """Note a change, to be saved shortly. Call it as often as you like."""
+        session = checks.session(session)
+        was_stored = self._was_stored.get(session.id)
+        if was_stored is None:
+            was_stored = session._loaded_title is not None or self._is_stored(session.id)
+        now = time.monotonic()
+        with self._changed:
+            if self._closed:
+                raise AmicusError("the autosaver is closed")
+            self._was_stored.setdefault(session.id, was_stored)
+            latest = now + max(self._delay, LONGEST_WAIT_SECONDS)
+            waiting = self._waiting.setdefault(session.id, _Waiting([], latest, latest))
+            # An earlier version stays only if it holds something that this one would not save.
+            waiting.versions = [old for old in waiting.versions if not _covers(session, old)]
+            waiting.versions.append(session)
+            waiting.due = min(now + self._delay, waiting.latest)
+            self._changed.notify()
+
+    def flush(self) -> None:
+        """Save all that waits, now. Raises if any change, now or earlier, remains unsaved."""
+        with self._changed:
+            session_ids = list(self._waiting)
+        errors = [error for session_id in session_ids if (error := self._attempt(session_id))]
+        with self._changed:
+            errors += self._refused.values()
+            self._refused.clear()
+        if errors:
+            raise errors[0]
+
+    def close(self) -> None:
+        """Flush and stop. Closing the database, or the end of the program, does it too."""
+        with self._changed:
+            if self._closed:
+                return
+            self._closed = True
+            self._changed.notify()
+        atexit.unregister(self.close)
+        try:
+            if threading.current_thread() is not self._worker:  # on_error may close us.
+                self._worker.join()
+            self.flush()
+        finally:
+            self._group.members.remove(self)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
+
+    def _is_stored(self, session_id: str) -> bool:
+        try:
+            with snapshot(self._connection) as reader:
+                return reader.exists(session_id)
+        except FileError as error:
+            self._report(session_id, error)  # The change must still be queued.
+            return False
+
+    def _work(self) -> None:
+        while (session_id := self._next_due()) is not None:
+            self._attempt(session_id)
+
+    def _next_due(self) -> str | None:
+        with self._changed:
+            while not self._closed:
+                first = min(self._waiting, key=lambda key: self._waiting[key].due, default=None)
+                wait = None if first is None else self._waiting[first].due - time.monotonic()
+                if wait is not None and wait <= 0:
+                    return first
+                self._changed.wait(wait)
+        return None
+
+    def _attempt(self, session_id: str) -> Exception | None:
+        """Save one session, and report a failure. Trouble with the file is tried again."""
+        with self._changed:
+            if (waiting := self._waiting.get(session_id)) is None:
+                return None
+        versions: list[ChatSession] = []
+        try:
+            with self._connection.write(), snapshot(self._connection) as reader:
+                with self._changed:
+                    waiting = self._waiting.get(session_id)
+                    if waiting is None:
+                        return None
+                    versions = list(waiting.versions)
+                    was_stored = self._was_stored[session_id]
+                if reader.exists(session_id) or not was_stored:
+                    for session in versions:
+                        saving.save(self._connection, session)
+                elif session_id not in self._told_deleted:
+                    self._told_deleted.add(session_id)
+                    log.warning("session %r was deleted, and is no longer autosaved", session_id)
+        except Exception as error:  # Whatever it is, a background thread has no caller to tell.
+            with self._changed:
+                if waiting and isinstance(error, FileError):
+                    waiting.due = waiting.latest = time.monotonic() + waiting.retry_after
+                    waiting.retry_after = min(2 * waiting.retry_after, LONGEST_RETRY_SECONDS)
+                else:
+                    self._refused[session_id] = error
+                    self._dequeue(session_id, versions or (waiting.versions if waiting else []))
+            self._report(session_id, error)
+            return error
+        with self._changed:
+            self._was_stored[session_id] = True
+            self._refused.pop(session_id, None)
+            self._dequeue(session_id, versions)
+        return None
+
+    def _dequeue(self, session_id: str, done: list[ChatSession]) -> None:
+        if (waiting := self._waiting.pop(session_id, None)) is None:
+            return
+        if newer := [new for new in waiting.versions if not any(new is old for old in done)]:
+            now = time.monotonic()
+            latest = now + max(self._delay, LONGEST_WAIT_SECONDS)
+            self._waiting[session_id] = _Waiting(newer, now + self._delay, latest)
+            self._changed.notify()
+
+    def _cancel(self, session_id: str | None) -> bool:
+        with self._changed:
+            cancelled = [key for key in self._waiting if session_id in (None, key)]
+            for key in cancelled:
+                del self._waiting[key]
+                self._was_stored[key] = True
+        return bool(cancelled)
+
+    def _report(self, session_id: str, error: Exception) -> None:
+        log.error("autosave of session %r failed: %s", session_id, error)
+        if self._on_error:
+            try:
+                self._on_error(session_id, error)
+            except Exception:
+                log.exception("the autosaver's on_error failed")
+
+
+class Autosavers:
+    """The open savers of one database."""
+
+    def __init__(self) -> None:
+        self.members: list[Autosaver] = []
+
+    def cancel(self, session_id: str | None) -> bool:
+        """Drop what waits for one session, or for all. Returns whether anything did."""
+        cancelled = [saver._cancel(session_id) for saver in self.members.copy()]
+        return any(cancelled)
+
+    def flush(self, session_id: str) -> None:
+        """Call before a direct save, which an older waiting version must not overwrite."""
+        for saver in self.members.copy():
+            if isinstance(error := saver._attempt(session_id), FileError):
+                raise error
+
+    def close(self) -> None:
+        with ExitStack() as stack:  # Each is closed even if another fails.
+            for saver in self.members.copy():
+                stack.callback(saver.close)
+
+
+def _covers(new: ChatSession, old: ChatSession) -> bool:
+    fields = ("title", "model", "provider", "chapter_ref")
+    if any(getattr(old, name) and not getattr(new, name) for name in fields):
+        return False
+    return {m.message_id for m in old.messages} <= {m.message_id for m in new.messages}

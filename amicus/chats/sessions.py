@@ -1,0 +1,76 @@
+"""`db.sessions`: whole conversations over the same tables, and their import and export."""
+
+import builtins
+import os
+
+from amicus.chats import checks, exporting, importing, reading, saving, writing
+from amicus.chats.autosave import Autosaver, OnError
+from amicus.chats.models import ChatSession, ImportReport, Thread
+from amicus.chats.reading import Reader, snapshot
+from amicus.chats.store import ChatStore
+
+
+class SessionStore:
+    """For a harness that holds a list of messages, and saves it again as it grows."""
+
+    def __init__(self, chats: ChatStore) -> None:
+        self._chats = chats
+        self._connection = chats._connection
+        self._autosavers = chats._autosavers
+
+    def save(self, session: ChatSession, replace: bool = False) -> ChatSession:
+        """Add new messages and update changed ones. Returns the session as it is now stored.
+
+        Stored messages that `session` lacks are kept. `replace` removes them, and stores the
+        session's order.
+        """
+        session = checks.session(session)
+        self._autosavers.flush(session.id)
+        with self._connection.write(), snapshot(self._connection) as reader:
+            removed = saving.save(self._connection, session, replace=replace)
+            stored = reader.session(reader.require_thread(session.id))
+        if removed:
+            writing.empty_wal(self._connection)
+        return stored
+
+    def load(self, session_id: str) -> ChatSession | None:
+        with snapshot(self._connection) as reader:
+            thread = reader.thread(checks.identifier(session_id, "session_id"))
+            return None if thread is None else reader.session(thread)
+
+    def list(self, limit: int | None = None, offset: int = 0) -> builtins.list[ChatSession]:
+        """Whole sessions, latest update first. For a menu, `db.chats.list_threads` is lighter."""
+        with snapshot(self._connection) as reader:
+            threads = reader.threads(reading.LATEST_UPDATE, limit, offset)
+            return [reader.session(thread) for thread in threads]
+
+    def delete(self, session_id: str) -> None:
+        self._chats.delete(session_id)
+
+    def autosaver(self, delay: float = 0.5, on_error: OnError | None = None) -> Autosaver:
+        """Saves `delay` seconds after the last change.
+
+        A failure is logged, and passed to `on_error(session_id, error)`.
+        """
+        return Autosaver(self._connection, self._autosavers, delay, on_error)
+
+    def import_file(self, path: str | os.PathLike[str]) -> ImportReport:
+        """Add what is new in a file of JSON or JSON Lines. A bad record is skipped and reported."""
+        return importing.import_file(self._connection, path)
+
+    def export_json(self, session_id: str | None = None) -> str:
+        """One session, or all, as an array that `import_file` reads back."""
+        with snapshot(self._connection) as reader:
+            return exporting.to_json(reader, _chosen(reader, session_id))
+
+    def export_markdown(self, session_id: str | None = None) -> str:
+        """One session, or all, for reading, with each reply's sources."""
+        with snapshot(self._connection) as reader:
+            sessions = [reader.session(thread) for thread in _chosen(reader, session_id)]
+        return "\n".join(exporting.to_markdown(session) for session in sessions)
+
+
+def _chosen(reader: Reader, session_id: str | None) -> list[Thread]:
+    if session_id is None:
+        return reader.threads()[::-1]  # Oldest first, so that an import keeps the order of ties.
+    return [reader.require_thread(checks.identifier(session_id, "session_id"))]

@@ -1,0 +1,201 @@
+"""`db.chats`: threads and messages, one at a time, as the app sees them."""
+
+import sqlite3
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from itertools import islice
+
+from amicus import times
+from amicus.chats import checks, reading, search, titles, writing
+from amicus.chats.autosave import Autosavers
+from amicus.chats.models import APP_ROLES, Citation, Message, SearchHit, Thread, new_id
+from amicus.chats.reading import no_thread, snapshot
+from amicus.connection import Connection
+from amicus.errors import ConflictError, InvalidInputError
+
+_THREAD_TAIL = """
+SELECT
+    title = ?2,
+    last_message_at,
+    (SELECT max(created_at) FROM amicus_messages WHERE thread_id = ?1)
+FROM amicus_threads
+WHERE thread_id = ?1"""
+
+_CLEAR = (
+    "DELETE FROM amicus_messages",
+    "DELETE FROM amicus_threads",
+    "DELETE FROM amicus_usage",
+    "DELETE FROM amicus_usage_monthly",
+    "DELETE FROM partner_profile_cache",
+    "DELETE FROM amicus_pipeline_state WHERE name = 'profile_note'",
+)
+
+
+class ChatStore:
+    """Each method is one transaction. A write to an unknown thread raises `NotFoundError`."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._autosavers = Autosavers()
+
+    def create_thread(
+        self, title: str | None = None, thread_id: str | None = None, chapter_ref: str | None = None
+    ) -> Thread:
+        """Without a title it is `New Chat`, until its first user message gives it one."""
+        title = checks.optional_text(title, "title")
+        now = times.resolve(None)
+        thread = Thread(
+            new_id() if thread_id is None else _checked(thread_id),
+            title or titles.PLACEHOLDER,
+            checks.chapter_ref(chapter_ref),
+            pinned=False,
+            created_at=now,
+            last_message_at=now,
+        )
+        with self._connection.write() as con:
+            writing.insert_thread(con, thread, untitled=title is None)
+        return thread
+
+    def append_message(
+        self,
+        thread_id: str,
+        role: str,
+        content: str,
+        message_id: str | None = None,
+        citations: Sequence[Citation] = (),
+        follow_ups: Sequence[str] = (),
+    ) -> Message:
+        """Add a message at the end. Repeating the call with its `message_id` is harmless."""
+        if role not in APP_ROLES:
+            raise InvalidInputError(
+                "role must be 'user' or 'assistant'; save other roles with db.sessions"
+            )
+        key = new_id() if message_id is None else checks.identifier(message_id, "message_id")
+        body = checks.body(content, citations, follow_ups)
+        with self._connection.write() as con:
+            tail = reading.fetch(con, _THREAD_TAIL, _checked(thread_id), titles.PLACEHOLDER)
+            if not tail:
+                raise no_thread(thread_id)
+            has_placeholder, *earlier = tail[0]
+            message = Message(key, thread_id, role, *body, _not_before(earlier))
+            taken = message_id is not None and _is_side_message(con, thread_id, key)
+            if taken or not writing.insert_message(con, thread_id, message):
+                return self._repeated(message)
+            writing.set_last_message_at(con, thread_id, message.created_at)
+            if has_placeholder and role == "user":
+                titles.suggest(con, thread_id, titles.shorten(message.content))
+        return message
+
+    def get_thread(self, thread_id: str) -> Thread | None:
+        with snapshot(self._connection) as reader:
+            return reader.thread(_checked(thread_id))
+
+    def list_threads(self, limit: int | None = 50, offset: int = 0) -> list[Thread]:
+        """Pinned first, then by latest message. `limit=None` gives all."""
+        with snapshot(self._connection) as reader:
+            return reader.threads(reading.PINNED_FIRST, limit, offset)
+
+    def list_messages(self, thread_id: str) -> list[Message]:
+        """Oldest first. An unknown thread has none."""
+        with snapshot(self._connection) as reader:
+            return reader.messages(_checked(thread_id))
+
+    def search(self, text: str, limit: int | None = None) -> list[SearchHit]:
+        """Titles and messages that hold `text` literally, in any case."""
+        stop = None if limit is None else checks.count(limit, "limit")
+        with snapshot(self._connection) as reader:
+            return list(islice(search.hits(reader, checks.text(text, "the search text")), stop))
+
+    def revision(self) -> str:
+        """A token that changes when anyone writes to the file. Compare those of one `db` only."""
+        return "{}.{}".format(*self._connection.revision())
+
+    def rename(self, thread_id: str, title: str) -> Thread:
+        if not (title := checks.text(title, "title")).strip():
+            raise InvalidInputError("a title cannot be blank")
+        with self._connection.write() as con, snapshot(self._connection) as reader:
+            titles.choose(con, _checked(thread_id), title)
+            return reader.require_thread(thread_id)
+
+    def set_pinned(self, thread_id: str, pinned: bool) -> Thread:
+        if pinned not in (True, False):
+            raise checks.wrong_type("pinned", "True or False", pinned)
+        with self._connection.write() as con, snapshot(self._connection) as reader:
+            con.execute(
+                "UPDATE amicus_threads SET pinned = ? WHERE thread_id = ?",
+                (pinned, _checked(thread_id)),
+            )
+            return reader.require_thread(thread_id)
+
+    def toggle_pin(self, thread_id: str) -> bool:
+        """Returns the new state."""
+        with self._connection.write(), snapshot(self._connection) as reader:
+            thread = reader.require_thread(_checked(thread_id))
+            return self.set_pinned(thread_id, not thread.pinned).pinned
+
+    def delete(self, thread_id: str) -> None:
+        """Remove the thread and all that hangs on it, and cancel its waiting autosaves."""
+        with self._connection.write() as con:
+            query = "DELETE FROM amicus_threads WHERE thread_id = ?"
+            deleted = con.execute(query, (_checked(thread_id),)).rowcount
+            cancelled = self._autosavers.cancel(thread_id)
+            if not (deleted or cancelled):
+                raise no_thread(thread_id)
+        writing.empty_wal(self._connection)
+
+    def clear(self) -> int:
+        """Remove every thread, the usage counts and the cached profile. Returns how many threads.
+
+        The person's settings stay.
+        """
+        with self._connection.write() as con:
+            threads: int = con.execute("SELECT count(*) FROM amicus_threads").fetchone()[0]
+            _wipe_free_pages(con)
+            for statement in _CLEAR:
+                con.execute(statement)
+            self._autosavers.cancel(None)
+        writing.empty_wal(self._connection)
+        return threads
+
+    def _repeated(self, message: Message) -> Message:
+        with snapshot(self._connection) as reader:
+            stored = reader.message(message.message_id)
+        if stored is None or stored != replace(message, created_at=stored.created_at):
+            raise ConflictError(f"message id {message.message_id!r} is taken by another message")
+        return stored
+
+
+def _checked(thread_id: str) -> str:
+    return checks.identifier(thread_id, "thread_id")
+
+
+def _not_before(earlier: Sequence[bytes | None]) -> datetime:
+    """Now, unless the clock was set back or another device's runs ahead."""
+    moment = times.resolve(None)
+    for cell in filter(None, earlier):
+        with suppress(ValueError):  # A time that does not parse orders nothing; reads report it.
+            moment = max(moment, reading.instant(cell))
+    return moment
+
+
+def _is_side_message(con: sqlite3.Connection, thread_id: str, message_id: str) -> bool:
+    query = "SELECT 1 FROM amicus_pipeline_messages WHERE thread_id = ? AND message_id = ?"
+    return con.execute(query, (thread_id, message_id)).fetchone() is not None
+
+
+def _wipe_free_pages(con: sqlite3.Connection) -> None:
+    """Overwrite what the app deleted earlier without `secure_delete`.
+
+    VACUUM would too, but it may renumber the rowids of the app's tables.
+    """
+    (pages,) = con.execute("PRAGMA freelist_count").fetchone()
+    (size,) = con.execute("PRAGMA page_size").fetchone()
+    chunk = 2**24
+    for start in range(0, pages * size, chunk):
+        con.execute(
+            "INSERT INTO amicus_pipeline_state VALUES (?, zeroblob(?))",
+            (f"wipe {start}", min(chunk, pages * size - start)),
+        )
+    con.execute("DELETE FROM amicus_pipeline_state WHERE name GLOB 'wipe *'")
