@@ -1,5 +1,6 @@
 """Storing imported records. An import only adds: what is stored already stays as it is."""
 
+import logging
 import os
 import sqlite3
 from collections import Counter
@@ -9,11 +10,15 @@ from pathlib import Path
 
 from amicus import times
 from amicus.chats import ordering, records, titles, writing
-from amicus.chats.models import ChatMessage, ChatSession, ImportReport, Thread
+from amicus.chats.models import APP_ROLES, ChatMessage, ChatSession, ImportReport, Thread
 from amicus.chats.reading import snapshot
 from amicus.chats.records import Record
 from amicus.connection import Connection
 from amicus.errors import ConflictError, InvalidInputError
+
+log = logging.getLogger(__name__)
+
+_USUAL_ROLES = {*APP_ROLES, "system", "developer", "tool", "function"}
 
 
 def import_file(connection: Connection, path: str | os.PathLike[str]) -> ImportReport:
@@ -37,6 +42,12 @@ def import_file(connection: Connection, path: str | os.PathLike[str]) -> ImportR
 
 
 def _store(connection: Connection, record: Record) -> tuple[str, int]:
+    if any(message.role not in _USUAL_ROLES for message in record.session.messages):
+        log.warning(
+            "session %r has messages in an unusual role; they are kept, but the app shows only"
+            " 'user' and 'assistant'",
+            record.session.id,
+        )
     # One transaction for each session, so that the app gets the lock in between.
     with connection.write() as con, snapshot(connection) as reader:
         thread = reader.thread(record.session.id)

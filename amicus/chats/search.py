@@ -1,7 +1,6 @@
 """Literal search. It runs in Python because SQLite's LIKE folds the case of ASCII alone."""
 
 import unicodedata
-from bisect import bisect_left
 from collections.abc import Iterator
 
 from amicus.chats.models import SearchHit
@@ -47,4 +46,12 @@ def _unfolded(text: str, offset: int) -> int:
     """Where an offset in the folded text lies in the original: folding makes `ß` two letters."""
     if text.isascii():
         return offset
-    return bisect_left(range(len(text)), offset, key=lambda stop: len(_fold(text[:stop])))
+    # Bisect, folding each stretch once. A cut inside an accent can be a character or two off.
+    low, high = 0, len(text)
+    while high - low > 1:
+        middle = (low + high) // 2
+        if (length := len(_fold(text[low:middle]))) <= offset:
+            low, offset = middle, offset - length
+        else:
+            high = middle
+    return high if offset else low

@@ -3,7 +3,7 @@
 import builtins
 import os
 
-from amicus.chats import checks, exporting, importing, reading, saving, writing
+from amicus.chats import checks, exporting, importing, reading, saving, wiping
 from amicus.chats.autosave import Autosaver, OnError
 from amicus.chats.models import ChatSession, ImportReport, Thread
 from amicus.chats.reading import Reader, snapshot
@@ -30,7 +30,7 @@ class SessionStore:
             removed = saving.save(self._connection, session, replace=replace)
             stored = reader.session(reader.require_thread(session.id))
         if removed:
-            writing.empty_wal(self._connection)
+            wiping.empty_wal(self._connection)
         return stored
 
     def load(self, session_id: str) -> ChatSession | None:

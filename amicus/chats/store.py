@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import islice
 
 from amicus import times
-from amicus.chats import checks, reading, search, titles, writing
+from amicus.chats import checks, reading, search, titles, wiping, writing
 from amicus.chats.autosave import Autosavers
 from amicus.chats.models import APP_ROLES, Citation, Message, SearchHit, Thread, new_id
 from amicus.chats.reading import no_thread, snapshot
@@ -143,7 +143,7 @@ class ChatStore:
             cancelled = self._autosavers.cancel(thread_id)
             if not (deleted or cancelled):
                 raise no_thread(thread_id)
-        writing.empty_wal(self._connection)
+        wiping.empty_wal(self._connection)
 
     def clear(self) -> int:
         """Remove every thread, the usage counts and the cached profile. Returns how many threads.
@@ -152,11 +152,11 @@ class ChatStore:
         """
         with self._connection.write() as con:
             threads: int = con.execute("SELECT count(*) FROM amicus_threads").fetchone()[0]
-            _wipe_free_pages(con)
             for statement in _CLEAR:
                 con.execute(statement)
+            wiping.overwrite_leftovers(con)
             self._autosavers.cancel(None)
-        writing.empty_wal(self._connection)
+        wiping.empty_wal(self._connection)
         return threads
 
     def _repeated(self, message: Message) -> Message:
@@ -183,19 +183,3 @@ def _not_before(earlier: Sequence[bytes | None]) -> datetime:
 def _is_side_message(con: sqlite3.Connection, thread_id: str, message_id: str) -> bool:
     query = "SELECT 1 FROM amicus_pipeline_messages WHERE thread_id = ? AND message_id = ?"
     return con.execute(query, (thread_id, message_id)).fetchone() is not None
-
-
-def _wipe_free_pages(con: sqlite3.Connection) -> None:
-    """Overwrite what the app deleted earlier without `secure_delete`.
-
-    VACUUM would too, but it may renumber the rowids of the app's tables.
-    """
-    (pages,) = con.execute("PRAGMA freelist_count").fetchone()
-    (size,) = con.execute("PRAGMA page_size").fetchone()
-    chunk = 2**24
-    for start in range(0, pages * size, chunk):
-        con.execute(
-            "INSERT INTO amicus_pipeline_state VALUES (?, zeroblob(?))",
-            (f"wipe {start}", min(chunk, pages * size - start)),
-        )
-    con.execute("DELETE FROM amicus_pipeline_state WHERE name GLOB 'wipe *'")

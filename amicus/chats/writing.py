@@ -1,6 +1,5 @@
 """The statements that add, change and remove rows. Each runs in the caller's transaction."""
 
-import logging
 import sqlite3
 from collections.abc import Sequence
 from datetime import datetime
@@ -8,10 +7,7 @@ from datetime import datetime
 from amicus import times
 from amicus.chats import cells, titles
 from amicus.chats.models import APP_ROLES, ChatMessage, Message, Thread
-from amicus.connection import Connection
 from amicus.errors import ConflictError
-
-log = logging.getLogger(__name__)
 
 _INSERT_MESSAGE = """
 INSERT INTO amicus_messages (
@@ -99,16 +95,6 @@ def write_messages(
 
 def last_visible_time(messages: Sequence[ChatMessage]) -> datetime | None:
     return next((message.created_at for message in reversed(_visible(messages))), None)
-
-
-def empty_wal(connection: Connection) -> None:
-    """Call after a delete has committed: the WAL still holds old copies of its pages."""
-    if not connection.checkpoint(truncate=True):
-        log.warning(
-            "%s: another program is using the file, so the deleted text stays in it until"
-            " SQLite's next full checkpoint",
-            connection.path,
-        )
 
 
 def _visible(messages: Sequence[ChatMessage]) -> list[ChatMessage]:

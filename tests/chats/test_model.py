@@ -1,0 +1,170 @@
+"""The store against a model made of lists, under random sequences of calls."""
+
+import tempfile
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+import amicus
+from amicus import ChatMessage, ChatSession
+
+VISIBLE = ("user", "assistant")
+texts = st.text("aAλΛ%_'\0 ", max_size=4)
+titles = st.sampled_from(["New Chat", "Grace", "λ%"])
+moments = st.none() | st.datetimes(
+    datetime.fromisoformat("2001-01-01"),
+    datetime.fromisoformat("2099-01-01"),
+    timezones=st.just(UTC),
+)
+sayings = st.tuples(st.sampled_from([*VISIBLE, "system", "tool"]), texts)
+has_threads = precondition(lambda self: self.threads)
+
+
+@dataclass
+class Expected:
+    title: str | None = None
+    pinned: bool = False
+    messages: dict[str, tuple[str, str]] = field(default_factory=dict)
+
+    def take_title(self):
+        questions = (text for role, text in self.messages.values() if role == "user")
+        lines = (" ".join(text.replace("\0", " ").split()) for text in questions)
+        self.title = self.title or next(filter(None, lines), None)
+
+    def visible(self):
+        return [(key, *said) for key, said in self.messages.items() if said[0] in VISIBLE]
+
+
+class Store(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.folder = tempfile.TemporaryDirectory()
+        self.path = Path(self.folder.name, "user.db")
+        self.db = amicus.open(self.path, create=True)
+        self.threads = {}
+        self.ids = map(str, count(999, -1))
+
+    def teardown(self):
+        self.db.close()
+        self.folder.cleanup()
+
+    def pick(self, data):
+        key = data.draw(st.sampled_from(sorted(self.threads)))
+        return key, self.threads[key]
+
+    def save(self, key, messages, moment=None, replace=False):
+        given = [ChatMessage(*said, message_id=k, created_at=moment) for k, said in messages]
+        self.db.sessions.save(ChatSession(id=key, messages=given), replace)
+
+    @rule(key=st.sampled_from("abc"), title=st.none() | titles)
+    def create(self, key, title):
+        if key in self.threads:
+            with pytest.raises(amicus.ConflictError):
+                self.db.chats.create_thread(title, key)
+        else:
+            self.db.chats.create_thread(title, key)
+            self.threads[key] = Expected(title)
+
+    @has_threads
+    @rule(data=st.data(), role=st.sampled_from(VISIBLE), text=texts, repeats=st.integers(1, 2))
+    def append(self, data, role, text, repeats):
+        (key, thread), message_id = self.pick(data), next(self.ids)
+        for _ in range(repeats):
+            self.db.chats.append_message(key, role, text, message_id)
+        thread.messages[message_id] = (role, text)
+        thread.take_title()
+
+    @rule(key=st.sampled_from("abc"), new=st.lists(sayings, max_size=3), known=st.integers(0, 5))
+    def save_from_an_old_copy(self, key, new, known):
+        thread = self.threads.setdefault(key, Expected())
+        added = {next(self.ids): said for said in new}
+        self.save(key, [*list(thread.messages.items())[:known], *added.items()])
+        thread.messages |= added
+        thread.take_title()
+
+    @has_threads
+    @rule(data=st.data(), said=sayings, moment=moments, inserting=st.booleans())
+    def insert_or_edit(self, data, said, moment, inserting):
+        key, thread = self.pick(data)
+        messages = list(thread.messages.items())
+        place = data.draw(st.integers(0, len(messages)))
+        if inserting or place == len(messages):
+            messages.insert(place, (next(self.ids), said))
+        else:
+            messages[place] = (messages[place][0], said)
+        self.save(key, messages, moment)
+        thread.messages = dict(messages)
+        thread.take_title()
+
+    @has_threads
+    @rule(data=st.data(), dropped=st.integers(0, 2))
+    def replace(self, data, dropped):
+        key, thread = self.pick(data)
+        thread.messages = dict(data.draw(st.permutations(list(thread.messages.items())))[dropped:])
+        self.save(key, thread.messages.items(), replace=True)
+
+    @has_threads
+    @rule(data=st.data(), title=titles)
+    def rename_and_toggle(self, data, title):
+        key, thread = self.pick(data)
+        thread.title, thread.pinned = title, not thread.pinned
+        self.db.chats.rename(key, title)
+        assert self.db.chats.toggle_pin(key) == thread.pinned
+
+    @has_threads
+    @rule(data=st.data())
+    def delete(self, data):
+        key, _ = self.pick(data)
+        self.db.chats.delete(key)
+        del self.threads[key]
+
+    @has_threads
+    @rule()
+    def export_clear_reopen_and_import(self):
+        file = self.path.with_suffix(".json")
+        file.write_text(self.db.sessions.export_json())
+        before = {key: self.db.sessions.load(key) for key in self.threads}
+        assert self.db.chats.clear() == len(self.threads)
+        self.db.close()
+        self.db = amicus.open(self.path)
+        assert self.db.sessions.import_file(file).created == len(self.threads)
+        assert {key: self.db.sessions.load(key) for key in self.threads} == before
+
+    @has_threads
+    @rule(text=texts.filter(bool))
+    def search(self, text):
+        expected = {
+            (key, message_id)
+            for key, thread in self.threads.items()
+            for message_id, _, words in [(None, "", thread.title or "New Chat"), *thread.visible()]
+            if text.lower() in words.lower()
+        }
+        assert {(hit.thread_id, hit.message_id) for hit in self.db.chats.search(text)} == expected
+
+    @invariant()
+    def both_views_match_the_model(self):
+        listed = self.db.chats.list_threads()
+        assert {t.thread_id: (t.title, t.pinned) for t in listed} == {
+            key: (t.title or "New Chat", t.pinned) for key, t in self.threads.items()
+        }
+        ranks = [(t.pinned, t.last_message_at) for t in listed]
+        assert ranks == sorted(ranks, reverse=True)
+        for thread in listed:
+            expected = self.threads[thread.thread_id]
+            messages = self.db.chats.list_messages(thread.thread_id)
+            assert [(m.message_id, m.role, m.content) for m in messages] == expected.visible()
+            assert all(m.created_at <= thread.last_message_at for m in messages)
+            whole = self.db.sessions.load(thread.thread_id).messages
+            assert [(m.message_id, (m.role, m.content)) for m in whole] == [
+                *expected.messages.items()
+            ]
+
+
+TestStore = Store.TestCase
+TestStore.settings = settings(max_examples=40, stateful_step_count=30)
