@@ -1,0 +1,179 @@
+"""`amicus chats`: look at conversations and change them. Import and export are in `chats_files`."""
+
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+import amicus
+from amicus.chats.reading import no_thread
+from amicus.cli import chats_files, options
+from amicus.cli.output import print_json, print_table, say
+from amicus.text import one_line
+
+thread_argument = click.argument("thread_id", metavar="THREAD")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+
+
+@click.group("chats", commands=[chats_files.import_files, chats_files.export])
+def command() -> None:
+    """List, search, change, import and export conversations."""
+
+
+@command.command("list")
+@options.db
+@click.option(
+    "--limit", type=click.IntRange(min=0), default=50, show_default=True, help="At most this many."
+)
+@click.option("--offset", type=click.IntRange(min=0), default=0, help="Skip this many first.")
+@options.as_json
+def list_threads(path: Path, limit: int, offset: int, as_json: bool) -> None:
+    """List threads: pinned first, then the latest."""
+    with amicus.open(path) as db:
+        found = db.chats.list_threads(limit + 1, offset)
+    threads = found[:limit]
+    if as_json:
+        print_json(threads)
+    elif threads:
+        print_table(
+            ("Thread", "Pinned", "Last message (UTC)", "Title"),
+            (
+                (t.thread_id, "yes" if t.pinned else "", _minute(t.last_message_at), t.title)
+                for t in threads
+            ),
+        )
+    elif not found:
+        say("No more conversations." if offset else "No conversations yet.")
+    if len(found) > limit:
+        say(f"There are more: add --offset {offset + limit}, or raise --limit.", err=True)
+
+
+@command.command()
+@options.db
+@thread_argument
+@options.as_json
+def show(path: Path, thread_id: str, as_json: bool) -> None:
+    """Print a thread's messages, with their sources."""
+    with amicus.open(path) as db:
+        thread, session = db.chats.get_thread(thread_id), db.sessions.load(thread_id)
+    if thread is None or session is None:
+        raise no_thread(thread_id)
+    if as_json:
+        print_json(asdict(thread) | {"messages": session.messages})
+        return
+    say(one_line(thread.title), bold=True)
+    facts = (thread.pinned and "pinned", thread.chapter_ref, thread.model, thread.provider)
+    say(one_line(" · ".join([thread.thread_id, *(fact for fact in facts if fact)])))
+    for message in session.messages:
+        say(f"\n{one_line(message.role)} · {_minute(message.created_at)} UTC", bold=True)
+        say(message.content)
+        for citation in message.citations:
+            say("  Source: " + one_line(f"{citation.display_label} ({citation.chunk_id})"))
+        for follow_up in message.follow_ups:
+            say(f"  Follow-up: {one_line(follow_up)}")
+
+
+@command.command()
+@options.db
+@click.argument("text")
+@click.option("--limit", type=click.IntRange(min=0), help="At most this many.  [default: all]")
+@options.as_json
+def search(path: Path, text: str, limit: int | None, as_json: bool) -> None:
+    """Find TEXT in titles and messages, literally and in any case."""
+    with amicus.open(path) as db:
+        hits = db.chats.search(text, limit)
+    if as_json:
+        print_json(hits)
+    elif hits:
+        print_table(
+            ("Thread", "Title", "Match"),
+            ((h.thread_id, h.title, h.snippet if h.message_id else "(the title)") for h in hits),
+        )
+    else:
+        say("No matches.")
+
+
+@command.command()
+@options.db
+@thread_argument
+@click.argument("title")
+@options.as_json
+def rename(path: Path, thread_id: str, title: str, as_json: bool) -> None:
+    """Give a thread a new title."""
+    with amicus.open(path) as db:
+        _done(db.chats.rename(thread_id, title), f"Renamed {thread_id}.", as_json)
+
+
+@command.command()
+@options.db
+@thread_argument
+@options.as_json
+def pin(path: Path, thread_id: str, as_json: bool) -> None:
+    """Keep a thread at the top of the list."""
+    with amicus.open(path) as db:
+        _done(db.chats.set_pinned(thread_id, True), f"Pinned {thread_id}.", as_json)
+
+
+@command.command()
+@options.db
+@thread_argument
+@options.as_json
+def unpin(path: Path, thread_id: str, as_json: bool) -> None:
+    """Let a thread take its place by date."""
+    with amicus.open(path) as db:
+        _done(db.chats.set_pinned(thread_id, False), f"Unpinned {thread_id}.", as_json)
+
+
+@command.command()
+@options.db
+@thread_argument
+@yes_option
+@options.as_json
+def delete(path: Path, thread_id: str, yes: bool, as_json: bool) -> None:
+    """Delete a thread and its messages, for good."""
+    with amicus.open(path) as db:
+        if not yes:
+            if (thread := db.chats.get_thread(thread_id)) is None:
+                raise no_thread(thread_id)
+            _confirm(f'Delete "{one_line(thread.title)}" and its messages?')
+        db.chats.delete(thread_id)
+    _done({"deleted": 1}, f"Deleted {thread_id}.", as_json)
+
+
+@command.command()
+@options.db
+@yes_option
+@options.as_json
+def clear(path: Path, yes: bool, as_json: bool) -> None:
+    """Delete every conversation, the usage counts and the cached profile, for good."""
+    with amicus.open(path) as db:
+        if not yes:
+            _confirm("Delete every conversation, the usage counts and the cached profile?")
+        deleted = db.chats.clear()
+    threads = chats_files.counted(deleted, "conversation")
+    _done(
+        {"deleted": deleted},
+        f"Deleted {threads}, the usage counts and the cached profile.",
+        as_json,
+    )
+
+
+def _confirm(question: str) -> None:
+    try:
+        click.confirm(question, abort=True, err=True)
+    except click.Abort as error:
+        if isinstance(error.__context__, KeyboardInterrupt):
+            raise
+        raise click.ClickException("nothing was deleted; answer y, or pass --yes") from None
+
+
+def _done(result: object, sentence: str, as_json: bool) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        say(sentence)
+
+
+def _minute(moment: datetime | None) -> str:
+    return f"{moment:%Y-%m-%d %H:%M}"

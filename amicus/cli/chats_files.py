@@ -1,0 +1,120 @@
+"""`amicus chats import` and `amicus chats export`."""
+
+from pathlib import Path
+
+import click
+
+import amicus
+from amicus.chats.exporting import file_name
+from amicus.chats.reading import no_thread
+from amicus.cli import options
+from amicus.cli.output import print_json, say
+
+_PATH = click.Path(path_type=Path, readable=False)
+
+
+@click.command("import")
+@options.db
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=_PATH)
+@options.as_json
+def import_files(path: Path, files: tuple[Path, ...], as_json: bool) -> None:
+    """Add the sessions in FILE: a JSON array, one session, or JSON Lines.
+
+    Importing again adds only what is new. A bad record is named and skipped, and the exit
+    code is then 1.
+    """
+    totals = dict.fromkeys(("created", "extended", "unchanged", "messages_added"), 0)
+    skipped: list[str] = []
+    with amicus.open(path) as db:
+        for file in files:
+            try:
+                report = db.sessions.import_file(file)
+            except (amicus.InvalidInputError, amicus.FileError) as error:
+                if isinstance(error, amicus.FileError) and error.path != file:
+                    raise  # The database failed, and would fail for every other file too.
+                skipped.append(str(error))
+                continue
+            totals = {name: total + getattr(report, name) for name, total in totals.items()}
+            skipped += [f"{file}: {problem}" for problem in report.skipped]
+    for problem in skipped:
+        say(f"amicus: skipped {problem}", err=True)
+    if as_json:
+        print_json({**totals, "skipped": skipped})
+    else:
+        say(
+            f"Added {counted(totals['messages_added'], 'message')}. Sessions: {totals['created']}"
+            f" new, {totals['extended']} extended, {totals['unchanged']} unchanged,"
+            f" {len(skipped)} skipped."
+        )
+    if skipped:
+        raise click.exceptions.Exit(1)
+
+
+@click.command()
+@options.db
+@click.argument("thread_id", metavar="[THREAD]", required=False)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["markdown", "json"]),
+    help="[default: markdown, or json for an --output that ends in .json]",
+)
+@click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
+@click.option("--output", "-o", metavar="FILE", type=_PATH, help="Write one new file.")
+@click.option("--folder", metavar="DIR", type=_PATH, help="Write a file for each thread into DIR.")
+def export(
+    path: Path,
+    thread_id: str | None,
+    form: str | None,
+    as_json: bool,
+    output: Path | None,
+    folder: Path | None,
+) -> None:
+    """Print THREAD, or every thread, as Markdown with sources or as JSON that imports back."""
+    if output and folder:
+        raise click.UsageError("give --output or --folder, not both")
+    if as_json and form == "markdown":
+        raise click.UsageError("give --json or --format markdown, not both")
+    if form is None and output and output.suffix.lower() == ".json":
+        form = "json"
+    as_json = as_json or form == "json"
+    with amicus.open(path) as db:
+        render = db.sessions.export_json if as_json else db.sessions.export_markdown
+        if folder:
+            threads = _threads(db, thread_id)
+            folder.mkdir(parents=True, exist_ok=True)
+            for thread in threads:
+                name = file_name(thread, ".json" if as_json else ".md")
+                _replace(folder / name, render(thread.thread_id))
+            say(f"Wrote {counted(len(threads), 'file')} to {folder}.", err=True)
+        elif output:
+            if output.exists():
+                remedy = "use --folder" if output.is_dir() else "remove it, or choose another name"
+                raise amicus.FileError(output, f"already exists; {remedy}")
+            _replace(output, render(thread_id))
+            say(f"Wrote {output}.", err=True)
+        else:
+            click.echo(render(thread_id).encode(), nl=False)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _threads(db: amicus.Database, thread_id: str | None) -> list[amicus.Thread]:
+    if thread_id is None:
+        return db.chats.list_threads(limit=None)
+    if (thread := db.chats.get_thread(thread_id)) is None:
+        raise no_thread(thread_id)
+    return [thread]
+
+
+def _replace(path: Path, text: str) -> None:
+    """A failure leaves the earlier export whole, and no half of a new one."""
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        partial.write_bytes(text.encode())
+        partial.replace(path)
+    except OSError as error:
+        partial.unlink(missing_ok=True)
+        raise amicus.FileError(path, str(error.strerror).lower()) from error

@@ -1,0 +1,143 @@
+import io
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from amicus import Citation
+from amicus.cli.chats import command
+
+MANUAL = (Path(__file__).parents[2] / "docs" / "conversations.md").read_text(encoding="utf-8")
+
+
+def example(language):
+    return re.search(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)[1]
+
+
+@pytest.fixture
+def chats(cli, db, path):
+    """Runs `amicus chats VERB DB ...` on a file with one thread `t`."""
+    db.chats.create_thread("Grace", "t")
+    db.chats.append_message("t", "assistant", "A gift.", "m", [Citation("c", "panel", "Calvin")])
+    return lambda verb, *args: cli("chats", verb, path, *args)
+
+
+def test_list_show_and_search_print_text_or_json(chats):
+    assert re.search(r"^t .* Grace", chats("list").out, re.MULTILINE)
+    assert "A gift.\n  Source: Calvin (c)" in chats("show", "t").out
+    assert "A gift." in chats("search", "GIFT").out
+    assert chats("list", "--json").json[0]["thread_id"] == "t"
+    assert chats("show", "t", "--json").json["messages"][0]["citations"][0]["chunk_id"] == "c"
+    assert chats("search", "gift", "--json").json[0]["message_id"] == "m"
+
+
+def test_a_cut_list_says_how_to_see_the_rest(chats, db):
+    db.chats.create_thread()
+    assert "--offset 1" in chats("list", "--limit", 1).err
+    assert chats("list", "--limit", 2).err == ""
+
+
+def test_rename_pin_and_unpin(chats):
+    assert chats("rename", "t", "Mercy", "--json").json["title"] == "Mercy"
+    assert chats("pin", "t", "--json").json["pinned"] is True
+    assert chats("unpin", "t", "--json").json["pinned"] is False
+
+
+@pytest.mark.parametrize("verb", ["show", "pin", "unpin", "delete", "export"])
+def test_an_unknown_thread_is_one_line_and_exit_1(chats, verb):
+    outcome = chats(verb, "nope")
+    assert (outcome.code, outcome.out, outcome.err) == (
+        1,
+        "",
+        "amicus: there is no thread 'nope'\n",
+    )
+
+
+@pytest.mark.parametrize("call", [("delete", "t"), ("clear",)])
+@pytest.mark.parametrize(
+    ("answer", "flags", "deleted"),
+    [("n\n", [], False), ("", [], False), ("y\n", [], True), ("", ["--yes"], True)],
+)
+def test_deleting_asks_first(chats, db, monkeypatch, call, answer, flags, deleted):
+    monkeypatch.setattr(sys, "stdin", io.StringIO(answer))
+    outcome = chats(*call, *flags, "--json")
+    assert (outcome.code == 0) == (db.chats.get_thread("t") is None) == deleted
+    assert outcome.json == {"deleted": 1} if deleted else "--yes" in outcome.err
+
+
+@pytest.mark.parametrize(
+    "call",
+    [("list",), ("show", "x"), ("search", "owned"), ("export",), ("export", "--json")],
+)
+def test_control_characters_cannot_drive_the_terminal(chats, db, call):
+    nasty = "\x1b]0;owned\x07\x9b2J\r\u202e[bold]"
+    db.chats.create_thread(nasty, "x", nasty)
+    db.chats.append_message("x", "user", nasty, nasty, [Citation(nasty, nasty, nasty)], [nasty])
+    printed = chats(*call).out
+    assert "owned" in printed and "[bold]" in printed
+    assert not re.search("[\x1b\x07\x9b\r\u202e]", printed)
+
+
+def test_import_names_the_bad_session_lands_the_rest_and_exits_1(chats, db, tmp_path):
+    question = {"role": "user", "content": "Why?"}
+    sessions = [
+        {"id": "valid", "messages": [question]},
+        {"id": "null", "messages": [question, {"role": "assistant", "content": None}]},
+        {"id": "system", "messages": [{"role": "system", "content": "Be kind."}, question]},
+    ]
+    (tmp_path / "in.json").write_text(json.dumps(sessions))
+    outcome = chats("import", tmp_path / "in.json", "--json")
+    assert (outcome.code, outcome.json["created"]) == (1, 2)
+    assert "session 'null': message 2: content" in outcome.err
+    assert {s.id: len(s.messages) for s in db.sessions.list()} == {"t": 1, "valid": 1, "system": 2}
+
+
+def test_an_unreadable_file_stops_no_other(chats, db, path, tmp_path):
+    (tmp_path / "in.json").write_text(example("json"))
+    outcome = chats("import", tmp_path / "absent.json", path, tmp_path / "in.json")
+    assert outcome.code == 1
+    assert "absent.json: no such file" in outcome.err and "the database itself" in outcome.err
+    assert [m.content for m in db.chats.list_messages("s1")] == ["What is grace?", "A gift."]
+
+
+def test_export_to_a_folder_makes_one_recognisable_file_for_each_thread(chats, db, tmp_path):
+    for title in ("John 3/16", "λόγος", "Grace"):
+        db.chats.create_thread(title)
+    for _ in range(2):
+        assert chats("export", "--folder", tmp_path / "out").code == 0
+    names = sorted(file.name for file in (tmp_path / "out").rglob("*"))
+    stems = [re.fullmatch(r"(.*) \w{10}\.md", name)[1] for name in names]
+    assert stems == ["Grace", "Grace", "John 3-16", "λόγος"]
+
+
+@pytest.mark.parametrize("title", ["../../up", "..", "CON", "👨‍👩‍👧‍👦" * 70, "a\0b", "-rf"])
+def test_any_title_gives_a_plain_file_in_that_folder(chats, db, tmp_path, title):
+    db.chats.rename("t", title)
+    assert chats("export", "t", "--json", "--folder", tmp_path / "out").code == 0
+    (file,) = (tmp_path / "out").iterdir()
+    assert file.name[0] not in ".-"
+    assert json.loads(file.read_text())[0]["title"] == title
+
+
+def test_export_to_a_file_never_overwrites(chats, path, tmp_path):
+    assert chats("export", "-o", tmp_path / "all.json").code == 0
+    assert chats("import", tmp_path / "all.json", "--json").json["unchanged"] == 1
+    refused = chats("export", "-o", path)
+    assert refused.code == 1 and "already exists" in refused.err
+
+
+def test_the_manual_names_every_command():
+    assert [name for name in command.commands if f"amicus chats {name} DB" not in MANUAL] == []
+
+
+def test_the_manuals_harness_runs_and_continues_its_conversation(cli, tmp_path):
+    assert len(example("python").splitlines()) <= 20
+    for _ in range(2):
+        subprocess.run([sys.executable, "-c", example("python")], cwd=tmp_path, check=True)
+    shown = cli("chats", "show", tmp_path / "user.db", "demo", "--json").json
+    assert shown["title"] == "What does hesed mean?"
+    assert [m["role"] for m in shown["messages"]] == ["system", *["user", "assistant"] * 2]
+    assert shown["messages"][-1]["content"] == "Hesed is steadfast love."
