@@ -23,6 +23,9 @@ from amicus.errors import (
     LockedError,
     NotFoundError,
 )
+from amicus.profile.prose import SectionExplanation
+from amicus.profile.signals import Signals
+from amicus.profile.store import Profile
 from amicus.usage import MonthlyUsage
 
 __all__ = [
@@ -41,7 +44,10 @@ __all__ = [
     "Message",
     "MonthlyUsage",
     "NotFoundError",
+    "Profile",
     "SearchHit",
+    "SectionExplanation",
+    "Signals",
     "Thread",
     "open",
 ]

@@ -18,6 +18,7 @@ from urllib.parse import quote
 
 from amicus import limits, migrations
 from amicus.errors import AmicusError, FileError, LockedError, NotAUserDatabaseError
+from amicus.userfile.fingerprint import has_wal_content
 
 APP_TABLES = frozenset(
     {
@@ -89,6 +90,14 @@ class Connection:
             raise
         return connection
 
+    @classmethod
+    def to_read(cls, path: str, *, timeout: float = limits.LOCK_WAIT_SECONDS) -> Self:
+        """Open a file so that closing it leaves it as it was found."""
+        # The last read-write connection to close folds a WAL into the file. A read-only one
+        # does not, but where there was no WAL it would leave an empty one behind.
+        mode = "ro" if has_wal_content(os.path.realpath(path)) else "rw"
+        return cls(path, mode=mode, timeout=timeout)
+
     @contextmanager
     def read(self) -> Iterator[sqlite3.Connection]:
         """One consistent snapshot. Inside another transaction, it joins that one."""
@@ -142,6 +151,14 @@ class Connection:
     def require_writable(self) -> None:
         if not self._writable:
             raise FileError(self.path, "the file is read-only")
+
+    def require_sound(self) -> None:
+        """Refuse a file whose pages are damaged: a write could land on a page still in use."""
+        with self.read() as con:
+            (verdict,) = con.execute("PRAGMA quick_check(1)").fetchone()
+        # Other complaints are about single rows, such as a NULL where none belongs.
+        if verdict.startswith(("*** in database", "database disk image")):
+            raise FileError(self.path, _CAUSES[sqlite3.SQLITE_CORRUPT])
 
     def revision(self) -> tuple[int, int]:
         """A value that moves whenever anyone, we included, changes the file."""

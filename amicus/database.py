@@ -7,6 +7,7 @@ from amicus import limits
 from amicus.chats.sessions import SessionStore
 from amicus.chats.store import ChatStore
 from amicus.connection import Connection
+from amicus.profile.store import ProfileStore
 from amicus.usage import UsageStore
 
 
@@ -17,6 +18,7 @@ class Database:
         self, connection: Connection, scripture_db: str | os.PathLike[str] | None = None
     ) -> None:
         self._connection = connection
+        self.profile = ProfileStore(connection, scripture_db)
         self.chats = ChatStore(connection)
         self.sessions = SessionStore(self.chats)
         self.usage = UsageStore(connection)

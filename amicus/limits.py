@@ -1,6 +1,7 @@
 """Stated limits, far above real use. Past one, we refuse at once and name it."""
 
 LOCK_WAIT_SECONDS = 10.0
+LAST_RESORT_SECONDS = 0.8  # Computing under the write lock, for a file that never holds still.
 ROWS_PER_FILE = 2_000_000
 EXTRACT_BYTES_PER_FILE = 256 * 2**20
 MESSAGE_BYTES = 4 * 2**20

@@ -1,0 +1,119 @@
+"""Books and scholars: bundled, or from the app's content database."""
+
+import csv
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from amicus.connection import Connection
+from amicus.errors import FileError
+from amicus.userfile.fingerprint import fingerprint
+
+# A descriptor's tradition is the first of these whose words it contains.
+_TRADITIONS = {
+    "Jewish": "Jewish",
+    "Patristic": "Patristic",
+    "Reformed": "Reformed",
+    "Lutheran": "Lutheran",
+    "Anglican": "Anglican",
+    "Wesleyan": "Wesleyan",
+    "Pentecostal": "Pentecostal",
+    "Mainline": "Mainline",
+    "Evangelical": "Evangelical",
+    "Literary": "Literary|Narrative",
+    "Critical": "Critical",
+}
+
+
+class Book(NamedTuple):
+    book_id: str
+    name: str
+    genre: str | None
+
+
+class Scholar(NamedTuple):
+    scholar_id: str
+    name: str
+    tradition: str | None
+    panel_key: str | None
+
+
+@dataclass(frozen=True)
+class Catalog:
+    books: dict[str, Book]
+    scholars: dict[str, Scholar]
+
+    @cached_property
+    def digest(self) -> str:
+        entries = sorted(self.books.values()), sorted(self.scholars.values())
+        return hashlib.sha256(repr(entries).encode()).hexdigest()
+
+
+def load(scripture_db: str | os.PathLike[str] | None = None) -> Catalog:
+    """The catalog in `scripture_db`, else in `AMICUS_SCRIPTURE_DB`, else the bundled one."""
+    if not (path := scripture_db or os.environ.get("AMICUS_SCRIPTURE_DB")):
+        return bundled()
+    version = fingerprint(os.path.realpath(path))
+    return _read_once(os.fspath(path), version) if version else _read(os.fspath(path))
+
+
+@cache
+def bundled() -> Catalog:
+    books = [Book(row["book_id"], row["name"], row["genre"]) for row in _csv("books")]
+    scholars = [
+        Scholar(row["scholar_id"], row["name"], row["tradition"] or None, row["panel_key"])
+        for row in _csv("scholars")
+    ]
+    return _catalog(books, scholars)
+
+
+def tradition_of(descriptor: str) -> str | None:
+    for tradition, words in _TRADITIONS.items():
+        if re.search(rf"\b({words})", descriptor, re.IGNORECASE):
+            return tradition
+    return None
+
+
+@lru_cache(maxsize=4)
+def _read_once(path: str, version: str) -> Catalog:
+    return _read(path)
+
+
+def _read(path: str) -> Catalog:
+    panel_keys = {scholar.scholar_id: scholar.panel_key for scholar in bundled().scholars.values()}
+    with Connection.to_read(path) as connection:
+        books = _rows(connection, "books", "genre")
+        scholars = _rows(connection, "scholars", "tradition")
+    return _catalog(
+        [Book(key, name, genre or None) for key, name, genre in books],
+        [
+            Scholar(key, name, tradition_of(text), panel_keys.get(key))
+            for key, name, text in scholars
+        ],
+    )
+
+
+def _rows(connection: Connection, table: str, detail: str) -> list[tuple[str, str, str]]:
+    with connection.read() as con:
+        columns = {row[1].lower() for row in con.execute(f"PRAGMA table_info({table})")}
+        for name in ("id", "name", detail):
+            if name not in columns:
+                lack = f"table {table} has no column {name}" if columns else f"no table {table}"
+                raise FileError(connection.path, f"not the app's content database: {lack}")
+        return con.execute(
+            f"SELECT CAST(id AS TEXT), CAST(coalesce(name, '') AS TEXT),"
+            f" CAST(coalesce({detail}, '') AS TEXT) FROM {table} WHERE id IS NOT NULL"
+        ).fetchall()
+
+
+def _catalog(books: list[Book], scholars: list[Scholar]) -> Catalog:
+    return Catalog({b.book_id: b for b in books}, {s.scholar_id: s for s in scholars})
+
+
+def _csv(name: str) -> list[dict[str, str]]:
+    with Path(__file__).with_name(f"{name}.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))

@@ -1,0 +1,191 @@
+"""The sections of the prose. To add a sentence, write one function and put it in `SECTIONS`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from amicus import times
+from amicus.profile import rules
+from amicus.profile.signals import (
+    Focus,
+    Signals,
+    deep_scholars,
+    has_journey,
+    leading_traditions,
+    ranked,
+)
+from amicus.profile.words import Names, counted, listed, percent, sentence
+
+_GENRES_NAMED = 3
+_EARLIER_CHAPTERS_NAMED = 2
+_POSITION_HOURS = rules.POSITION_WINDOW.total_seconds() / 3600
+
+
+@dataclass(frozen=True)
+class Facts:
+    signals: Signals
+    names: Names
+    as_of: datetime
+    leading_book: Focus | None = None  # Even if it falls short of a focus. For evidence only.
+
+
+class Finding(NamedTuple):
+    """The numbers behind a section and, if its rule is met, its sentence in two lengths."""
+
+    evidence: str
+    brief: str | None = None
+    full: str | None = None
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    rule: str
+    signals: tuple[str, ...]  # What hiding the section keeps from the app.
+    find: Callable[[Facts], Finding]
+    in_thin_profile: bool = False
+
+
+def baseline(facts: Facts) -> Finding:
+    total, recent = facts.signals["total_chapters_read"], facts.signals["last_30_day_chapters"]
+    window = f"in the last {rules.RECENT_DAYS} days"
+    evidence = f"{counted(total, 'chapter')} read, {recent} {window}"
+    if not total:
+        return Finding(evidence)
+    brief = f"Studied {counted(total, 'chapter')} total"
+    full = f"{brief}, with {recent or 'none'} read {window}."
+    leading = ranked(facts.signals["genre_distribution"])[:_GENRES_NAMED]
+    if genres := [f"{facts.names.genre(name)} ({percent(share)})" for name, share in leading]:
+        full += f" The leading {'genres are' if genres[1:] else 'genre is'} {listed(genres)}."
+    return Finding(evidence, sentence(brief), full)
+
+
+def focus(facts: Facts) -> Finding:
+    window = f"in the last {rules.FOCUS_DAYS} days"
+    if not (leading := facts.signals["current_focus"] or facts.leading_book):
+        return Finding(f"no chapter read {window}")
+    book, chapters = facts.names.book(leading["book_id"]), leading["chapters_in_range"]
+    evidence = f"{book} leads with {counted(chapters, 'chapter')} {window}"
+    if not facts.signals["current_focus"]:
+        return Finding(evidence)
+    brief = f"Recently focused on {book}"
+    genre = f" ({name})" if (name := facts.names.genre_of(leading["book_id"])) else ""
+    full = f"{brief}{genre}, reading {chapters} of its chapters {window}."
+    return Finding(evidence, sentence(brief), full)
+
+
+def scholars(facts: Facts) -> Finding:
+    top = [
+        (facts.names.scholar(entry["scholar_id"]), entry["open_count"])
+        for entry in facts.signals["top_scholars_opened"][:2]
+    ]
+    evidence = "; ".join(f"{name} has {counted(opens, 'open')}" for name, opens in top)
+    if not (deep := deep_scholars(facts.signals)):
+        return Finding(evidence or "no scholar opened")
+    brief = f"Engages deeply with {top[0][0]}"
+    full = f"{brief}, having opened that commentary {top[0][1]} times"
+    for name, opens in top[1:]:
+        verb = "often returns to" if deep[1:] else "has also looked at"
+        full += f", and {verb} {name} ({counted(opens, 'time')})"
+    return Finding(evidence, sentence(brief), sentence(full))
+
+
+def tradition(facts: Facts) -> Finding:
+    if not (shares := ranked(facts.signals["tradition_distribution"])):
+        return Finding("no scholar with a known tradition opened")
+    name, share = shares[0]
+    evidence = f"{name} leads with a share of {share:.4g}"
+    if not leading_traditions(facts.signals):
+        return Finding(evidence)
+    brief = f"Shows interest in {name} perspectives"
+    full = (
+        f"{brief}, which make up {percent(share)} of the commentary opened from a known"
+        " tradition; this describes reading, not personal belief."
+    )
+    return Finding(evidence, sentence(brief), full)
+
+
+def journeys(facts: Facts) -> Finding:
+    completed, active = facts.signals["completed_journeys"], facts.signals["active_journey"]
+    evidence = f"{len(completed)} completed, {'none' if active is None else 'one'} in progress"
+    if not has_journey(facts.signals):
+        return Finding(evidence)
+    if completed:
+        brief = f"Completed {facts.names.journey(completed[-1])}"
+        more = counted(len(completed) - 1, "more guided journey")
+        full = f"{brief} and {more}" if completed[1:] else f"{brief}, a guided study journey"
+    else:
+        brief, full = "Follows a journey", "Has begun a guided study journey"
+    ending = "" if active is None else f"; currently on {facts.names.journey(active)}"
+    return Finding(evidence, sentence(brief + ending), sentence(full + ending))
+
+
+def position(facts: Facts) -> Finding:
+    if not (visits := facts.signals["recent_chapters"]):
+        return Finding("no chapter read")
+    latest, *earlier = (
+        f"{facts.names.book(visit['book_id'])} {visit['chapter_num']}"
+        for visit in visits[: 1 + _EARLIER_CHAPTERS_NAMED]
+    )
+    ago = facts.as_of - times.parse(visits[0]["last_visit"])
+    hours = ago.total_seconds() // 360 / 10
+    evidence = f"{latest} was visited {abs(hours):,.1f} hours {'ago' if hours >= 0 else 'ahead'}"
+    if abs(ago) >= rules.POSITION_WINDOW:
+        return Finding(evidence)
+    brief = f"Currently reading {latest}"
+    before = "chapters just before it were" if earlier[1:] else "chapter just before it was"
+    full = f"{brief}; the {before} {listed(earlier)}" if earlier else brief
+    return Finding(evidence, sentence(brief), sentence(full))
+
+
+def position_changes_at(signals: Signals, as_of: datetime) -> int | None:
+    """The next epoch second at which the clock alone adds or removes the position."""
+    if not (visits := signals["recent_chapters"]):
+        return None
+    visit = int(times.parse(visits[0]["last_visit"]).timestamp())
+    window = int(rules.POSITION_WINDOW.total_seconds())
+    edges = (visit - window + 1, visit + window)
+    return next((edge for edge in edges if edge > as_of.timestamp()), None)
+
+
+SECTIONS = (
+    Section(
+        "baseline",
+        "any chapter has been read",
+        ("total_chapters_read", "last_30_day_chapters", "genre_distribution"),
+        baseline,
+        in_thin_profile=True,
+    ),
+    Section(
+        "focus",
+        f"one book has {rules.FOCUS_CHAPTERS} or more chapters in the last {rules.FOCUS_DAYS} days",
+        ("current_focus",),
+        focus,
+    ),
+    Section(
+        "scholars",
+        f"the top scholar has {rules.DEEP_OPENS} or more opens",
+        ("top_scholars_opened",),
+        scholars,
+    ),
+    Section(
+        "tradition",
+        f"the top tradition's share of opens is above {rules.TRADITION_SHARE:.2f}",
+        ("tradition_distribution",),
+        tradition,
+    ),
+    Section(
+        "journeys",
+        "a journey is completed or in progress",
+        ("completed_journeys", "active_journey"),
+        journeys,
+    ),
+    Section(
+        "position",
+        f"the newest visit is less than {_POSITION_HOURS:g} hours away",
+        ("recent_chapters",),
+        position,
+        in_thin_profile=True,
+    ),
+)

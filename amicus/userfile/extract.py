@@ -1,0 +1,170 @@
+"""One file's source tables, read in one transaction.
+
+SQLite packs each column into a JSON array, which is several times faster than fetching rows.
+Only a table that holds a bad row is read row by row.
+"""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from amicus import limits
+from amicus.connection import Connection
+from amicus.errors import FileError
+from amicus.userfile.sources import PROFILE_SOURCES, SOURCES, Column, Source
+from amicus.userfile.stored import Stored, read_stored
+
+# The signals' JSON form, like the app's JavaScript, holds no larger integer exactly.
+_MAX_INTEGER = 2**53 - 1
+
+
+class BadRow(NamedTuple):
+    table: str
+    key: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    columns: dict[str, tuple[str, ...]]  # By source: one JSON array a column.
+    bad_rows: list[BadRow]
+    profile_digest: str  # Of the profile's sources.
+    digest: str  # Of every source that was read.
+    stored: Stored
+    size: int
+
+
+class Extracted(NamedTuple):
+    user_key: str
+    snapshot: Snapshot
+    fingerprint: str | None = None  # Taken before the snapshot.
+
+
+def extract(connection: Connection, *, profile_only: bool = False) -> Snapshot:
+    """Read the sources, and what we stored earlier. A missing table is an empty source."""
+    columns: dict[str, tuple[str, ...]] = {}
+    bad_rows: list[BadRow] = []
+    digest, profile_digest = hashlib.sha256(), ""
+    rows = size = 0
+    with connection.read() as con:
+        tables = connection.require_user_file()
+        with _text_as_bytes(con):
+            for source in PROFILE_SOURCES if profile_only else SOURCES:
+                packed, bad = ("[]",) * len(source.columns), list[BadRow]()
+                if source.table in tables:
+                    count, packed, bad = _read(connection, con, source, limits.ROWS_PER_FILE - rows)
+                    rows += count
+                content = ("".join(packed) + repr(bad)).encode()
+                if (size := size + len(content)) > limits.EXTRACT_BYTES_PER_FILE:
+                    raise _too_large(connection)
+                digest.update(content)
+                if source is PROFILE_SOURCES[-1]:
+                    profile_digest = digest.hexdigest()
+                columns[source.name] = packed
+                bad_rows += bad
+            stored = read_stored(con, connection.path, tables, with_months=not profile_only)
+    return Snapshot(columns, bad_rows, profile_digest, digest.hexdigest(), stored, size)
+
+
+def _read(
+    connection: Connection, con: sqlite3.Connection, source: Source, max_rows: int
+) -> tuple[int, tuple[str, ...], list[BadRow]]:
+    try:
+        count, packed = _read_packed(con, source, max_rows + 1)
+    except sqlite3.DataError:
+        raise _too_large(connection) from None
+    except sqlite3.OperationalError as error:
+        if (column := str(error).removeprefix("no such column: ")) == str(error):
+            raise
+        raise FileError(connection.path, f"table {source.table} has no column {column}") from None
+    if count > max_rows:
+        cause = f"has more than {limits.ROWS_PER_FILE:,} rows to read, the limit for one file"
+        raise FileError(connection.path, cause)
+    return (count, *_read_each_row(con, source)) if packed is None else (count, packed, [])
+
+
+def _read_packed(
+    con: sqlite3.Connection, source: Source, limit: int
+) -> tuple[int, tuple[str, ...] | None]:
+    """The number of rows, and the columns unless some row is bad."""
+    try:
+        count, good, *arrays = con.execute(_packing_query(source), (limit,)).fetchone()
+    except sqlite3.OperationalError as error:
+        if "BLOB" not in str(error) and "JSON" not in str(error):
+            raise
+        query = f"SELECT count(*) FROM ({_select(source, '1')} LIMIT ?)"
+        return con.execute(query, (limit,)).fetchone()[0], None
+    try:
+        return count, tuple(array.decode() for array in arrays) if good == count else None
+    except UnicodeDecodeError:
+        return count, None
+
+
+def _read_each_row(con: sqlite3.Connection, source: Source) -> tuple[tuple[str, ...], list[BadRow]]:
+    cells = [f"{column.name}, {_has_its_type(column)}" for column in source.columns]
+    key = " || ' ' || ".join(f"coalesce(CAST({name} AS TEXT), 'NULL')" for name in source.key)
+    good: list[list[object]] = [[] for _ in source.columns]
+    bad = []
+    for row_key, *row in con.execute(_select(source, ", ".join([key, *cells]))):
+        try:
+            values = list(map(_value, source.columns, row[::2], row[1::2]))
+        except ValueError as error:
+            name = row_key[:200].decode(errors="backslashreplace")
+            reason = "its citations cannot be read" if source.query else str(error)
+            bad.append(BadRow(source.table, name, reason))
+        else:
+            for array, value in zip(good, values, strict=True):
+                array.append(value)
+    return tuple(json.dumps(array, ensure_ascii=False) for array in good), bad
+
+
+def _value(column: Column, cell: bytes | int | None, has_its_type: int) -> str | int | None:
+    if not has_its_type:
+        wanted = "text" if column.type == "text" else "an integer"
+        raise ValueError(f"{column.name} is not {wanted}")
+    try:
+        return cell.decode() if isinstance(cell, bytes) else cell
+    except UnicodeDecodeError:
+        raise ValueError(f"{column.name} is not valid UTF-8") from None
+
+
+@cache
+def _packing_query(source: Source) -> str:
+    names = [column.name for column in source.columns]
+    good = " AND ".join(map(_has_its_type, source.columns))
+    arrays = ", ".join(f"json_group_array({name})" for name in names)
+    rows = _select(source, ", ".join(f"{name} AS {name}" for name in names))
+    return f"SELECT count(*), count(*) FILTER (WHERE {good}), {arrays} FROM ({rows} LIMIT ?)"
+
+
+def _select(source: Source, columns: str) -> str:
+    relation = f"({source.query})" if source.query else source.table
+    return f"SELECT {columns} FROM {relation} WHERE {source.where}"
+
+
+def _has_its_type(column: Column) -> str:
+    test = f"typeof({column.name}) = '{column.type}'"
+    if column.type == "integer":
+        test += f" AND {column.name} BETWEEN -{_MAX_INTEGER} AND {_MAX_INTEGER}"
+    return f"({column.name} IS NULL OR {test})" if column.nullable else f"({test})"
+
+
+def _too_large(connection: Connection) -> FileError:
+    megabytes = limits.EXTRACT_BYTES_PER_FILE // 2**20
+    return FileError(
+        connection.path, f"has more than {megabytes} MiB to read, the limit for one file"
+    )
+
+
+@contextmanager
+def _text_as_bytes(con: sqlite3.Connection) -> Iterator[None]:
+    con.text_factory = bytes
+    try:
+        yield
+    finally:
+        con.text_factory = str

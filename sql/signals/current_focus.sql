@@ -1,0 +1,25 @@
+-- At most one row per user: the book with most chapters in the $focus_days days up to $as_of.
+-- It is a focus at $focus_chapters or more. Ties go to the first `book_id`.
+-- Counts only fall as time passes, so a focus holds until one of its own chapters leaves the
+-- window, at the epoch second `changes_at`.
+with books_in_range as (
+    select
+        user_key,
+        book_id,
+        count(*) as chapters_in_range,
+        min(visited_at) as first_visit
+    from stg_chapters
+    where visited_at >= $as_of - to_days($focus_days)
+    group by all
+)
+
+select
+    user_key,
+    book_id,
+    chapters_in_range,
+    cast($focus_days as bigint) as days_in_range,
+    chapters_in_range >= $focus_chapters as is_focus,
+    case when is_focus then leaves_window(first_visit, $focus_days) end as changes_at
+from books_in_range
+qualify row_number() over (partition by user_key order by chapters_in_range desc, book_id asc) = 1
+order by user_key

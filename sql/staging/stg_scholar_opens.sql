@@ -1,0 +1,25 @@
+-- One row per open of a scholar's panel, with the scholar resolved through the catalog.
+-- An unknown `scholar_id` counts as it is. An unknown `panel_type` is no scholar.
+with opens as (
+    select
+        user_key,
+        nullif(scholar_id, '') as given_id,
+        coalesce(given_id, panel_type) as alias
+    from raw_study_session_events
+    where event_type in ('panel_open', 'scholar_view')
+),
+
+resolved as (
+    select
+        opens.user_key,
+        coalesce(by_id.scholar_id, by_panel.scholar_id, opens.given_id) as scholar_id
+    from opens
+    left join catalog_scholars as by_id on opens.alias = by_id.scholar_id
+    left join catalog_scholars as by_panel on opens.alias = by_panel.panel_key
+)
+
+select
+    user_key,
+    scholar_id
+from resolved
+where scholar_id is not null
