@@ -2,6 +2,9 @@
 
 import dataclasses
 import json
+import shutil
+import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import PurePath
@@ -14,6 +17,12 @@ from amicus.text import one_line, printable
 
 def say(text: str = "", *, bold: bool = False, err: bool = False) -> None:
     click.secho(printable(text), bold=bold or None, err=err)
+
+
+def say_wrapped(line: str) -> None:
+    """Wrapped at words on a terminal, and left as one line for a pipe."""
+    width = min(shutil.get_terminal_size().columns, 100)
+    say(textwrap.fill(line, width, break_on_hyphens=False) if sys.stdout.isatty() else line)
 
 
 def print_json(value: object) -> None:

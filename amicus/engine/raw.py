@@ -13,13 +13,13 @@ BAD_ROWS = pl.Schema(dict.fromkeys(("user_key", "source_table", "row_key", "reas
 _TYPES = {"text": pl.String, "integer": pl.Int64}
 _USER_FILES = pl.Schema(
     {
-        "user_key": pl.String,
-        "fingerprint": pl.String,
-        "digest": pl.String,
-        "profile_digest": pl.String,
-        "app_compat": pl.Boolean,
+        "user_key": pl.String(),
+        "fingerprint": pl.String(),
+        "digest": pl.String(),
+        "profile_digest": pl.String(),
+        "app_compat": pl.Boolean(),
         "hidden": pl.List(pl.String),
-        "stored_json": pl.String,
+        "stored_json": pl.String(),
     }
 )
 

@@ -64,12 +64,16 @@ def profile_signals(
 
 def _distribution(counts: pl.DataFrame, category: str, *, weight: str) -> pl.LazyFrame:
     """Each user's share per category, among the rows that have one. Not rounded."""
+    own = pl.col(weight)
+    # Polars divides by a constant, as one user's total is, by multiplying with its reciprocal.
+    # That moves the last digit, and so the hash. Adding the row's own count back makes a column.
+    total = own + (own.sum().over("user_key") - own)
     shares = (
         counts.lazy()
         .drop_nulls(category)
         .group_by("user_key", name=category)
-        .agg(pl.sum(weight))
-        .with_columns(share=pl.col(weight) / pl.sum(weight).over("user_key"))
+        .agg(own.sum())
+        .with_columns(share=own / total)
         .sort("user_key", "name")
     )
     return _listed(shares, **{f"{category}_distribution": pl.struct("name", "share")})

@@ -4,6 +4,7 @@ with parsed as (
         user_key,
         book_id,
         chapter_num,
+        book_id || ' ' || chapter_num as row_key,
         instant(completed_at) as visited_at
     from raw_reading_progress
 )
@@ -15,6 +16,6 @@ select
     visited_at,
     case
         when visited_at is null
-            then reject('reading_progress', book_id || ' ' || chapter_num, 'completed_at is not a time')
+            then reject('reading_progress', row_key, 'completed_at is not a time')
     end as bad_row
 from parsed

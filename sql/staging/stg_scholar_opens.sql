@@ -4,7 +4,7 @@ with opens as (
     select
         user_key,
         nullif(scholar_id, '') as given_id,
-        coalesce(given_id, panel_type) as alias
+        coalesce(given_id, panel_type) as id_or_key
     from raw_study_session_events
     where event_type in ('panel_open', 'scholar_view')
 ),
@@ -14,8 +14,8 @@ resolved as (
         opens.user_key,
         coalesce(by_id.scholar_id, by_panel.scholar_id, opens.given_id) as scholar_id
     from opens
-    left join catalog_scholars as by_id on opens.alias = by_id.scholar_id
-    left join catalog_scholars as by_panel on opens.alias = by_panel.panel_key
+    left join catalog_scholars as by_id on opens.id_or_key = by_id.scholar_id
+    left join catalog_scholars as by_panel on opens.id_or_key = by_panel.panel_key
 )
 
 select

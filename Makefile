@@ -1,0 +1,41 @@
+# Needs only Python 3.11+ and make. If uv is absent, it is installed into .uv/.
+PYTHON ?= python3
+UV := $(shell command -v uv || echo .uv/bin/uv)
+RUN := $(UV) run --frozen
+
+export DAGSTER_DISABLE_TELEMETRY := 1
+
+.PHONY: demo dev test check format soak bench
+
+demo: | $(UV)
+	$(RUN) --no-dev amicus demo
+
+dev: | $(UV)
+	$(RUN) --no-dev amicus dev
+
+test: | $(UV)
+	$(RUN) pytest -n auto
+
+# mypy cannot follow an editable install of the mapped folders, so it checks a built one.
+check: | $(UV)
+	$(RUN) ruff check
+	$(RUN) ruff format --check
+	$(RUN) sqlfluff lint sql
+	rm -rf build
+	$(RUN) --isolated --no-editable mypy
+
+format: | $(UV)
+	$(RUN) ruff format
+	$(RUN) ruff check --fix
+
+soak: | $(UV)
+	$(RUN) python -m tests.safety.soak
+
+bench: | $(UV)
+	$(RUN) python -m benchmarks.fleet $(BENCH_ARGS)
+	$(RUN) python -m benchmarks.on_demand
+	$(RUN) python -m benchmarks.chats
+
+.uv/bin/uv:
+	$(PYTHON) -m venv .uv
+	.uv/bin/python -m pip install --quiet uv

@@ -1,0 +1,39 @@
+"""AMICUS_HOME: where working data, the demo and the Dagster instance live."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+from amicus.errors import FileError
+
+
+def root() -> Path:
+    configured = os.environ.get("AMICUS_HOME") or platformdirs.user_data_dir("amicus", False)
+    return Path(configured).expanduser().resolve()
+
+
+def sources() -> Path:
+    return root() / "sources"
+
+
+def demo() -> Path:
+    return root() / "demo"
+
+
+def dagster() -> Path:
+    """A DAGSTER_HOME that is set is respected."""
+    configured = os.environ.get("DAGSTER_HOME")
+    return Path(configured).expanduser().resolve() if configured else root() / "dagster"
+
+
+def private_folder(path: Path) -> Path:
+    """Make `path`, and any missing parent, readable by its owner alone."""
+    if not path.is_dir():
+        private_folder(path.parent)
+        try:
+            path.mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            cause = f"cannot make this folder: {str(error.strerror).lower()}"
+            raise FileError(path, cause) from error
+    return path

@@ -1,0 +1,43 @@
+"""What starts runs: the nightly schedule, and the sensor on the source."""
+
+import dagster as dg
+
+from amicus.assets.resources import SourceResource
+from amicus.fleet import changes
+from amicus.fleet.workspace import Workspace
+from amicus.pipelines.jobs import refresh_all
+from amicus.pipelines.settings import Settings
+
+
+def nightly(settings: Settings) -> dg.ScheduleDefinition:
+    return dg.ScheduleDefinition(
+        name="nightly_refresh",
+        description="Profiles also age by the clock, which the sensor does not see.",
+        job=refresh_all,
+        cron_schedule=settings.cron,
+        execution_timezone=settings.timezone,
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+    )
+
+
+def on_change(resource: SourceResource, settings: Settings) -> dg.SensorDefinition:
+    @dg.sensor(
+        job=refresh_all,
+        description="Starts a run when the tables that we read have changed in any file.",
+        minimum_interval_seconds=settings.sensor_seconds,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+    def source_changed(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        source = resource.source_path()
+        if Workspace(source).is_claimed():
+            return dg.SkipReason("A run is at work on the source.")
+        at_last_run, now = changes.content(source)
+        # Until another run completes, compare with what the last tick saw and asked a run for.
+        seen_after, _, seen = (context.cursor or "").partition(" ")
+        context.update_cursor(f"{at_last_run} {now}")
+        if now == (seen if seen_after == at_last_run else at_last_run):
+            return dg.SkipReason("Nothing has changed.")
+        # No run key: content can return to an earlier state, and Dagster would skip that run.
+        return dg.RunRequest()
+
+    return source_changed
