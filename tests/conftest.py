@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from amicus.cli import main
+from tests.helpers import User
 
 APP_DATABASES = Path(__file__).parents[2] / "shared" / "app-databases"
 
@@ -62,3 +63,9 @@ def cli(capfd):
         return Outcome(code, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture
+def user(tmp_path):
+    """An empty user.db, alone in its folder."""
+    return User(tmp_path / "source" / "user.db")
