@@ -1,0 +1,284 @@
+"""What an operator would write instead: `python -m benchmarks.plain_loop FOLDER --as-of TIME`.
+
+One process opens each file, aggregates in SQLite, and writes if the result differs. The tests also
+use it as an oracle, so it must share no rule with the pipeline: only the catalog and the wording.
+
+It does not report bad rows. It leaves out those whose time or count SQLite cannot read, but SQLite
+is more lenient than the pipeline (it takes 30 February), so they agree only on sound files.
+"""
+
+import argparse
+import hashlib
+import json
+import sqlite3
+import sys
+from collections import Counter
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any, cast
+
+import rfc8785
+
+from amicus import catalog
+from amicus.profile import prose
+from amicus.profile.sections import Facts
+from amicus.profile.signals import Signals
+from amicus.profile.words import Names
+
+DAY = 86_400
+MAX_AGE = timedelta(days=7)
+
+CATALOG = catalog.bundled()
+NAMES = Names(CATALOG)
+GENRES = {book.book_id: book.genre for book in CATALOG.books.values()}
+TRADITIONS = {scholar.scholar_id: scholar.tradition for scholar in CATALOG.scholars.values()}
+SCHOLAR_IDS = {
+    name: scholar.scholar_id
+    for scholar in CATALOG.scholars.values()
+    for name in (scholar.panel_key, scholar.scholar_id)
+}
+
+
+def seconds(column: str) -> str:
+    """SQL for a time as epoch seconds, or NULL.
+
+    SQLite rounds a fraction to milliseconds, which would carry .9996 into the next second, so a
+    fraction is removed first.
+    """
+    return f"""unixepoch(CASE WHEN substr({column}, 20, 1) = '.'
+        THEN substr({column}, 1, 19) || ltrim(substr({column}, 21), '0123456789')
+        ELSE {column} END)"""
+
+
+# Materialized, or the time would be parsed again wherever `visit` is named.
+BOOKS = f"""
+    WITH chapters AS MATERIALIZED (
+        SELECT book_id, {seconds("completed_at")} AS visit FROM reading_progress
+    )
+    SELECT book_id, count(*), sum(visit >= :now - 30 * {DAY}), sum(visit >= :now - 14 * {DAY})
+    FROM chapters WHERE visit IS NOT NULL GROUP BY book_id
+"""
+RECENT_CHAPTERS = f"""
+    SELECT book_id, chapter_num, datetime(visit, 'unixepoch') FROM (
+        SELECT book_id, chapter_num, {seconds("completed_at")} AS visit FROM reading_progress
+        ORDER BY visit DESC, book_id, chapter_num DESC LIMIT 10
+    ) WHERE visit IS NOT NULL ORDER BY visit DESC, book_id, chapter_num DESC
+"""
+OPENS = """
+    SELECT scholar_id, panel_type, count(*) FROM study_session_events
+    WHERE event_type IN ('panel_open', 'scholar_view') GROUP BY scholar_id, panel_type
+"""
+JOURNEYS = f"""
+    SELECT title, archived_at IS NOT NULL, {seconds("created_at")},
+        count(*) - count(completed_at), max({seconds("completed_at")})
+    FROM study_plans JOIN study_plan_items ON plan_id = study_plans.id
+    WHERE plan_type = 'journey' AND {seconds("created_at")} IS NOT NULL
+        AND (completed_at IS NULL OR unixepoch(completed_at) IS NOT NULL)
+    GROUP BY study_plans.id
+"""
+# Each table's part of a monthly row.
+MONTHLY = (
+    """
+        SELECT strftime('%Y-%m', day),
+            sum(query_count), sum(query_count > 0), max(query_count), 0, 0, 0
+        FROM amicus_usage WHERE typeof(query_count) = 'integer' AND query_count >= 0 GROUP BY 1
+    """,
+    f"""
+        SELECT strftime('%Y-%m', {seconds("created_at")}, 'unixepoch'),
+            0, 0, 0, sum(role = 'user'), sum(role = 'assistant'), 0
+        FROM amicus_messages GROUP BY 1
+    """,
+    f"""
+        SELECT strftime('%Y-%m', {seconds("created_at")}, 'unixepoch'), 0, 0, 0, 0, 0, count(*)
+        FROM amicus_threads GROUP BY 1
+    """,
+)
+
+CREATE_CACHE = """
+    CREATE TABLE IF NOT EXISTS partner_profile_cache (
+        id INTEGER PRIMARY KEY CHECK (id = 1),
+        profile_prose TEXT NOT NULL,
+        raw_signals_hash TEXT NOT NULL,
+        raw_signals_json TEXT NOT NULL DEFAULT '{}',
+        generated_at TEXT NOT NULL DEFAULT (datetime('now'))
+    )
+"""
+CREATE_MONTHLY = """
+    CREATE TABLE IF NOT EXISTS amicus_usage_monthly (
+        month TEXT PRIMARY KEY,
+        query_count INTEGER NOT NULL,
+        active_days INTEGER NOT NULL,
+        peak_day_queries INTEGER NOT NULL,
+        user_messages INTEGER NOT NULL,
+        assistant_messages INTEGER NOT NULL,
+        threads_started INTEGER NOT NULL
+    ) WITHOUT ROWID
+"""
+
+Row = tuple[Any, ...]
+
+
+def rows(con: sqlite3.Connection, query: str, **parameters: object) -> list[Row]:
+    """A missing table is an empty one."""
+    try:
+        return con.execute(query, parameters).fetchall()
+    except sqlite3.OperationalError as error:
+        if str(error).startswith("no such table"):
+            return []
+        raise
+
+
+def signals(con: sqlite3.Connection, as_of: datetime) -> dict[str, Any]:
+    """The nine signals. `as_of` must be aware."""
+    return {**reading_signals(con, as_of), **scholar_signals(con), **journey_signals(con)}
+
+
+def reading_signals(con: sqlite3.Connection, as_of: datetime) -> dict[str, Any]:
+    books = rows(con, BOOKS, now=int(as_of.replace(microsecond=0).timestamp()))
+    focused = Counter({book: in_14_days for book, _, _, in_14_days in books if in_14_days >= 3})
+    focus = None
+    if focused:
+        book_id, chapters = ranked(focused)[0]
+        focus = {"book_id": book_id, "chapters_in_range": chapters, "days_in_range": 14}
+    read = Counter({book: chapters for book, chapters, _, _ in books})
+    return {
+        "total_chapters_read": read.total(),
+        "last_30_day_chapters": sum(in_30_days for _, _, in_30_days, _ in books),
+        "genre_distribution": shares(read, GENRES),
+        "recent_chapters": [
+            {"book_id": book, "chapter_num": chapter, "last_visit": visit}
+            for book, chapter, visit in rows(con, RECENT_CHAPTERS)
+        ],
+        "current_focus": focus,
+    }
+
+
+def scholar_signals(con: sqlite3.Connection) -> dict[str, Any]:
+    opens: Counter[str] = Counter()
+    for scholar_id, panel_type, count in rows(con, OPENS):
+        if scholar := SCHOLAR_IDS.get(scholar_id or panel_type) or scholar_id:
+            opens[scholar] += count
+    return {
+        "top_scholars_opened": [
+            {"scholar_id": scholar, "open_count": count} for scholar, count in ranked(opens)[:5]
+        ],
+        "tradition_distribution": shares(opens, TRADITIONS),
+    }
+
+
+def journey_signals(con: sqlite3.Connection) -> dict[str, Any]:
+    completed: dict[str, int] = {}
+    under_way = []
+    for title, archived, created, open_items, last_completion in rows(con, JOURNEYS):
+        if not open_items:
+            if title not in completed or last_completion > completed[title]:
+                completed[title] = last_completion
+        elif not archived:
+            activity = created if last_completion is None else max(created, last_completion)
+            under_way.append((-activity, title))
+    return {
+        "completed_journeys": sorted(completed, key=lambda title: (completed[title], title)),
+        "active_journey": min(under_way)[1] if under_way else None,
+    }
+
+
+def ranked(counts: Counter[str]) -> list[tuple[str, int]]:
+    return sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+
+
+def shares(counts: Counter[str], groups: dict[str, str | None]) -> dict[str, float]:
+    """Each group's share of the counts that have a group."""
+    grouped: Counter[str] = Counter()
+    for key, count in counts.items():
+        if group := groups.get(key):
+            grouped[group] += count
+    total = grouped.total()
+    return {group: count / total for group, count in grouped.items()}
+
+
+def monthly_rows(con: sqlite3.Connection) -> list[Row]:
+    """The rows of `amicus_usage_monthly`, by month."""
+    months: dict[str, list[list[int]]] = {}
+    for query in MONTHLY:
+        for month, *figures in rows(con, query):
+            if month is not None:
+                months.setdefault(month, []).append(figures)
+    return [(month, *map(sum, zip(*months[month], strict=True))) for month in sorted(months)]
+
+
+def profile_row(found: dict[str, Any], as_of: datetime) -> tuple[str, str, str]:
+    """The prose, the hash and the JSON."""
+    canonical = rfc8785.dumps(found)
+    text = prose.compose(Facts(cast(Signals, found), NAMES, as_of))
+    return text, hashlib.sha256(canonical).hexdigest(), canonical.decode()
+
+
+def is_hit(con: sqlite3.Connection, profile: tuple[str, str, str], as_of: datetime) -> bool:
+    stored = rows(
+        con,
+        "SELECT profile_prose, raw_signals_hash, raw_signals_json, unixepoch(generated_at)"
+        " FROM partner_profile_cache WHERE id = 1",
+    )
+    if not stored or stored[0][:3] != profile or (generated := stored[0][3]) is None:
+        return False
+    return timedelta(0) <= as_of - datetime.fromtimestamp(generated, UTC) <= MAX_AGE
+
+
+def refresh(path: Path, as_of: datetime) -> bool:
+    """Bring one file up to date. Returns whether it was written."""
+    as_of = as_of.astimezone(UTC).replace(microsecond=0)
+    with closing(sqlite3.connect(path, isolation_level=None)) as con:
+        # One transaction throughout: SQLite refuses the write if the app has committed since the
+        # read, so a stale result is never stored.
+        con.execute("BEGIN")
+        profile, monthly = profile_row(signals(con, as_of), as_of), monthly_rows(con)
+        profile_differs = not is_hit(con, profile, as_of)
+        monthly_differs = monthly != rows(con, "SELECT * FROM amicus_usage_monthly ORDER BY month")
+        if not (profile_differs or monthly_differs):
+            return False
+        con.execute(CREATE_CACHE)
+        con.execute(CREATE_MONTHLY)
+        if profile_differs:
+            con.execute(
+                "INSERT OR REPLACE INTO partner_profile_cache"
+                " (id, profile_prose, raw_signals_hash, raw_signals_json, generated_at)"
+                " VALUES (1, ?, ?, ?, ?)",
+                (*profile, f"{as_of:%Y-%m-%dT%H:%M:%S}.000Z"),
+            )
+        if monthly_differs:
+            con.execute("DELETE FROM amicus_usage_monthly")
+            con.executemany(
+                "INSERT INTO amicus_usage_monthly VALUES (?, ?, ?, ?, ?, ?, ?)", monthly
+            )
+        con.execute("COMMIT")
+        return True
+
+
+def run(folder: Path, as_of: datetime) -> dict[str, Any]:
+    """Refresh every file. The summary has the keys of `amicus run --json`."""
+    paths = sorted(folder.rglob("*.db"))
+    written, failed = 0, []
+    for path in paths:
+        try:
+            written += refresh(path, as_of)
+        except sqlite3.Error as error:
+            failed.append({"path": str(path), "error": str(error)})
+    unchanged = len(paths) - written - len(failed)
+    return {"users": len(paths), "written": written, "unchanged": unchanged, "failed": failed}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--as-of", type=datetime.fromisoformat, required=True)
+    args = parser.parse_args()
+    if not args.folder.is_dir():
+        parser.error(f"{args.folder} is not a folder")
+    summary = run(args.folder, args.as_of.replace(tzinfo=args.as_of.tzinfo or UTC))
+    print(json.dumps(summary))
+    return 1 if summary["failed"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
