@@ -8,3 +8,4 @@ MESSAGE_BYTES = 4 * 2**20
 ID_CHARACTERS = 1_000
 IMPORT_BYTES = 256 * 2**20
 IMPORT_NESTING = 64
+REQUEST_BYTES = 8 * 2**20  # To the local page: room for the largest message, as JSON.

@@ -1,0 +1,41 @@
+"""Puts the Flask application together."""
+
+from flask import Flask, Response, render_template
+from jinja2 import StrictUndefined
+
+from amicus import limits, times
+from amicus.web import conversations, failures, markup, profile, safety, usage
+from amicus.web.site import Site, current
+
+
+def create_app(site: Site) -> Flask:
+    app = Flask(__name__)
+    site.attach(app)
+    safety.install(app)
+    failures.install(app)
+    app.before_request(site.require_same_file)
+
+    app.jinja_env.undefined = StrictUndefined
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.jinja_env.filters.update(
+        markdown=markup.render,
+        direction=markup.direction,
+        iso=times.to_iso,
+        number="{:,}".format,
+    )
+
+    app.add_url_rule("/", view_func=page)
+    app.add_url_rule("/revision", view_func=revision)
+    for view in (conversations, profile, usage):
+        app.register_blueprint(view.routes)
+    return app
+
+
+def page() -> str:
+    return render_template("page.html", site=current(), request_bytes=limits.REQUEST_BYTES)
+
+
+def revision() -> Response:
+    """Changes when anyone writes to the file, and when the server is started again."""
+    site = current()
+    return Response(f"{site.run_id}.{site.db.chats.revision()}", mimetype="text/plain")

@@ -1,0 +1,104 @@
+"""The sidebar, the open conversation, and the changes that a person makes to them."""
+
+from flask import Blueprint, Response, render_template, request
+
+from amicus import ChatSession, InvalidInputError, Thread
+from amicus.chats import titles
+from amicus.chats.exporting import file_name
+from amicus.chats.reading import no_thread
+from amicus.web import inputs
+from amicus.web.site import current
+
+THREADS_AT_ONCE = 100
+MESSAGES_AT_ONCE = 200
+
+routes = Blueprint("conversations", __name__)
+routes.add_app_template_filter(titles.shorten, "shorten")
+
+
+@routes.get("/threads")
+def sidebar() -> str:
+    chats, limit = current().db.chats, inputs.count("limit", THREADS_AT_ONCE)
+    paging = {"limit": limit, "next_limit": limit + THREADS_AT_ONCE}
+    # One more than is shown tells whether there are more.
+    if text := request.args.get("search", "").strip():
+        return render_template("hits.html", hits=chats.search(text, limit + 1), **paging)
+    return render_template("threads.html", threads=chats.list_threads(limit + 1), **paging)
+
+
+@routes.post("/threads")
+def create() -> dict[str, str]:
+    return {"id": current().db.chats.create_thread().thread_id}
+
+
+@routes.get("/thread")
+def conversation() -> str:
+    thread, session = _thread(), _session()
+    start = max(len(session.messages) - inputs.count("limit", MESSAGES_AT_ONCE), 0)
+    for index, message in enumerate(session.messages[:start]):
+        if message.message_id == request.args.get("message"):  # A search hit is always shown.
+            start = index
+    return render_template(
+        "thread.html",
+        thread=thread,
+        messages=session.messages[start:],
+        earlier=start,
+        next_limit=len(session.messages) - start + MESSAGES_AT_ONCE,
+        chapter=_chapter(thread),
+        file_name=file_name(thread, ".md"),
+    )
+
+
+@routes.get("/thread.md")
+def export() -> Response:
+    text = current().db.sessions.export_markdown(inputs.thread_id())
+    return Response(text, mimetype="text/markdown")
+
+
+@routes.post("/thread")
+def append() -> Response:
+    if not (content := inputs.field("content", str)).strip():
+        raise InvalidInputError("a message cannot be blank")
+    # The page chooses the id, so that sending again after a lost answer stores nothing twice.
+    message_id = inputs.field("message_id", str)
+    current().db.chats.append_message(inputs.thread_id(), "user", content, message_id)
+    return Response(status=204)
+
+
+@routes.patch("/thread")
+def change() -> Response:
+    chats = current().db.chats
+    match inputs.body():
+        case {"title": str(title), **rest} if not rest:
+            chats.rename(inputs.thread_id(), title)
+        case {"pinned": bool(pinned), **rest} if not rest:
+            chats.set_pinned(inputs.thread_id(), pinned)
+        case _:
+            raise InvalidInputError("give either title, as text, or pinned, as true or false")
+    return Response(status=204)
+
+
+@routes.delete("/thread")
+def delete() -> Response:
+    current().db.chats.delete(inputs.thread_id())
+    return Response(status=204)
+
+
+def _thread() -> Thread:
+    if (thread := current().db.chats.get_thread(inputs.thread_id())) is None:
+        raise no_thread(inputs.thread_id())
+    return thread
+
+
+def _session() -> ChatSession:
+    if (session := current().db.sessions.load(inputs.thread_id())) is None:
+        raise no_thread(inputs.thread_id())
+    return session
+
+
+def _chapter(thread: Thread) -> str | None:
+    """`1_samuel/3` as `1 Samuel 3`."""
+    if thread.chapter_ref is None:
+        return None
+    book_id, _, number = thread.chapter_ref.partition("/")
+    return f"{current().names.book(book_id)} {number}".strip()

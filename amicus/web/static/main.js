@@ -1,0 +1,35 @@
+// Shows the view that the address names.
+
+import * as address from "./address.js";
+import * as conversation from "./conversation.js";
+import { profile } from "./profile.js";
+import { Region } from "./region.js";
+import * as sidebar from "./sidebar.js";
+import { refreshNow, watch } from "./watch.js";
+
+const usage = new Region(document.getElementById("usage"), "/usage");
+
+const LOADERS = {
+  conversations: () => Promise.all([sidebar.refresh(), conversation.refresh()]),
+  profile: () => profile.load(),
+  usage: () => usage.load(),
+};
+
+function navigate() {
+  const { view, threadId, messageId } = address.current();
+  for (const tab of document.querySelectorAll("[data-view]")) {
+    const chosen = tab.dataset.view === view;
+    tab.ariaCurrent = chosen ? "page" : null;
+    document.getElementById(tab.dataset.view).hidden = !chosen;
+  }
+  if (view === "conversations") {
+    document.querySelector("[data-view=conversations]").href = address.ofThread(threadId);
+    conversation.open(threadId, messageId);
+    sidebar.markOpen();
+  }
+  refreshNow();
+}
+
+watch(() => Promise.all([LOADERS[address.current().view](), conversation.discardOrphanedDrafts()]));
+addEventListener("hashchange", navigate);
+navigate();

@@ -1,0 +1,86 @@
+// A part of the page that the server renders, as a flat list of elements with a `data-key`.
+// Loading it again replaces only those that changed, so selection, focus and scrolling stay.
+
+import { writeDates } from "./dates.js";
+import { read } from "./server.js";
+
+const FOCUSABLE = "a, button, summary, [tabindex]";
+
+export class Region {
+  #path;
+  #sources = new WeakMap();
+  #loading = null;
+
+  constructor(element, path) {
+    this.element = element;
+    this.#path = path;
+  }
+
+  /** False if a later load overtook this one. `around` can wrap the moment of change. */
+  async load(query = {}, around = (change) => change()) {
+    this.#loading?.abort();
+    const { signal } = (this.#loading = new AbortController());
+    let html;
+    try {
+      html = await read(this.#path, query, signal);
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    }
+    if (signal.aborted) return false;
+    around(() => this.#keepingFocus(() => this.#update(html)));
+    return true;
+  }
+
+  clear() {
+    this.#loading?.abort();
+    this.element.replaceChildren();
+  }
+
+  child(key) {
+    return [...this.element.children].find((child) => child.dataset.key === key);
+  }
+
+  /** Calls `handlers[name](button)` for a click on a button with `data-action="name"`. */
+  onAction(handlers) {
+    this.element.addEventListener("click", ({ target }) => {
+      const button = target.closest("[data-action]");
+      if (button) handlers[button.dataset.action](button);
+    });
+  }
+
+  #update(html) {
+    const template = document.createElement("template");
+    template.innerHTML = html;
+    writeDates(template.content);
+
+    const shown = new Map([...this.element.children].map((child) => [child.dataset.key, child]));
+    const wanted = [...template.content.children].map((fresh) => {
+      const [old, source] = [shown.get(fresh.dataset.key), fresh.outerHTML];
+      if (this.#sources.get(old) === source) return old;
+      this.#sources.set(fresh, source);
+      fresh.querySelector("details")?.toggleAttribute("open", !!old?.querySelector("[open]"));
+      return fresh;
+    });
+
+    const kept = new Set(wanted);
+    for (const child of shown.values()) if (!kept.has(child)) child.remove();
+    let next = this.element.firstElementChild;
+    for (const child of wanted) {
+      if (child === next) next = next.nextElementSibling;
+      else this.element.insertBefore(child, next);
+    }
+  }
+
+  #keepingFocus(change) {
+    const focused = document.activeElement;
+    const owner = this.element.contains(focused) && focused.closest("[data-key]");
+    const place = owner && focusables(owner).indexOf(focused);
+    change();
+    const heir = owner && document.activeElement !== focused && this.child(owner.dataset.key);
+    if (heir) focusables(heir)[place]?.focus({ preventScroll: true });
+  }
+}
+
+function focusables(root) {
+  return [root, ...root.querySelectorAll(FOCUSABLE)];
+}

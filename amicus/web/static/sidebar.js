@@ -1,0 +1,92 @@
+// The list of conversations, or of search hits. It grows as it is scrolled.
+
+import * as address from "./address.js";
+import { attempt } from "./notice.js";
+import { Region } from "./region.js";
+import { write } from "./server.js";
+
+const SEARCH_DELAY_MS = 150;
+
+const list = new Region(document.getElementById("threads"), "/threads");
+const search = document.getElementById("search");
+const end = new IntersectionObserver((entries) => {
+  for (const { isIntersecting, target } of entries) if (isIntersecting) showMore(target);
+});
+
+let query = {};
+let timer = null;
+
+export async function refresh() {
+  if (!(await list.load(query))) return;
+  markOpen();
+  end.disconnect();
+  const more = list.element.querySelector("[data-action=more]");
+  if (more) end.observe(more);
+}
+
+/** The list is one stop for Tab, at the open conversation; the arrow keys move within it. */
+export function markOpen() {
+  const { threadId, messageId } = address.current();
+  const all = links();
+  const open = all.find((link) => {
+    const target = new URLSearchParams(link.dataset.key);
+    const sameMessage = !target.has("message") || target.get("message") === (messageId ?? "");
+    return target.get("thread") === threadId && sameMessage;
+  });
+  for (const link of all) {
+    link.ariaCurrent = link === open ? "true" : null;
+    link.tabIndex = link === (open ?? all[0]) ? 0 : -1;
+  }
+}
+
+export function focus() {
+  (list.element.querySelector("a[tabindex='0']") ?? search).focus();
+}
+
+function links() {
+  return [...list.element.querySelectorAll("a")];
+}
+
+function show(wanted) {
+  query = wanted;
+  return attempt("The list could not be read", refresh);
+}
+
+function showMore(button) {
+  show({ ...query, limit: button.dataset.limit });
+}
+
+function restart() {
+  list.element.scrollTop = 0;
+  show({ search: search.value });
+}
+
+list.onAction({ more: showMore });
+
+list.element.addEventListener("keydown", (event) => {
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (!step) return;
+  event.preventDefault();
+  const all = links();
+  all[all.indexOf(event.target) + step]?.focus();
+});
+
+search.addEventListener("input", () => {
+  clearTimeout(timer);
+  timer = setTimeout(restart, SEARCH_DELAY_MS);
+});
+
+search.addEventListener("keydown", (event) => {
+  if (event.key !== "ArrowDown") return;
+  event.preventDefault();
+  links()[0]?.focus();
+});
+
+document.querySelector("[data-action=create]").addEventListener("click", () => {
+  attempt("No chat was started", async () => {
+    const { id } = JSON.parse(await write("POST", "/threads"));
+    search.value = "";
+    location.hash = address.ofThread(id);
+    restart();
+  });
+});

@@ -1,0 +1,54 @@
+"""Headless Chromium, for every test that needs a browser. Import `browser` in a conftest."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+# Read at import, because the `home` fixture removes AMICUS_* variables around each test.
+CHROMIUM = os.environ.get("AMICUS_TEST_CHROMIUM")
+REQUIRED = os.environ.get("REQUIRE_BROWSER") == "1"
+
+PATIENCE_MS = 60_000  # Only a failing test waits this long.
+
+_OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+]
+
+_running = []
+
+
+@pytest.fixture(scope="session")
+def browser():
+    # Each conftest that imports this gets its own fixture, but a thread can run one Playwright.
+    if _running:
+        yield _running[0]
+        return
+    executable = _find_chromium()
+    expect.set_options(timeout=PATIENCE_MS)
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=executable, args=_OFFLINE) as launched,
+    ):
+        _running.append(launched)
+        yield launched
+        _running.clear()
+
+
+def _find_chromium():
+    if CHROMIUM:
+        return shutil.which(CHROMIUM) or pytest.fail(
+            f"AMICUS_TEST_CHROMIUM is {CHROMIUM}, which is not a program", pytrace=False
+        )
+    if found := shutil.which("chromium") or shutil.which("chromium-browser"):
+        return found
+    remedy = "no chromium on PATH; install it, or name one in AMICUS_TEST_CHROMIUM"
+    if REQUIRED:
+        pytest.fail(f"REQUIRE_BROWSER=1, but there is {remedy}", pytrace=False)
+    pytest.skip(remedy)

@@ -1,0 +1,328 @@
+"""The conversations view, in Chromium, against the real command."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from amicus import ChatMessage, ChatSession, Citation, limits
+
+
+@pytest.fixture
+def two(db):
+    """Two threads. Exodus is the later."""
+    for name, text in (("Grace", "What is χάρις?"), ("Exodus", "Who was Jethro?")):
+        db.chats.create_thread(name, name.lower())
+        db.chats.append_message(name.lower(), "user", text)
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def box(page):
+    return page.get_by_role("textbox", name="Message")
+
+
+def titles(page):
+    return page.locator("#threads .title")
+
+
+def messages(page):
+    return page.locator(".message .text")
+
+
+def heading(page):
+    return page.locator("#thread > header h1")
+
+
+def switch_to(page, title):
+    page.locator("#threads a", has_text=title).click()
+    expect(heading(page)).to_have_text(title)
+
+
+def browser_storage(page):
+    return page.evaluate("[...Object.values(sessionStorage), ...Object.values(localStorage)]")
+
+
+def test_a_new_chat_is_titled_by_its_first_message_and_survives_a_reload(page, db):
+    page.goto("/")
+    expect(page.get_by_text("No conversations yet")).to_be_visible()
+    button(page, "New Chat").click()
+    expect(titles(page)).to_have_text(["New Chat"])
+    expect(box(page)).to_be_focused()
+
+    page.keyboard.type("Why Job?")
+    page.keyboard.press("Shift+Enter")
+    page.keyboard.type("And why Uz?")
+    page.keyboard.press("Enter")
+    expect(titles(page)).to_have_text(["Why Job? And why Uz?"])
+    expect(box(page)).to_have_value("")
+
+    page.reload()
+    expect(heading(page)).to_have_text("Why Job? And why Uz?")
+    expect(messages(page)).to_have_text(["Why Job? And why Uz?"])
+    expect(box(page)).to_have_value("")
+    (thread,) = db.chats.list_threads()
+    stored = [(each.role, each.content) for each in db.chats.list_messages(thread.thread_id)]
+    assert stored == [("user", "Why Job?\nAnd why Uz?")]
+    assert db.usage.today() == 0
+
+
+def test_a_draft_is_saved_500_ms_after_the_last_key(page, two):
+    page.clock.install(time=0)
+    page.goto("/#thread=grace")
+    expect(box(page)).to_be_visible()
+    page.clock.pause_at(3600)
+    box(page).fill("Half")
+    page.clock.run_for(400)
+    box(page).fill("Half a thought")
+    page.clock.run_for(499)
+    assert browser_storage(page) == []
+    page.clock.run_for(1)
+    assert browser_storage(page) == ["Half a thought"]
+
+
+def test_each_thread_keeps_its_own_draft_across_a_switch_and_a_reload(page, two):
+    page.goto("/#thread=grace")
+    box(page).fill("About grace")
+    switch_to(page, "Exodus")
+    expect(messages(page)).to_have_text(["Who was Jethro?"])
+    expect(box(page)).to_have_value("")
+    box(page).fill("About Moses")
+
+    page.reload()
+    expect(box(page)).to_have_value("About Moses")
+    expect(page.locator("#threads [aria-current] .title")).to_have_text("Exodus")
+    page.go_back()
+    expect(messages(page)).to_have_text(["What is χάρις?"])
+    expect(box(page)).to_have_value("About grace")
+
+
+def test_pinning_moves_a_thread_to_the_top_and_unpinning_moves_it_back(page, db, two):
+    page.goto("/#thread=grace")
+    expect(titles(page)).to_have_text(["Exodus", "Grace"])
+    button(page, "Pin").click()
+    expect(titles(page)).to_have_text(["Grace", "Exodus"])
+    assert db.chats.get_thread("grace").pinned
+    expect(button(page, "Unpin")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(titles(page)).to_have_text(["Exodus", "Grace"])
+
+
+def test_rename_can_be_cancelled_and_saved(page, db, two):
+    page.goto("/#thread=grace")
+    button(page, "Rename").click()
+    page.keyboard.type("Never mind")
+    page.keyboard.press("Escape")
+    button(page, "Rename").click()
+    expect(page.get_by_role("textbox", name="Title")).to_have_value("Grace")
+    page.keyboard.type("Sola gratia")
+    page.keyboard.press("Enter")
+    expect(titles(page)).to_have_text(["Exodus", "Sola gratia"])
+    expect(heading(page)).to_have_text("Sola gratia")
+    assert db.chats.get_thread("grace").title == "Sola gratia"
+
+
+def test_search_leads_to_the_message_even_far_back_in_a_long_thread(page, db, two):
+    later = [ChatMessage("assistant", f"Reply {number}") for number in range(250)]
+    db.sessions.save(ChatSession(id="grace", messages=later))
+    page.goto("/")
+    search = page.get_by_role("searchbox")
+    search.fill("ΧΆΡΙΣ")
+    expect(page.locator(".snippet")).to_have_text(["What is χάρις?"])
+    page.locator(".hit").click()
+    expect(page.locator(".found")).to_contain_text("What is χάρις?")
+    expect(page.locator(".found")).to_be_in_viewport()
+
+    search.fill("100%")
+    expect(page.get_by_text("No title or message holds that text")).to_be_visible()
+    search.fill("")
+    expect(titles(page)).to_have_text(["Grace", "Exodus"])
+
+
+def test_a_long_thread_opens_at_its_end_and_shows_earlier_messages_on_request(page, db):
+    replies = [ChatMessage("assistant", f"Reply {number}") for number in range(250)]
+    db.sessions.save(ChatSession(id="long", messages=replies))
+    page.goto("/#thread=long")
+    expect(messages(page)).to_have_count(200)
+    expect(messages(page).last).to_be_in_viewport()
+    button(page, "Show earlier messages (50)").click()
+    expect(messages(page)).to_have_count(250)
+    expect(page.get_by_text("Reply 50", exact=True)).to_be_in_viewport()
+
+
+def test_export_downloads_the_thread_as_markdown(page, db, two):
+    db.chats.rename("grace", "John 3/16 λόγος")
+    page.goto("/#thread=grace")
+    with page.expect_download() as download:
+        button(page, "Export").click()
+    assert re.fullmatch(r"John 3-16 λόγος \w+\.md", download.value.suggested_filename)
+    assert download.value.path().read_text("utf-8") == db.sessions.export_markdown("grace")
+
+
+def test_delete_asks_first_and_takes_the_draft_with_it(page, db, two):
+    page.goto("/#thread=grace")
+    box(page).fill("Something private")
+    expect(page.get_by_text("Draft saved")).to_be_visible()
+    dialog = page.get_by_role("dialog")
+
+    button(page, "Delete").click()
+    expect(dialog).to_contain_text("“Grace”")
+    button(dialog, "Cancel").click()
+    page.reload()
+    expect(box(page)).to_have_value("Something private")
+    assert db.chats.get_thread("grace")
+
+    button(page, "Delete").click()
+    button(dialog, "Delete").click()
+    expect(page.get_by_role("heading", name="Your conversations")).to_be_visible()
+    expect(titles(page)).to_have_text(["Exodus"])
+    assert db.chats.get_thread("grace") is None
+    assert browser_storage(page) == []
+
+
+def test_threads_deleted_elsewhere_go_and_so_do_their_drafts(page, db, two):
+    page.goto("/#thread=grace")
+    box(page).fill("One")
+    switch_to(page, "Exodus")
+    box(page).fill("Two")
+    expect(page.get_by_text("Draft saved")).to_be_visible()
+    db.chats.clear()
+    expect(page.get_by_text("This conversation is no longer here")).to_be_visible()
+    page.wait_for_function("() => sessionStorage.length === 0")
+
+
+def test_what_a_harness_writes_appears_without_a_reload_or_disturbing_the_draft(page, db, two):
+    page.goto("/#thread=grace")
+    box(page).fill("Still typing")
+    source = Citation("section_panel:calvin", "section_panel", "Calvin on Romans 3")
+    reply = ChatMessage("assistant", "A **gift**", citations=[source], follow_ups=["To whom?"])
+    prompt = ChatMessage("system", "Be brief.")
+    db.sessions.save(ChatSession(id="grace", messages=[prompt, reply], model="m1", provider="p1"))
+
+    expect(page.locator(".assistant strong")).to_have_text("gift")
+    expect(page.get_by_role("list", name="Sources")).to_have_text("Calvin on Romans 3")
+    expect(page.get_by_title("Model")).to_have_text("m1")
+    expect(page.get_by_title("Provider")).to_have_text("p1")
+    expect(page.get_by_text("System message")).to_be_visible()
+    expect(titles(page)).to_have_text(["Grace", "Exodus"])
+    expect(box(page)).to_be_focused()
+
+    grown = ChatMessage("assistant", "A gift, freely given.", message_id=reply.message_id)
+    button(page, "To whom?").click()
+    expect(box(page)).to_have_value("Still typing\nTo whom?")
+    db.sessions.save(ChatSession(id="grace", messages=[grown]))
+    expect(page.locator(".assistant .text")).to_have_text(["A gift, freely given."])
+
+
+def test_hostile_text_stays_text(page, db, server):
+    title = '"><img src=x onerror="window.hit=1">'
+    thread_id = '../"><b>?#&id=%2F'
+    content = (
+        "<script>window.hit=1</script> <img src=x onerror=window.hit=1>\n\n"
+        "[run](javascript:window.hit=1) [data](data:text/html,hi) [own](/thread.md)\n\n"
+        f"![picture]({server.url}remote.png)"
+    )
+    sources = [Citation(title, title, title)]
+    hostile = [
+        ChatMessage(role, content, message_id=role + title, citations=sources, follow_ups=[title])
+        for role in ("assistant", title)
+    ]
+    db.sessions.save(
+        ChatSession(id=thread_id, title=title, messages=hostile, model=title, chapter_ref=title)
+    )
+    page.goto("/")
+    switch_to(page, title)
+    expect(messages(page).first).to_contain_text("<script>window.hit=1</script>")
+    expect(messages(page).first).to_contain_text("[run](javascript:window.hit=1)")
+    expect(messages(page).first.locator("a")).to_have_text(["picture"])
+    page.get_by_role("searchbox").fill("<script>")
+    expect(page.locator(".snippet")).to_contain_text("<script>")
+    button(page, "Delete").click()
+    expect(page.get_by_role("dialog")).to_contain_text(title)
+    expect(page.locator("body :is(img, script, [onerror])")).to_have_count(0)
+    assert page.evaluate("window.hit") is None
+
+
+def test_a_locked_file_is_explained_and_the_message_is_kept_for_another_try(page, db, app, two):
+    page.goto("/#thread=grace")
+    box(page).fill("Do not lose me")
+    app.execute("BEGIN IMMEDIATE")
+    button(page, "Add").click()
+    expect(page.get_by_role("alert")).to_contain_text("locked by another program")
+    expect(box(page)).to_have_value("Do not lose me")
+
+    app.execute("ROLLBACK")
+    button(page, "Add").click()
+    expect(messages(page)).to_have_text(["What is χάρις?", "Do not lose me"])
+    expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_a_message_over_the_request_limit_is_refused_in_words(page, db, two):
+    page.goto("/#thread=grace")
+    expect(box(page)).to_be_visible()
+    # Sent while hidden, so that Chromium need not lay out megabytes of text.
+    box(page).evaluate(
+        """(box, size) => {
+            box.hidden = true;
+            box.value = "x".repeat(size);
+            box.form.requestSubmit();
+        }""",
+        limits.REQUEST_BYTES,
+    )
+    expect(page.get_by_role("alert")).to_contain_text("over the limit of 8 MiB")
+    assert len(db.chats.list_messages("grace")) == 1
+
+
+def test_the_page_says_when_the_server_is_gone_and_recovers(page, server, serve, path, db, two):
+    page.goto("/#thread=grace")
+    expect(messages(page)).to_have_count(1)
+    server.stop()
+    expect(page.get_by_role("alert")).to_contain_text("is amicus ui still running?")
+    db.chats.append_message("grace", "assistant", "Meanwhile")
+    serve(path, server.port)
+    expect(messages(page).last).to_have_text("Meanwhile")
+    expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_of_5000_threads_only_those_scrolled_to_are_loaded(page, app):
+    app.execute("BEGIN")
+    app.executemany(
+        "INSERT INTO amicus_threads (thread_id, title, last_message_at)"
+        " VALUES (?1, 'Thread ' || ?1, datetime('2026-01-01', -?1 || ' minutes'))",
+        [(number,) for number in range(5000)],
+    )
+    app.execute("COMMIT")
+    page.goto("/")
+    expect(titles(page)).to_have_count(100)
+    page.locator("#threads").evaluate("list => list.scrollTop = list.scrollHeight")
+    expect(titles(page)).to_have_count(200)
+    expect(titles(page).last).to_have_text("Thread 199")
+    page.get_by_role("searchbox").fill("thread 4999")
+    expect(titles(page)).to_have_text(["Thread 4999"])
+
+
+def test_a_thread_is_opened_and_answered_by_keyboard_alone(page, two):
+    page.goto("/")
+    expect(titles(page)).to_have_count(2)
+    for key in ["Tab"] * 6 + ["ArrowDown", "Enter"]:
+        page.keyboard.press(key)
+    expect(heading(page)).to_have_text("Grace")
+    for key in ["Tab"] * 5:
+        page.keyboard.press(key)
+    page.keyboard.type("Amen\n")
+    expect(messages(page).last).to_have_text("Amen")
+
+
+def test_at_phone_width_the_list_and_the_thread_take_turns(page, db, two):
+    db.chats.append_message("grace", "assistant", f"{'w' * 300}\n\n```\n{'w' * 300}\n```")
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto("/")
+    switch_to(page, "Grace")
+    expect(page.get_by_role("searchbox")).to_be_hidden()
+    expect(button(page, "Delete")).to_be_in_viewport(ratio=1)
+    expect(button(page, "Add")).to_be_in_viewport(ratio=1)
+    assert page.locator("#thread").evaluate("pane => pane.scrollWidth") <= 360
+    page.get_by_role("link", name="Back to the list").click()
+    expect(titles(page).first).to_be_visible()

@@ -1,0 +1,59 @@
+from html.parser import HTMLParser
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from amicus.web import markup
+
+PIECES = [
+    *("<script>", "<img src=x onerror=y>", "<", ">", '"', "&#106;", "\\", " ", "\n", "\n\n", "a"),
+    *("[a](", "![a](", ")", "[a]", "[a]: ", "javascript:", "data:", "https://a.test", "//a.test"),
+    *("```", "`", "*", "> ", "- ", "# ", "|a|\n|:-:|\n", "א"),
+]
+HARMLESS_TAGS = {
+    *("p", "br", "hr", "a", "em", "strong", "code", "pre", "blockquote", "ul", "li", "h1", "h2"),
+    *("table", "thead", "tbody", "tr", "th", "td"),
+}
+
+
+def elements(html):
+    found = []
+    parser = HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: found.append((tag, dict(attributes)))
+    parser.feed(html)
+    return found
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
+def test_no_text_becomes_active_markup(text):
+    for tag, attributes in elements(markup.render(text)):
+        assert tag in HARMLESS_TAGS
+        assert set(attributes) <= {"dir", "class", "href", "title", "target", "rel"}
+        assert attributes.get("href", "https://").startswith("https://")
+
+
+def test_a_link_opens_apart_from_the_page():
+    link = {"href": "https://a.test", "target": "_blank", "rel": "noopener noreferrer"}
+    assert ("a", link) in elements(markup.render("[a](https://a.test)"))
+
+
+@pytest.mark.parametrize(
+    ("text", "direction"),
+    [
+        ("בְּרֵאשִׁית בָּרָא אֱלֹהִים", "rtl"),
+        ("Gen 1:1 בְּרֵאשִׁית בָּרָא אֱלֹהִים", "rtl"),
+        ("חֶסֶד means steadfast love.", "ltr"),
+        ("Ἐν ἀρχῇ ἦν ὁ λόγος", "ltr"),
+        ("🙂", "ltr"),
+    ],
+)
+def test_a_block_runs_the_way_most_of_its_words_do(text, direction):
+    expected = [("blockquote", {"dir": direction}), ("p", {"dir": direction})]
+    assert elements(markup.render(f"> {text}")) == expected
+
+
+def test_a_very_long_message_is_shown_whole_as_plain_text():
+    html = markup.render("<b>**a**" * markup.PLAIN_ABOVE_CHARACTERS)
+    assert [tag for tag, _ in elements(html)] == ["p"]
+    assert html.count("&lt;b&gt;**a**") == markup.PLAIN_ABOVE_CHARACTERS
