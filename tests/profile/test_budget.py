@@ -1,0 +1,118 @@
+"""The token budget, measured by GPT-2's real tokenizer."""
+
+import pytest
+from huggingface_hub import hf_hub_download
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from tokenizers import Tokenizer
+
+from amicus import catalog
+from amicus.profile import prose, tokens
+from amicus.profile.sections import Facts
+from amicus.profile.words import Names, percent
+from tests.helpers import NOW, ago
+
+CATALOG = catalog.bundled()
+PHRASES = (
+    "Studied",
+    "Recently focused on",
+    "Engages deeply with",
+    "Shows interest in",
+    "currently on",
+    "Currently reading",
+)
+awkward = st.text(max_size=80) | st.builds(
+    str.__mul__,
+    st.sampled_from(["🇮🇱", "חֶסֶד ", "λόγος", "a\u0301", "\u0301", "x\n", "9", "道"]),
+    st.integers(1, 300),
+)
+
+
+@pytest.fixture(scope="module")
+def gpt2():
+    try:
+        path = hf_hub_download("openai-community/gpt2", "tokenizer.json")
+    except OSError as error:
+        pytest.skip(f"GPT-2's tokenizer cannot be downloaded: {type(error).__name__}")
+    tokenizer = Tokenizer.from_file(path).compile()
+    return lambda text: len(tokenizer.encode(text))
+
+
+def facts(book="job", scholars=("jerome",), titles=("A",), count=10, genres=("wisdom",)):
+    """All six sections apply. The defaults give the fewest words."""
+    visits = [{"book_id": book, "chapter_num": count - n, "last_visit": ago()} for n in range(3)]
+    signals = {
+        "total_chapters_read": count,
+        "last_30_day_chapters": count,
+        "top_scholars_opened": [{"scholar_id": key, "open_count": count} for key in scholars],
+        "tradition_distribution": {"Jewish": 1},
+        "genre_distribution": dict.fromkeys(genres, 1 / len(genres)) if genres else {},
+        "completed_journeys": list(titles[1:]),
+        "active_journey": titles[0],
+        "recent_chapters": visits,
+        "current_focus": {"book_id": book, "chapters_in_range": count, "days_in_range": 14},
+    }
+    return Facts(signals, Names(CATALOG), NOW)
+
+
+@given(awkward)
+@example("<|endoftext|>")
+def test_our_count_is_never_below_gpt2s(gpt2, text):
+    assert tokens.count(text) >= gpt2(text)
+
+
+def test_our_count_of_a_real_profile_is_gpt2s(gpt2, user):
+    profile = user.with_all_six_sections().profile()
+    assert profile.token_count == gpt2(profile.prose)
+
+
+@given(
+    book=st.sampled_from(sorted(CATALOG.books)),
+    scholars=st.lists(st.sampled_from(sorted(CATALOG.scholars)), min_size=1, max_size=2),
+    titles=st.lists(awkward, min_size=1, max_size=3),
+    count=st.integers(10, 99_999),
+    genres=st.sampled_from([("law",), ("theological_narrative", "love_poetry", "apocalyptic")]),
+)
+@example(book="job", scholars=["jerome"], titles=["A"], count=10, genres=("law",))
+@example(book="x", scholars=["y"], titles=["A"], count=10, genres=())
+def test_all_six_sections_take_100_to_200_tokens_whatever_the_titles(
+    gpt2, book, scholars, titles, count, genres
+):
+    text = prose.compose(facts(book, scholars, titles, count, genres))
+    assert all(phrase in text for phrase in PHRASES)
+    assert 100 <= gpt2(text) <= 200
+
+
+@settings(max_examples=50)
+@given(
+    awkward, st.lists(awkward, min_size=1, max_size=2), st.lists(awkward, min_size=1, max_size=3)
+)
+def test_no_id_or_title_makes_it_long_or_more_than_one_line(book, scholars, titles):
+    text = prose.compose(facts(book, scholars, titles, 2**53 - 1, genres=(book, *scholars)))
+    assert tokens.count(text) <= 200
+    assert text.splitlines() == [text]
+    assert text.endswith(".")
+
+
+def test_titles_that_fit_stay_whole():
+    title = "The Presence of God, from the Garden of Eden to the New Jerusalem"
+    assert f"currently on {title}." in prose.compose(facts(titles=[title, title]))
+
+
+def test_over_budget_it_shortens_titles_then_drops_detail_then_sections(monkeypatch):
+    long = facts(titles=["Walking through the wilderness " * 12, "Exile"])
+
+    def within(budget):
+        monkeypatch.setattr("amicus.profile.rules.MAX_TOKENS", budget)
+        return prose.compose(long)
+
+    assert "... Currently reading Job 10; the chapters just before it" in within(150)
+    assert "personal belief" in within(115)
+    assert within(115).endswith("... Currently reading Job 10.")
+    assert within(15) == "Studied 10 chapters total. Recently focused on Job."
+    assert [section.status for section in prose.explain(long)][1:3] == ["included", "over_budget"]
+
+
+def test_a_percentage_never_rounds_some_to_none_or_most_to_all():
+    shares = (0.004, 0.005, 0.994, 0.996, 1)
+    assert [*map(percent, shares)] == ["under 1%", "1%", "99%", "over 99%", "100%"]

@@ -1,0 +1,132 @@
+"""Each section's threshold from both sides, on real files."""
+
+from datetime import timedelta
+
+import pytest
+
+import amicus
+from tests.helpers import NOW, ago
+
+THIN = "New to Companion Study; no established study patterns yet."
+
+
+@pytest.fixture
+def reader(user):
+    """Not thin, and with nothing but a baseline."""
+    return user.read("genesis", 1, 2, 3, 4, 5)
+
+
+def test_a_thick_profile_has_all_six_sections_in_order(user):
+    profile = user.with_all_six_sections().profile()
+    assert profile.prose == (
+        "Studied 13 chapters total, with 3 read in the last 30 days."
+        " The leading genres are theological narrative (77%) and epistle (23%)."
+        " Recently focused on Romans (epistle), reading 3 of its chapters in the last 14 days."
+        " Engages deeply with John Calvin, having opened that commentary 12 times,"
+        " and has also looked at Nahum Sarna (4 times)."
+        " Shows interest in Reformed perspectives, which make up 75% of the commentary opened"
+        " from a known tradition; this describes reading, not personal belief."
+        " Completed Abraham, a guided study journey; currently on Covenant."
+        " Currently reading Romans 3; the chapters just before it were Romans 2 and Romans 1."
+    )
+    assert (profile.preferred_scholars, profile.preferred_traditions) == (
+        ("calvin",),
+        ("Reformed",),
+    )
+
+
+def test_a_thin_profile_has_only_bare_sentences(user):
+    assert user.profile().prose == THIN
+    user.read("song_of_solomon", 1, at=ago(hours=1)).opened("calvin", 9)
+    bare = "Studied 1 chapter total. Currently reading Song of Solomon 1."
+    assert user.profile().prose == f"{THIN} {bare}"
+
+
+@pytest.mark.parametrize(
+    "thicken",
+    [
+        lambda user: user.read("job", 9),
+        lambda user: user.read("genesis", 1, 2, 3, at=ago(days=3)),
+        lambda user: user.opened("calvin"),
+        lambda user: user.journey("Covenant", None),
+        lambda user: user.journey("Covenant", ago(days=3)),
+    ],
+    ids=["fifth chapter", "focus", "tenth open", "active journey", "completed journey"],
+)
+def test_any_one_pattern_ends_the_thin_profile(user, thicken):
+    assert user.read("genesis", 1, 2, 3, 4).opened("calvin", 9).profile().prose.startswith(THIN)
+    assert THIN not in thicken(user).profile().prose
+
+
+def test_the_baseline_needs_a_chapter(user):
+    assert "Studied" not in user.journey("Covenant", None).profile().prose
+    assert "Studied 1 chapter total, with none read" in user.read("job", 1).profile().prose
+
+
+def test_focus_needs_three_chapters_of_one_book_in_14_days(reader):
+    reader.read("ruth", 1, 2, at=ago(days=3)).read("ruth", 3, at=ago(days=14, seconds=1))
+    assert "focused" not in reader.profile().prose
+    assert "Recently focused on Ruth" in reader.read("ruth", 3, at=ago(days=14)).profile().prose
+
+
+def test_scholars_need_ten_opens_and_the_second_is_milder_below_that(reader):
+    profile = reader.opened("mac", 9).opened("sarna", 9).profile()
+    assert ("Engages" in profile.prose, profile.preferred_scholars) == (False, ())
+    prose = reader.opened("mac").profile().prose
+    assert "Engages deeply with John MacArthur" in prose
+    assert "has also looked at Nahum Sarna (9 times)" in prose
+    profile = reader.opened("sarna").profile()
+    assert "often returns to Nahum Sarna (10 times)" in profile.prose
+    assert profile.preferred_scholars == ("macarthur", "sarna")
+
+
+def test_a_tradition_needs_more_than_30_percent_and_a_tie_goes_to_the_first_name(reader):
+    profile = reader.opened("calvin", 3).opened("sarna", 3).opened("moo", 3).opened("fee").profile()
+    assert ("Shows interest" in profile.prose, profile.preferred_traditions) == (False, ())
+    profile = reader.opened("calvin").opened("sarna").profile()
+    assert "Shows interest in Jewish perspectives, which make up 33%" in profile.prose
+    assert profile.preferred_traditions == ("Jewish", "Reformed")
+
+
+def test_journeys_name_the_latest_completed_and_the_active_one(reader):
+    assert "journey" not in reader.profile().prose
+    assert reader.journey("Why?", None).profile().prose.endswith("; currently on Why?")
+    reader.journey("Exile", ago(days=9)).journey("Temple", ago(days=2)).journey("Law", ago(days=5))
+    assert "Completed Temple and 2 more guided journeys; currently on" in reader.profile().prose
+
+
+@pytest.mark.parametrize(
+    ("seconds_ago", "shown"), [(86_399, True), (86_400, False), (-86_399, True), (-86_400, False)]
+)
+def test_position_needs_a_visit_less_than_24_hours_away(reader, seconds_ago, shown):
+    prose = reader.read("1_samuel", 10, at=ago(seconds=seconds_ago)).profile().prose
+    assert ("Currently reading 1 Samuel 10" in prose) == shown
+
+
+def test_currently_reading_ends_though_the_hash_stays(user):
+    user.read("job", 1, at=ago())
+    soon, later = (user.profile(NOW + timedelta(hours=hours)) for hours in (1, 25))
+    assert ("Currently reading" in soon.prose, "Currently reading" in later.prose) == (True, False)
+    assert soon.raw_signals_hash == later.raw_signals_hash
+
+
+def test_unknown_ids_are_made_readable(user):
+    user.read("1_enoch", 1, 2, 3, at=ago(days=3)).opened(None, 10, scholar_id="bede_the-elder")
+    assert "Recently focused on 1 Enoch, reading 3" in user.profile().prose
+    assert "Engages deeply with Bede The Elder," in user.profile().prose
+
+
+def test_explain_gives_the_numbers_that_put_each_section_in_or_left_it_out(user):
+    user.read("ruth", 1, 2, at=ago(hours=5)).opened("calvin", 9)
+    with amicus.open(user.path) as db:
+        db.profile.hide("position", NOW)
+        sections = db.profile.explain(NOW)
+    assert [(s.section, s.status, s.evidence) for s in sections] == [
+        ("baseline", "included", "2 chapters read, 2 in the last 30 days"),
+        ("focus", "rule_not_met", "Ruth leads with 2 chapters in the last 14 days"),
+        ("scholars", "rule_not_met", "John Calvin has 9 opens"),
+        ("tradition", "thin_profile", "Reformed leads with a share of 1"),
+        ("journeys", "rule_not_met", "0 completed, none in progress"),
+        ("position", "hidden", "Ruth 2 was visited 5.0 hours ago"),
+    ]
+    assert sections[-1].sentence == "Currently reading Ruth 2."
