@@ -22,7 +22,8 @@ def sidebar() -> str:
     paging = {"limit": limit, "next_limit": limit + THREADS_AT_ONCE}
     # One more than is shown tells whether there are more.
     if text := request.args.get("search", "").strip():
-        return render_template("hits.html", hits=chats.search(text, limit + 1), **paging)
+        hits = chats.search(text, limit + 1)
+        return render_template("hits.html", hits=hits, text=text, **paging)
     return render_template("threads.html", threads=chats.list_threads(limit + 1), **paging)
 
 

@@ -1,4 +1,4 @@
-"""A message as HTML. This is the one place where people's text becomes markup."""
+"""People's text as HTML. Everywhere else, the templates escape it."""
 
 import re
 
@@ -9,7 +9,8 @@ from markdown_it.token import Token
 from markupsafe import Markup
 
 # Markdown is slow on a pasted book, and a thread is rendered again whenever the file changes.
-PLAIN_ABOVE_CHARACTERS = 100_000
+PLAIN_ABOVE_CHARACTERS = 50_000
+_NESTING = 20  # The parser drops what lies deeper.
 
 _SAFE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _WORD = regex.compile(r"(?:([\p{Hebrew}\p{Arabic}\p{Syriac}])|\p{L})[\p{L}\p{M}]*")
@@ -22,9 +23,20 @@ class _Parser(MarkdownIt):
 
 
 def render(text: str) -> Markup:
-    if len(text) > PLAIN_ABOVE_CHARACTERS:
-        return Markup('<p class="plain" dir="{}">{}</p>').format(direction(text), text)
-    return Markup(_parser.render(text))
+    if len(text) <= PLAIN_ABOVE_CHARACTERS:
+        tokens = _parser.parse(text)
+        if all(token.level < _NESTING - 1 for token in tokens):
+            return Markup(_parser.renderer.render(tokens, _parser.options, {}))
+    return Markup('<p class="plain" dir="{}">{}</p>').format(direction(text), text)
+
+
+def marked(text: str, wanted: str) -> Markup:
+    """`text`, with each occurrence of `wanted` highlighted."""
+    parts = regex.split(f"({regex.escape(wanted)})", text, flags=regex.IGNORECASE | regex.FULLCASE)
+    return Markup().join(
+        Markup("<mark>{}</mark>").format(part) if index % 2 else part
+        for index, part in enumerate(parts)
+    )
 
 
 def direction(text: str) -> str:
@@ -46,11 +58,24 @@ def _adapt(state: StateCore) -> None:
             for block in opened:  # A list or a quotation runs the way its first paragraph does.
                 block.attrSet("dir", direction(token.content))
             opened.clear()
-            for link in token.children or ():
-                if link.type == "link_open":
-                    link.attrs.update(target="_blank", rel="noopener noreferrer")
+            token.children = [new for old in token.children or () for new in _inert(old)]
 
 
-# Without its rule, an image is a link that loads only if it is clicked.
-_parser = _Parser("js-default", {"html": False, "breaks": True}).disable("image")
+def _inert(token: Token) -> list[Token]:
+    """A link opens apart from the page. An image is a link, so nothing loads without a click."""
+    apart = {"target": "_blank", "rel": "noopener noreferrer"}
+    if token.type == "link_open":
+        token.attrs.update(apart)
+    if token.type != "image":
+        return [token]
+    address = str(token.attrs["src"])
+    return [
+        Token("link_open", "a", 1, attrs={"href": address, "class": "image", **apart}),
+        Token("text", "", 0, content=token.content or address),
+        Token("link_close", "a", -1),
+    ]
+
+
+_parser = _Parser("js-default", {"html": False, "breaks": True, "maxNesting": _NESTING})
+_parser.disable("reference")  # It would hide a line such as "[1]: https://...".
 _parser.core.ruler.push("adapt", _adapt)

@@ -47,6 +47,16 @@ def test_on_a_terminal_it_opens_the_page_in_a_browser(path):
     assert opened[1] in announced
 
 
+def test_in_a_pipe_it_opens_no_browser(serve, path, monkeypatch):
+    monkeypatch.setenv("BROWSER", "echo opened %s")
+    server = serve(path)
+    with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
+        connection.request("GET", "/")
+        assert connection.getresponse().status == 200
+    server.stop()
+    assert server.process.stdout.read() == ""
+
+
 def test_a_taken_port_is_one_line(cli, path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]

@@ -316,11 +316,12 @@ def test_a_thread_is_opened_and_answered_by_keyboard_alone(page, two):
 
 
 def test_at_phone_width_the_list_and_the_thread_take_turns(page, db, two):
-    db.chats.append_message("grace", "assistant", f"{'w' * 300}\n\n```\n{'w' * 300}\n```")
+    db.chats.append_message("grace", "assistant", f"{'w' * 3000}\n\n```\n{'w' * 300}\n```")
     page.set_viewport_size({"width": 360, "height": 700})
     page.goto("/")
     switch_to(page, "Grace")
     expect(page.get_by_role("searchbox")).to_be_hidden()
+    expect(page.locator(".message pre")).to_be_in_viewport()
     expect(button(page, "Delete")).to_be_in_viewport(ratio=1)
     expect(button(page, "Add")).to_be_in_viewport(ratio=1)
     assert page.locator("#thread").evaluate("pane => pane.scrollWidth") <= 360

@@ -30,12 +30,23 @@ def test_no_text_becomes_active_markup(text):
     for tag, attributes in elements(markup.render(text)):
         assert tag in HARMLESS_TAGS
         assert set(attributes) <= {"dir", "class", "href", "title", "target", "rel"}
-        assert attributes.get("href", "https://").startswith("https://")
+        assert (attributes.get("href") or "https://").startswith("https://")
 
 
 def test_a_link_opens_apart_from_the_page():
     link = {"href": "https://a.test", "target": "_blank", "rel": "noopener noreferrer"}
     assert ("a", link) in elements(markup.render("[a](https://a.test)"))
+
+
+def test_an_image_is_a_link_and_a_footnote_is_not_hidden():
+    html = markup.render("![](https://a.test/map.png)\n\n[1]: https://b.test")
+    assert [tag for tag, _ in elements(html)] == ["p", "a", "p"]
+    assert ">https://a.test/map.png</a>" in html
+    assert "[1]: https://b.test" in html
+
+
+def test_a_search_term_is_marked_literally_in_any_case():
+    assert markup.marked("<b> ΛΌΓΟΣ. λόγος!", "λόγος.") == "&lt;b&gt; <mark>ΛΌΓΟΣ.</mark> λόγος!"
 
 
 @pytest.mark.parametrize(
@@ -57,3 +68,10 @@ def test_a_very_long_message_is_shown_whole_as_plain_text():
     html = markup.render("<b>**a**" * markup.PLAIN_ABOVE_CHARACTERS)
     assert [tag for tag, _ in elements(html)] == ["p"]
     assert html.count("&lt;b&gt;**a**") == markup.PLAIN_ABOVE_CHARACTERS
+
+
+@pytest.mark.parametrize("marker", ["> ", "- "])
+def test_no_depth_of_nesting_hides_text(marker):
+    assert [
+        depth for depth in range(40) if "end" not in markup.render(f"{marker * depth}end")
+    ] == []

@@ -5,7 +5,7 @@ import * as conversation from "./conversation.js";
 import { profile } from "./profile.js";
 import { Region } from "./region.js";
 import * as sidebar from "./sidebar.js";
-import { refreshNow, watch } from "./watch.js";
+import { refreshNow, refreshPart, watch } from "./watch.js";
 
 const usage = new Region(document.getElementById("usage"), "/usage");
 
@@ -14,6 +14,8 @@ const LOADERS = {
   profile: () => profile.load(),
   usage: () => usage.load(),
 };
+
+let shownView = null;
 
 function navigate() {
   const { view, threadId, messageId } = address.current();
@@ -27,7 +29,10 @@ function navigate() {
     conversation.open(threadId, messageId);
     sidebar.markOpen();
   }
-  refreshNow();
+  // Going from one search hit to the next must not run the search again.
+  if (view === "conversations" && view === shownView) refreshPart(conversation.refresh);
+  else refreshNow();
+  shownView = view;
 }
 
 watch(() => Promise.all([LOADERS[address.current().view](), conversation.discardOrphanedDrafts()]));

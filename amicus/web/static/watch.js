@@ -20,6 +20,11 @@ export function refreshNow() {
   return attempt(LEAD, check);
 }
 
+/** Loads one part, where the rest has no reason to change. */
+export async function refreshPart(load) {
+  if (!(await attempt(LEAD, load))) shown = null; // The next poll tries again.
+}
+
 async function check() {
   // Read first: a write that lands during the refresh is then noticed by the next poll.
   const revision = await read("/revision");
