@@ -4,9 +4,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, Self
 
 import dagster as dg
-from pydantic import Field
+from pydantic import Field, create_model
 
 from amicus import demo, home, times
 from amicus.fleet.refresh import Options, Refresh
@@ -35,6 +36,17 @@ class SourceResource(dg.ConfigurableResource[Refresh]):
     scheduler: str | None = Field(
         default=None, description="A Dask scheduler, in place of processes."
     )
+
+    @classmethod
+    def with_defaults(cls, **defaults: str | int | None) -> Self:
+        """Dagster drops an instance's values once a run sets any one field. Defaults stay."""
+        fields: dict[str, Any] = {
+            name: (field.annotation, Field(default=defaults[name], description=field.description))
+            for name, field in cls.model_fields.items()
+            if name in defaults
+        }
+        resource: Self = create_model(cls.__name__, __base__=cls, __doc__=cls.__doc__, **fields)()
+        return resource
 
     def source_path(self) -> Path:
         if self.source:

@@ -25,7 +25,7 @@ def build_definitions(refresh: SourceResource | Refresh) -> dg.Definitions:
 
 def build_deployment(settings: Settings) -> dg.Definitions:
     """Those, with the other jobs, the schedule and the sensor."""
-    resource = SourceResource(
+    resource = SourceResource.with_defaults(
         source=settings.source, workers=settings.workers, scheduler=settings.scheduler
     )
     return dg.Definitions.merge(

@@ -22,7 +22,7 @@ class Workspace:
 
     @contextmanager
     def claimed(self, on_wait: Callable[[str], None]) -> Iterator[None]:
-        """Wait for any other run on this source, then start with no working data."""
+        """Wait for any other run on this source. A run's working tables last as long as it."""
         home.private_folder(self.warehouse)
         lock = self._lock()
         try:
@@ -31,11 +31,13 @@ class Workspace:
             on_wait("Waiting for another run on this source to finish.")
             lock.acquire()
         try:
-            if self.work.exists():
-                shutil.rmtree(self.work)
+            self._remove_work()  # A killed run's.
             yield
         finally:
-            lock.release()
+            try:
+                self._remove_work()
+            finally:
+                lock.release()
 
     def is_claimed(self) -> bool:
         if not self.folder.is_dir():
@@ -48,6 +50,10 @@ class Workspace:
 
     def shard(self, number: int) -> Path:
         return home.private_folder(self.work / f"{number:05}")
+
+    def _remove_work(self) -> None:
+        if self.work.exists():
+            shutil.rmtree(self.work)
 
     def _lock(self) -> filelock.BaseFileLock:
         # The system frees it when its holder dies, so a killed run needs no clean-up.

@@ -1,0 +1,32 @@
+import shutil
+
+import pytest
+
+from amicus import demo
+from amicus.fleet import warehouse
+from tests.helpers import NOW, User
+
+
+@pytest.fixture(scope="session")
+def _sample(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sample")
+    demo.generate(folder, 40, as_of=NOW)
+    return folder
+
+
+@pytest.fixture
+def fleet(_sample, tmp_path):
+    """Copies 40 lifelike users to a new folder, by name."""
+    return lambda name="fleet": shutil.copytree(_sample, tmp_path / name)
+
+
+def results(folder):
+    """What the pipeline stored in each file."""
+    users = {path.relative_to(folder): User(path) for path in folder.rglob("*.db")}
+    return {key: (user.cached(), user.months()) for key, user in users.items()}
+
+
+def warehouse_rows(run):
+    """Read back from the disk."""
+    stored = warehouse.Warehouse(run.workspace.warehouse)
+    return {name: stored[name].rows() for name in warehouse.TABLES}

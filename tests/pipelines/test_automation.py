@@ -1,0 +1,120 @@
+import sqlite3
+from contextlib import closing
+
+import dagster as dg
+import pytest
+
+import amicus
+from amicus.fleet import warehouse
+from amicus.fleet.refresh import Options, Refresh
+from amicus.pipelines.factory import build_deployment
+from amicus.pipelines.settings import Settings
+from tests.helpers import NOW, User, ago, refresh
+
+
+@pytest.fixture
+def tick(defs):
+    """Evaluates the sensor as the daemon would. Returns how many runs it asked for."""
+    sensor, cursor = defs.resolve_sensor_def("source_changed"), None
+
+    def evaluate():
+        nonlocal cursor
+        with dg.build_sensor_context(cursor=cursor, definitions=defs) as context:
+            result = sensor.evaluate_tick(context)
+        cursor = result.cursor
+        assert all(request.run_key is None for request in result.run_requests)
+        return len(result.run_requests)
+
+    return evaluate
+
+
+@pytest.mark.parametrize("runs_finish", [True, False])
+def test_no_run_on_idle_ticks_and_one_for_each_change(tick, user, runs_finish):
+    refresh(user.path.parent)
+    assert [tick() for _ in range(5)] == [0] * 5
+    for change in (lambda: user.thread(ago()), lambda: user.sql("DELETE FROM amicus_threads")):
+        change()
+        assert tick() == 1
+        if runs_finish:
+            refresh(user.path.parent)
+        assert [tick(), tick()] == [0, 0]
+
+
+def test_a_change_in_the_wal_alone_starts_a_run(tick, user):
+    refresh(user.path.parent)
+    with closing(sqlite3.connect(user.path)) as app:
+        app.execute("PRAGMA wal_autocheckpoint = 0")
+        before = user.path.stat().st_mtime_ns
+        with app:
+            app.execute("INSERT INTO amicus_usage VALUES ('2026-12-20', 1)")
+        assert (user.path.stat().st_mtime_ns, tick()) == (before, 1)
+        refresh(user.path.parent)
+        assert tick() == 0
+    assert tick() == 0  # Closing moved the WAL into the file.
+
+
+def test_our_own_reads_and_writes_start_no_run(tick, user, launch):
+    refresh(user.with_all_six_sections().path.parent)
+    with amicus.open(user.path) as db:
+        db.profile.generate(force=True)
+        db.profile.hide("focus")
+        db.profile.clear()
+        assert tick() == 0
+    launch("rollup_usage")
+    launch("regenerate_profile", config={"user": "user.db", "force": True})
+    assert tick() == 0
+    refresh(user.path, force=True, app_compat=True)
+    assert tick() == 0
+
+
+def test_a_new_a_broken_and_a_removed_file_each_start_one_run(tick, user):
+    assert tick() == 1
+    other = user.path.with_name("other.db")
+    for change in (lambda: User(other), lambda: other.write_text("?" * 999), other.unlink):
+        refresh(user.path.parent)
+        assert tick() == 0
+        change()
+        assert tick() == 1
+
+
+def test_a_change_during_a_run_starts_the_next_when_that_one_is_over(tick, user):
+    with Refresh(user.path.parent, Options(NOW), print) as run:
+        for table in warehouse.TABLES:
+            run.build(table)
+        run.write_back()
+        user.read("job", 1)
+        assert tick() == 0
+    assert tick() == 1
+
+
+def test_with_very_many_files_touched_it_starts_one_run_without_opening_them(tick, monkeypatch):
+    monkeypatch.setattr("amicus.fleet.changes._MOST_FILES_OPENED", 0)
+    monkeypatch.delattr("amicus.fleet.changes.extract_batch")
+    assert tick() == 1
+
+
+def test_the_nightly_schedule_is_on_and_takes_its_cron_and_zone_from_the_environment(monkeypatch):
+    def schedule():
+        found = build_deployment(Settings.from_environment()).resolve_schedule_def(
+            "nightly_refresh"
+        )
+        assert (found.job_name, found.default_status.value) == ("refresh_all", "RUNNING")
+        return found.cron_schedule, found.execution_timezone
+
+    assert schedule() == ("0 3 * * *", "UTC")
+    monkeypatch.setenv("AMICUS_CRON", "30 1 * * *")
+    monkeypatch.setenv("AMICUS_TIMEZONE", "Asia/Tokyo")
+    assert schedule() == ("30 1 * * *", "Asia/Tokyo")
+
+
+@pytest.mark.parametrize("name", ["CRON", "TIMEZONE", "SENSOR_SECONDS", "WORKERS"])
+def test_a_wrong_setting_is_named(monkeypatch, name):
+    monkeypatch.setenv(f"AMICUS_{name}", "nightly")
+    with pytest.raises(amicus.InvalidInputError, match=f"AMICUS_{name} must be .* not 'nightly'"):
+        Settings.from_environment()
+
+
+def test_the_write_back_assets_have_freshness_policies(defs):
+    specs = defs.resolve_all_asset_specs()
+    watched = {spec.key.to_user_string() for spec in specs if spec.freshness_policy}
+    assert watched == {"partner_profile_cache", "amicus_usage_monthly"}
