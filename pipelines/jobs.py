@@ -38,6 +38,6 @@ rollup_usage = dg.define_asset_job(
 regenerate_profile = dg.define_asset_job(
     "regenerate_profile",
     dg.AssetSelection.assets(PROFILE).upstream(),
-    description="Regenerate one user's profile.",
+    description="Regenerate one user's profile. Open the launchpad to name the user.",
     config=_one_user,
 )

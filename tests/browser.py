@@ -21,24 +21,17 @@ _OFFLINE = [
     "--no-first-run",
 ]
 
-_running = []
 
-
-@pytest.fixture(scope="session")
+# Not for the session: while Playwright runs, its event loop is in the way of Dagster's.
+@pytest.fixture(scope="module")
 def browser():
-    # Each conftest that imports this gets its own fixture, but a thread can run one Playwright.
-    if _running:
-        yield _running[0]
-        return
     executable = _find_chromium()
     expect.set_options(timeout=PATIENCE_MS)
     with (
         sync_playwright() as playwright,
         playwright.chromium.launch(executable_path=executable, args=_OFFLINE) as launched,
     ):
-        _running.append(launched)
         yield launched
-        _running.clear()
 
 
 def _find_chromium():

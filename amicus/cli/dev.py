@@ -1,4 +1,5 @@
 import os
+import signal
 import socket
 import sys
 from pathlib import Path
@@ -59,6 +60,8 @@ def command(path: Path | None, port: int, scripture_db: Path | None) -> None:
     os.chdir(folder)
     dg = [sys.executable, "-c", "from dagster_dg_cli.cli import main; main()"]
     dev = ["dev", "-m", "amicus.pipelines.definitions", "--host", _HOST, "--port", str(port)]
+    # `amicus dev &` starts with SIGINT ignored, and Dagster would then ignore SIGTERM as well.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.execve(sys.executable, [*dg, *dev], environment)
 
 

@@ -3,6 +3,7 @@ import pytest
 
 from amicus.pipelines.factory import build_deployment
 from amicus.pipelines.settings import Settings
+from tests.browser import browser  # noqa: F401
 from tests.helpers import NOW
 
 

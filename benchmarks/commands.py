@@ -1,0 +1,55 @@
+"""Timing a whole command, with the peak memory of all its processes."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import psutil
+
+_SAMPLE_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    peak_megabytes: float
+    summary: dict[str, Any]
+
+
+def timed(module: str, *args: object, memory: bool = False, **environment: object) -> Timing:
+    """Runs `python -m MODULE ARGS`, which must print JSON. Watching memory slows it a little."""
+    os.sync()  # So that it does not pay for what was written before it.
+    command = [sys.executable, "-m", module, *map(str, args)]
+    env = os.environ | {name: str(value) for name, value in environment.items()}
+    peaks, done = [0], threading.Event()
+    with tempfile.TemporaryFile() as output:
+        started = time.perf_counter()
+        process = psutil.Popen(command, stdout=output, stderr=subprocess.PIPE, env=env)
+
+        def watch() -> None:
+            while memory and not done.wait(_SAMPLE_SECONDS):
+                with suppress(psutil.Error):  # A process ended between two looks.
+                    peaks.append(sum(map(_bytes_of, [process, *process.children(True)])))
+
+        watcher = threading.Thread(target=watch)
+        watcher.start()
+        _, errors = process.communicate()
+        seconds = time.perf_counter() - started
+        done.set()
+        watcher.join()
+        if process.returncode:
+            sys.exit(f"{' '.join(command)} failed:\n{errors.decode()}")
+        output.seek(0)
+        return Timing(seconds, max(peaks) / 1e6, json.load(output))
+
+
+def _bytes_of(process: psutil.Process) -> int:
+    # Resident memory counts shared libraries once for each process, so the sum errs high.
+    return int(process.memory_info().rss)

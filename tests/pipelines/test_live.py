@@ -1,0 +1,125 @@
+"""The real UI and daemon, as `amicus dev` and `dg dev` start them."""
+
+import json
+import os
+import socket
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.error import URLError
+from urllib.request import ProxyHandler, Request, build_opener
+
+import psutil
+from playwright.sync_api import expect
+
+from tests.browser import PATIENCE_MS
+from tests.helpers import User, refresh
+from tests.processes import free_port, running, until
+
+RUNS = "{ runsOrError { ... on Runs { results { jobName status tags { key value } } } } }"
+ASSETS = "{ assetNodes { id } }"
+
+
+class Server:
+    def __init__(self, process, port):
+        self.process, self.url = process, f"http://127.0.0.1:{port}"
+        until(lambda: self.ask(ASSETS).get("assetNodes"), "the code location")
+
+    def ask(self, query):
+        assert self.process.poll() is None, "the server has stopped"
+        body = json.dumps({"query": query}).encode()
+        request = Request(f"{self.url}/graphql", body, {"Content-Type": "application/json"})
+        try:
+            with build_opener(ProxyHandler({})).open(request) as response:
+                return json.load(response)["data"]
+        except URLError:
+            return {}  # Not listening yet.
+
+    def successes(self, job, tag):
+        """How many runs with this tag have succeeded. None may have failed."""
+        runs = self.ask(RUNS)["runsOrError"]["results"]
+        assert "FAILURE" not in {run["status"] for run in runs}
+        done = [run for run in runs if (run["jobName"], run["status"]) == (job, "SUCCESS")]
+        return sum(tag in {entry["key"] for entry in run["tags"]} for run in done)
+
+
+@contextmanager
+def serving(command, folder, cwd=None, **settings):
+    port = free_port()
+    log, environment = folder / "server.log", os.environ | settings
+    with running([*command, "--port", str(port)], log, env=environment, cwd=cwd) as process:
+        yield Server(process, port)
+
+
+def amicus_dev(user, **settings):
+    command = [sys.executable, "-m", "amicus", "dev", user.path.parent]
+    return serving(command, user.path.parents[1], **settings)
+
+
+def test_the_daemon_fires_the_sensor_and_the_schedule_and_listens_on_loopback(user, cli):
+    assert cli("run", user.path.parent).code == 0
+    with amicus_dev(user, AMICUS_CRON="* * * * *", AMICUS_SENSOR_SECONDS="1") as server:
+        assert server.successes("refresh_all", "amicus/started_by") == 1
+        until(lambda: server.successes("refresh_all", "dagster/schedule_name"), "the schedule")
+        assert server.successes("refresh_all", "dagster/sensor_name") == 0
+
+        user.read("job", 1)
+        until(lambda: server.successes("refresh_all", "dagster/sensor_name"), "the sensor")
+        assert "Studied 1 chapter" in user.cached()[0]
+
+        family = {child.pid for child in psutil.Process(server.process.pid).children(True)}
+        listening = [
+            c for c in psutil.net_connections() if c.pid in family and c.status == "LISTEN"
+        ]
+        assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
+
+
+def test_the_page_shows_the_graph_launches_runs_and_shows_their_results(browser, user):
+    refresh(user.with_all_six_sections().path.parent)  # So that the sensor has nothing to do.
+    user.sql("DELETE FROM partner_profile_cache")
+    with amicus_dev(user) as server, browser.new_context() as context:
+        context.set_default_timeout(PATIENCE_MS)
+        context.route(lambda url: not url.startswith(server.url), lambda route: route.abort())
+        page, jobs = context.new_page(), f"{server.url}/locations/amicus.pipelines.definitions/jobs"
+
+        page.goto(f"{server.url}/assets/amicus_usage_monthly?view=lineage&lineageScope=upstream")
+        expect(page.get_by_text("monthly_usage", exact=True).first).to_be_visible()
+
+        page.goto(f"{jobs}/refresh_all")
+        page.get_by_role("button", name="Materialize all").click()
+        expect(page.get_by_text("Launched run")).to_be_visible()
+        until(lambda: server.successes("refresh_all", "dagster/from_ui"), "the launched run")
+        assert "Engages deeply with John Calvin" in user.cached()[0]
+
+        page.goto(f"{server.url}/assets/profiles?view=checks")
+        expect(page.get_by_text("prose_is_within_budget").first).to_be_visible()
+        expect(page.get_by_text("Succeeded")).to_have_count(2)
+        page.goto(f"{server.url}/assets/partner_profile_cache")
+        written = page.get_by_role("row").filter(has=page.get_by_text("written", exact=True))
+        expect(written.get_by_role("cell").last).to_have_text("1")
+
+        page.goto(f"{jobs}/regenerate_profile")
+        page.get_by_role("button", name="Materialize all").click(modifiers=["Shift"])
+        launchpad = page.get_by_role("dialog")
+        expect(launchpad).to_contain_text('Missing required config entry "user"')
+        launchpad.locator(".CodeMirror-code", has_text="show_prose").click()
+        page.keyboard.press("ControlOrMeta+a")
+        page.keyboard.insert_text("user: user.db\nshow_prose: true\n")
+        with page.expect_response(lambda response: "LaunchPipelineExecution" in response.url):
+            launchpad.get_by_role("button", name="Materialize").click()
+        until(lambda: server.successes("regenerate_profile", "dagster/from_ui"), "regeneration")
+        page.goto(f"{server.url}/assets/partner_profile_cache")
+        expect(page.get_by_text("Engages deeply with John Calvin").first).to_be_visible()
+
+
+def test_dg_dev_in_a_checkout_runs_on_the_demo(home, tmp_path):
+    command = [Path(sys.executable).with_name("dg"), "dev", "-w", "workspace.yaml"]
+    with serving(command, tmp_path, cwd=Path(__file__).parents[2]) as server:
+        until(lambda: server.successes("refresh_all", "dagster/sensor_name"), "the first run")
+    assert "Engages deeply" in User(home / "demo" / "user-00001.db").cached()[0]
+
+
+def test_a_port_that_is_taken_is_named(cli, user, home):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        outcome = cli("dev", user.path, "--port", taken.getsockname()[1])
+    assert (outcome.code, "already in use" in outcome.err, home.exists()) == (1, True, False)
