@@ -1,0 +1,78 @@
+"""The manual's examples run, and it stays in step with the product."""
+
+import re
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from amicus import demo, migrations
+from amicus.cli import cli as commands
+from amicus.fleet import warehouse
+from amicus.pipelines.definitions import defs
+from tests.helpers import NOW, User, refresh
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def text_of(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", text_of(page), re.DOTALL)
+
+
+def test_the_warehouse_queries_run_and_find_something(tmp_path, monkeypatch):
+    demo.generate(tmp_path, 40, as_of=NOW)
+    monkeypatch.chdir(refresh(tmp_path).workspace.warehouse)
+    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    with duckdb.connect(config=offline) as con:
+        months, scholars, notes = (
+            con.sql(query).fetchall() for query in examples("docs/warehouse.md", "sql")
+        )
+    counters = "SELECT total(query_count) FROM amicus_usage"
+    queries = sum(User(path).sql(counters)[0][0] for path in tmp_path.glob("*.db"))
+    assert sum(row[2] for row in months) == queries > 0
+    assert scholars
+    assert [row[0] for row in notes] == [False, True]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/profile.md"])
+def test_the_python_example_runs(page, user, monkeypatch, capsys):
+    monkeypatch.chdir(user.with_all_six_sections().path.parent)
+    (example,) = examples(page, "python")
+    exec(example, {})
+    assert capsys.readouterr().out.startswith("Studied 13 chapters total")
+
+
+def test_the_readme_shows_the_demos_real_profile(tmp_path):
+    quoted = " ".join(re.findall(r"^> (.*)", text_of("README.md"), re.MULTILINE))
+    (first,) = demo.generate(tmp_path, 1, as_of=NOW)
+    assert quoted == User(first).profile().prose
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("README.md", [f"amicus {name}" for name in commands.list_commands(None)]),
+        ("README.md", [f"(docs/{page.name})" for page in PAGES[1:]]),
+        ("docs/formats.md", migrations.names()),
+        ("docs/warehouse.md", warehouse.TABLES),
+        ("docs/operations.md", [key.name for key in defs.resolve_asset_graph().asset_check_keys]),
+    ],
+    ids=["commands", "pages", "migrations", "warehouse tables", "checks"],
+)
+def test_the_manual_names_all_of_them(page, names):
+    assert [name for name in names if name not in text_of(page)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page)):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text_of(linked).lower(), re.MULTILINE)
+            assert anchor in {re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings}
