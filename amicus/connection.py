@@ -11,7 +11,7 @@ import stat
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -34,6 +34,8 @@ APP_TABLES = frozenset(
         "amicus_usage",
     }
 )
+
+_STEPS_PER_LOOK = 10_000  # Of SQLite's machine, between looks at the clock: under a millisecond.
 
 _CAUSES = {
     sqlite3.SQLITE_NOTADB: "not a SQLite database (or it is encrypted)",
@@ -61,14 +63,13 @@ class Connection:
         self._lock = threading.RLock()
         self._closed = False
         self._writing = False
-        self._writable = _check_file(self.path, may_create=mode == "rwc")
-        uri = f"file://{quote(os.fsencode(Path(self.path).absolute()))}?mode={mode}"
+        self._refused = False
+        self._reopened = 0
+        self._unwritable = _check_file(self.path, may_create=mode == "rwc")
+        self._mode = "ro" if self._unwritable else mode
+        self._found_wal = self._mode != "ro" and has_wal_content(_real(self.path))
         with self._translated():
-            self._con = sqlite3.connect(
-                uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False
-            )
-            self._con.execute("PRAGMA foreign_keys = ON")
-            self._con.execute("PRAGMA secure_delete = ON")
+            self._connect()
 
     @classmethod
     def to_user_file(
@@ -95,7 +96,7 @@ class Connection:
         """Open a file so that closing it leaves it as it was found."""
         # The last read-write connection to close folds a WAL into the file. A read-only one
         # does not, but where there was no WAL it would leave an empty one behind.
-        mode = "ro" if has_wal_content(os.path.realpath(path)) else "rw"
+        mode = "ro" if has_wal_content(_real(path)) else "rw"
         return cls(path, mode=mode, timeout=timeout)
 
     @contextmanager
@@ -105,6 +106,10 @@ class Connection:
             if self._con.in_transaction:
                 yield self._con
                 return
+            if self._at_rest and self._at_rest != _state_at_rest(self.path):
+                self._con.close()
+                self._connect()
+                self._reopened += 1
             self._con.execute("BEGIN")
             try:
                 self._patiently("PRAGMA data_version")  # BEGIN alone takes no snapshot.
@@ -131,6 +136,21 @@ class Connection:
                 self._writing = False
                 self._con.rollback()
 
+    @contextmanager
+    def time_limit(self, seconds: float) -> Iterator[None]:
+        """Inside a transaction: a query that is still running after `seconds` is a TimeoutError."""
+        deadline = time.monotonic() + seconds
+        self._con.set_progress_handler(lambda: time.monotonic() >= deadline, _STEPS_PER_LOOK)
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            if _code(error) != sqlite3.SQLITE_INTERRUPT:
+                raise
+            # sqlite3 reports a Ctrl-C that lands in the handler in the same way.
+            raise (TimeoutError if time.monotonic() >= deadline else KeyboardInterrupt) from None
+        finally:
+            self._con.set_progress_handler(None, 0)
+
     def tables(self) -> set[str]:
         """The names of the file's tables. Reading never migrates, so any may be missing."""
         with self.read() as con:
@@ -149,21 +169,22 @@ class Connection:
         return tables
 
     def require_writable(self) -> None:
-        if not self._writable:
-            raise FileError(self.path, "the file is read-only")
+        if self._unwritable:
+            raise FileError(self.path, self._unwritable)
 
     def require_sound(self) -> None:
         """Refuse a file whose pages are damaged: a write could land on a page still in use."""
         with self.read() as con:
-            (verdict,) = con.execute("PRAGMA quick_check(1)").fetchone()
-        # Other complaints are about single rows, such as a NULL where none belongs.
-        if verdict.startswith(("*** in database", "database disk image")):
-            raise FileError(self.path, _CAUSES[sqlite3.SQLITE_CORRUPT])
+            verdict = _quick_check(con)
+            # Other complaints are about single rows, such as a NULL where none belongs.
+            if verdict.startswith(("*** in database", "database disk image")):
+                raise FileError(self.path, _CAUSES[sqlite3.SQLITE_CORRUPT])
 
     def revision(self) -> tuple[int, int]:
         """A value that moves whenever anyone, we included, changes the file."""
         with self.read() as con:
-            return con.execute("PRAGMA data_version").fetchone()[0], con.total_changes
+            (version,) = con.execute("PRAGMA data_version").fetchone()
+            return version + (self._reopened << 32), con.total_changes
 
     def checkpoint(self, *, truncate: bool = False) -> bool:
         """Copy the WAL into the file, without waiting. False if a reader or writer is in the way.
@@ -176,7 +197,12 @@ class Connection:
             return not busy and frames == copied
 
     def close(self) -> None:
-        with self._lock:
+        with self._lock, ExitStack() as onlookers:
+            if self._refused and self._found_wal and not self._closed:
+                # The last connection to close folds the WAL into the file, unless it is read-only.
+                onlooker = onlookers.enter_context(closing(_open(self.path, "mode=ro")))
+                with suppress(sqlite3.Error):  # It holds the file even if it cannot make it out.
+                    onlooker.execute("PRAGMA data_version")
             self._closed = True
             self._con.close()
 
@@ -185,6 +211,16 @@ class Connection:
 
     def __exit__(self, *exc_info: object) -> None:
         self.close()
+
+    def _connect(self) -> None:
+        # Reading a read-only file would leave a read-only -wal and -shm beside it, which keep the
+        # app from writing even once the file is writable. `immutable` makes neither.
+        self._at_rest = _state_at_rest(self.path) if self._unwritable else None
+        self._con = _open(
+            self.path, "mode=ro&immutable=1" if self._at_rest else f"mode={self._mode}"
+        )
+        self._con.execute("PRAGMA foreign_keys = ON")
+        self._con.execute("PRAGMA secure_delete = ON")
 
     def _create(self) -> None:
         with self._translated():
@@ -223,16 +259,23 @@ class Connection:
             yield
         except sqlite3.ProgrammingError:
             raise
+        except FileError as error:
+            self._refused |= not isinstance(error, LockedError)
+            raise
         except sqlite3.Error as error:
+            if _code(error) == sqlite3.SQLITE_INTERRUPT:
+                raise  # For `time_limit`.
             if _code(error) == sqlite3.SQLITE_BUSY:
                 cause = f"locked by another program for more than {self.timeout:g} seconds"
                 raise LockedError(self.path, cause) from error
+            self._refused = True
             if str(error).startswith("Could not decode"):
                 # That message quotes the cell, which may be someone's text.
                 raise FileError(self.path, "holds text that is not valid UTF-8") from None
             raise FileError(self.path, _CAUSES.get(_code(error), str(error))) from error
         except UnicodeDecodeError as error:
             # SQLite quoted a damaged schema in its error, and Python could not read that.
+            self._refused = True
             raise FileError(self.path, _CAUSES[sqlite3.SQLITE_CORRUPT]) from error
 
 
@@ -240,13 +283,49 @@ def _code(error: sqlite3.Error) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
 
-def _check_file(path: str, *, may_create: bool) -> bool:
-    """Name what SQLite would only call "unable to open". Returns whether we may write."""
+def _open(path: str, options: str) -> sqlite3.Connection:
+    uri = f"file://{quote(os.fsencode(Path(path).absolute()))}?{options}"
+    return sqlite3.connect(uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False)
+
+
+def _quick_check(con: sqlite3.Connection) -> str:
+    try:
+        return str(con.execute("PRAGMA quick_check(1)").fetchone()[0])
+    except sqlite3.OperationalError as error:
+        if not str(error).startswith("unknown function"):
+            raise
+    # A newer app's CHECK may call a function that our SQLite lacks. Only the pages matter here.
+    con.execute("PRAGMA ignore_check_constraints = ON")
+    try:
+        return str(con.execute("PRAGMA quick_check(1)").fetchone()[0])
+    finally:
+        con.execute("PRAGMA ignore_check_constraints = OFF")
+
+
+def _real(path: str) -> str:
+    """The WAL lies beside the file that a link points to."""
+    return os.path.realpath(path) if os.path.islink(path) else path  # noqa: PTH114
+
+
+def _state_at_rest(path: str) -> tuple[int, int, int] | None:
+    """Changes when the file does. None if a program may be using it, or it is gone."""
+    real = _real(path)
+    if any(Path(real + suffix).exists() for suffix in ("-wal", "-journal")):
+        return None
+    try:
+        found = Path(real).stat()
+    except OSError:
+        return None  # Opening it will name the cause.
+    return found.st_ino, found.st_size, found.st_ctime_ns
+
+
+def _check_file(path: str, *, may_create: bool) -> str | None:
+    """Name what SQLite would only call "unable to open". Returns why we may not write, if so."""
     try:
         found = os.stat(path)  # noqa: PTH116 - runs for every file of a fleet
     except FileNotFoundError:
         if may_create and Path(path).parent.is_dir():
-            return True
+            return None
         raise FileError(path, "no such folder" if may_create else "no such file") from None
     except OSError as error:
         raise FileError(path, str(error.strerror).lower()) from error
@@ -255,4 +334,8 @@ def _check_file(path: str, *, may_create: bool) -> bool:
     if found.st_size == 0 and not may_create:
         raise FileError(path, "not a SQLite database: the file is empty")
     # Root may write anything, but a file without write permission was marked so on purpose.
-    return bool(found.st_mode & 0o222) and os.access(path, os.W_OK)
+    if not (found.st_mode & 0o222 and os.access(path, os.W_OK)):
+        return "the file is read-only"
+    if found.st_nlink > 1:  # Each name would get its own WAL, and each would undo the other's.
+        return "has another hard link, so a write could corrupt it; use a copy or a symlink"
+    return None

@@ -73,7 +73,11 @@ def _refresh_under_lock(connection: Connection, request: Request) -> Update:
             if time.monotonic() >= deadline:
                 raise _too_busy(connection)
 
-        tables = _extracted(connection, request)
+        try:
+            with connection.time_limit(limits.LAST_RESORT_SECONDS):
+                tables = _extracted(connection, request)
+        except TimeoutError:
+            raise _too_busy(connection) from None
         tables.before_each_step = in_time
         update = _update(tables)
         write_stored(con, update.before, update.after, force=update.force)

@@ -37,7 +37,7 @@ def noted_span(stored: Stored, inputs_digest: str, catalog: Catalog) -> Span | N
     """When the stored row is right, if our note is about this very row and these inputs."""
     try:
         note = json.loads(stored.note or "null")
-    except ValueError:
+    except (ValueError, RecursionError):
         return None  # A garbled note vouches for nothing, and is replaced.
     match note:
         case {"digest": digest, "valid_from": int(start), "valid_until": int(end)} if (

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from amicus import limits
 from amicus.connection import Connection
 from amicus.userfile.extract import extract
 from amicus.userfile.fingerprint import fingerprint
@@ -47,7 +48,11 @@ def publish(connection: Connection, update: Update) -> tuple[int, int]:
         checked, current = connection.revision()[0], _current(connection, update)
     with connection.write() as con:
         if connection.revision()[0] != checked:
-            current = _current(connection, update)
+            try:
+                with connection.time_limit(limits.LAST_RESORT_SECONDS):
+                    current = _current(connection, update)
+            except TimeoutError:
+                raise StaleError from None  # Too large to read again while the app waits.
         write_stored(con, current, update.after, force=update.force)
         return connection.revision()
 

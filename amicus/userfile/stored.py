@@ -108,11 +108,13 @@ def _read_cache_row(con: sqlite3.Connection, path: str) -> CacheRow | None:
 def _parse_settings(text: str, path: str) -> Settings:
     try:
         value = json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         value = None
     match value:
-        case {"app_compat": bool(app_compat), "hidden": list(hidden)}:
-            return Settings(app_compat, tuple(sorted(map(str, hidden))))
+        case {"app_compat": bool(app_compat), "hidden": list(hidden)} if all(
+            isinstance(name, str) and name.isidentifier() for name in hidden
+        ):
+            return Settings(app_compat, tuple(sorted(hidden)))
     # Going on with defaults would send what the person chose to hide.
     raise FileError(
         path, "the row 'settings' in amicus_pipeline_state is damaged; delete it to start afresh"
