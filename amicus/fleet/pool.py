@@ -23,6 +23,9 @@ _Result = TypeVar("_Result")
 
 _BATCHES_IN_FLIGHT = 64  # Bounds memory, however large the fleet.
 _DASK_WAIT_SECONDS = 20
+_LAST_RESULT_SECONDS = 3  # Only a worker whose run has died waits this long.
+
+_between_batches = threading.Lock()  # In a worker of ours, held except while it does a batch.
 
 
 def default_workers() -> int:
@@ -41,9 +44,12 @@ def processes(workers: int) -> Iterator["Mapper"]:
         context = multiprocessing.get_context("spawn")  # type: ignore[assignment]
     lifeline, our_end = context.Pipe(duplex=False)
     executor = ProcessPoolExecutor(workers, context, _start_worker, (lifeline,))
+    in_flight = max(_BATCHES_IN_FLIGHT, 2 * workers)
     with lifeline, our_end:
         try:
-            yield partial(_map, executor, BrokenExecutor, max(_BATCHES_IN_FLIGHT, 2 * workers))
+            if context.get_start_method() == "forkserver":
+                _start_fork_server()
+            yield partial(_map, executor, _call_stoppably, BrokenExecutor, in_flight)
         except BaseException:
             our_end.close()  # Stops the workers now. Each file is in a transaction, or whole.
             raise
@@ -67,11 +73,12 @@ def dask(address: str) -> Iterator["Mapper"]:
         except TimeoutError as error:
             raise AmicusError(f"the Dask scheduler at {address} has no workers") from error
         in_flight = max(_BATCHES_IN_FLIGHT, 2 * sum(client.nthreads().values()))
-        yield partial(_map, client.get_executor(pure=False), KilledWorker, in_flight)
+        yield partial(_map, client.get_executor(pure=False), _call, KilledWorker, in_flight)
 
 
 def _map(
     executor: Executor,
+    call: Callable[[Callable[[], _Result]], _Result],
     worker_died: type[Exception],
     in_flight: int,
     function: Callable[[_Batch], _Result],
@@ -79,7 +86,7 @@ def _map(
 ) -> Iterator[_Result]:
     """Results in order. The first batches start at once, before anyone asks for a result."""
     # In a partial, so that Dask does not search a batch for task keys.
-    submitted = (executor.submit(_call, partial(function, batch)) for batch in batches)
+    submitted = (executor.submit(call, partial(function, batch)) for batch in batches)
     running: deque[Future[_Result]] = deque()
 
     def results() -> Iterator[_Result]:
@@ -98,6 +105,25 @@ def _call(task: Callable[[], _Result]) -> _Result:
     return task()
 
 
+def _call_stoppably(task: Callable[[], _Result]) -> _Result:
+    _between_batches.release()
+    try:
+        return task()
+    finally:
+        _between_batches.acquire()
+
+
+def _start_fork_server() -> None:
+    """With Ctrl-C held back, which it inherits: it would print a traceback while it imports."""
+    from multiprocessing import forkserver
+
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        forkserver.ensure_running()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 @contextmanager
 def _named(worker_died: type[Exception]) -> Iterator[None]:
     try:
@@ -111,7 +137,10 @@ def _start_worker(lifeline: Connection) -> None:
 
     def watch() -> None:
         wait([lifeline])
+        # Not in the middle of sending a result: the run would wait for the rest of it for ever.
+        _between_batches.acquire(timeout=_LAST_RESULT_SECONDS)
         os._exit(1)
 
+    _between_batches.acquire()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the run's to handle.
     threading.Thread(target=watch, daemon=True).start()
