@@ -1,0 +1,17 @@
+import pytest
+
+from tests.safety import kills
+
+
+@pytest.mark.parametrize("scene", kills.SCENES)
+def test_a_killed_worker_leaves_all_old_or_all_new_and_the_next_run_finishes(tmp_path, scene):
+    tally = kills.kill_workers(tmp_path, scene, 11)
+
+    assert tally.left.keys() == {"old", "new"}
+    assert tally.landed.keys() >= {"write-back", "commit", "checkpoint"}
+    assert ("migration" in tally.landed) == (scene is not kills.later_run)
+    assert tally.mended == 11
+
+
+def test_the_kills_catch_a_write_back_made_of_two_transactions(tmp_path):
+    assert kills.kill_workers(tmp_path, kills.later_run, 11, atomic=False).left["mixed"]

@@ -1,0 +1,34 @@
+import os
+import stat
+
+from tests.helpers import refresh
+
+
+def sizes(folder):
+    return {path: path.stat().st_size for path in folder.rglob("*") if path.is_file()}
+
+
+def test_all_that_a_run_keeps_is_readable_by_its_owner_alone(reader, home, cli):
+    before = os.umask(0)
+    try:
+        assert cli("run", reader.path).code == 0
+        refresh(reader.path.parent)  # As a run from Dagster is, without the command's umask.
+    finally:
+        os.umask(before)
+
+    kept = [home, *home.rglob("*")]
+    assert any(path.suffix == ".parquet" for path in kept)
+    assert [path for path in kept if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
+
+
+def test_working_data_does_not_grow_from_run_to_run(reader, home):
+    refresh(reader.path, force=True)
+    refresh(reader.path, force=True)
+    before = sizes(home)
+
+    for _ in range(3):
+        refresh(reader.path, force=True)
+
+    assert sizes(home).keys() == before.keys()
+    # Fingerprints differ, and so compress a little differently.
+    assert sum(sizes(home).values()) < sum(before.values()) + 500

@@ -1,0 +1,135 @@
+"""A worker that writes one file back, and sends itself SIGKILL at a chosen moment.
+
+`python -m tests.safety.victim JOB FILE KIND NUMBER` dies at that moment, and first prints where
+it is. With a KIND of `none` it lives, and prints every moment that it passed.
+"""
+
+import _sqlite3
+import ctypes
+import os
+import pickle
+import signal
+import sqlite3
+import sys
+from collections import Counter
+from pathlib import Path
+
+from amicus.fleet.batches import publish_batch
+
+_STAGES = {
+    "CREATE": "migration",
+    "ALTER": "migration",
+    "INSERT INTO amicus_pipeline_migrations": "migration",
+    "INSERT": "write-back",
+    "DELETE": "write-back",
+    "COMMIT": "commit",
+    "PRAGMA wal_checkpoint": "checkpoint",
+}
+_INT, _LONG, _POINTER = ctypes.c_int, ctypes.c_int64, ctypes.c_void_p
+_DISK_CALLS = {
+    b"pwrite": (_LONG, _INT, _POINTER, _LONG, _LONG),
+    b"pwrite64": (_LONG, _INT, _POINTER, _LONG, _LONG),
+    b"ftruncate": (_INT, _INT, _LONG),
+    b"unlink": (_INT, _POINTER),
+}
+
+
+class _Vfs(ctypes.Structure):
+    """`sqlite3_vfs`, as far as the two methods that SQLite offers for testing its disk calls."""
+
+    _fields_ = (
+        ("sizes", _INT * 3),
+        ("other_fields", _POINTER * 16),
+        ("set_call", ctypes.CFUNCTYPE(_INT, _POINTER, ctypes.c_char_p, _POINTER)),
+        ("get_call", ctypes.CFUNCTYPE(_POINTER, _POINTER, ctypes.c_char_p)),
+    )
+
+
+class Fuse:
+    """Counts moments from the first statement that writes."""
+
+    def __init__(self, kind, number):
+        self.fatal = kind, number
+        self.stage = None
+        self.passed = Counter()
+        self.log = []
+        self._callbacks = []
+
+    def tick(self, kind, last_act=lambda: None):
+        if self.stage:
+            self.passed[kind] += 1
+            self.log.append(f"{kind} {self.passed[kind]} {self.stage}")
+            if (kind, self.passed[kind]) == self.fatal:
+                print(self.log[-1], flush=True)
+                last_act()
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    def watch_statements(self):
+        connect = sqlite3.connect
+
+        def watched(*args, **options):
+            con = connect(*args, **options)
+            con.set_trace_callback(self._on_statement)
+            con.set_progress_handler(lambda: self.tick("step"), 1)
+            return con
+
+        sqlite3.connect = watched
+
+    def watch_disk(self):
+        """Does nothing on a Python whose SQLite keeps its symbols to itself."""
+        library = ctypes.CDLL(getattr(_sqlite3, "__file__", None))
+        if find := getattr(library, "sqlite3_vfs_find", None):
+            find.restype = ctypes.POINTER(_Vfs)
+            vfs = find(None)
+            for name, types in _DISK_CALLS.items():
+                if address := vfs.contents.get_call(vfs, name):
+                    prototype = ctypes.CFUNCTYPE(*types)
+                    self._callbacks.append(prototype(self._counted(prototype(address))))
+                    vfs.contents.set_call(vfs, name, self._callbacks[-1])
+
+    def _counted(self, call):
+        def counted(*args):
+            def tear():  # Half of a fatal write reaches the file.
+                if len(args) == 4:
+                    call(args[0], args[1], args[2] // 2, args[3])
+
+            self.tick("disk", tear)
+            return call(*args)
+
+        return counted
+
+    def _on_statement(self, statement):
+        lines = (line for line in statement.splitlines() if line and not line.startswith("--"))
+        start = next(lines, "")
+        self.stage = next((s for key, s in _STAGES.items() if start.startswith(key)), self.stage)
+        self.tick("statement")
+
+
+def _commit_half_way():
+    """The fault that the proof must catch: the profile and the months in two transactions."""
+    from amicus.userfile import publish, stored
+
+    def write_in_two(con, before, after, *, force):
+        half = after._replace(months=before.months)
+        stored.write_stored(con, before, half, force=force)
+        con.execute("COMMIT")
+        con.execute("BEGIN IMMEDIATE")
+        stored.write_stored(con, half, after, force=False)
+
+    publish.write_stored = write_in_two
+
+
+def main(job, path, kind, number):
+    update, is_atomic = pickle.loads(Path(job).read_bytes())
+    if not is_atomic:
+        _commit_half_way()
+    fuse = Fuse(kind, int(number))
+    fuse.watch_statements()
+    fuse.watch_disk()
+    publish_batch([(path, update)])
+    fuse.stage = None
+    print(*fuse.log, sep="\n")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
