@@ -23,7 +23,6 @@ _Result = TypeVar("_Result")
 
 _BATCHES_IN_FLIGHT = 64  # Bounds memory, however large the fleet.
 _DASK_WAIT_SECONDS = 20
-_LAST_RESULT_SECONDS = 3  # Only a worker whose run has died waits this long.
 
 _between_batches = threading.Lock()  # In a worker of ours, held except while it does a batch.
 
@@ -138,7 +137,9 @@ def _start_worker(lifeline: Connection) -> None:
     def watch() -> None:
         wait([lifeline])
         # Not in the middle of sending a result: the run would wait for the rest of it for ever.
-        _between_batches.acquire(timeout=_LAST_RESULT_SECONDS)
+        run = multiprocessing.parent_process()
+        while run and run.is_alive() and not _between_batches.acquire(timeout=0.05):
+            pass
         os._exit(1)
 
     _between_batches.acquire()
