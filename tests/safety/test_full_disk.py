@@ -23,7 +23,7 @@ sys.exit(main(sys.argv[2:]))
 def disk(tmp_path):
     folder = tmp_path / "disk"
     folder.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", folder]
+    mount = ["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", folder]
     if os.geteuid() or not shutil.which("mount") or subprocess.run(mount).returncode:
         pytest.skip("cannot mount a small file system")
     yield folder
@@ -68,7 +68,9 @@ def test_a_full_disk_under_the_home_is_one_line_and_the_next_run_works(
     assert (result.code, result.err.count("\n"), reader.dump()) == (1, 1, before), result.err
     assert "full" in result.err or "no space" in result.err.lower()
     filler.unlink()
-    assert cli("run", reader.path, "--json").json["written"] == 1
+    result = cli("run", reader.path, "--json")
+    assert (result.err, result.code) == ("", 0)
+    assert result.json["written"] == 1
     assert not list(disk.rglob("*.partial"))
 
 
