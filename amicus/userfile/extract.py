@@ -21,6 +21,7 @@ from amicus.userfile.stored import Stored, read_stored
 
 # The signals' JSON form, like the app's JavaScript, holds no larger integer exactly.
 _MAX_INTEGER = 2**53 - 1
+_LARGE_PAGES = 2_000
 
 
 class BadRow(NamedTuple):
@@ -53,11 +54,13 @@ def extract(connection: Connection, *, profile_only: bool = False) -> Snapshot:
     rows = size = 0
     with connection.read() as con:
         tables = connection.require_user_file()
+        is_large = con.execute("PRAGMA page_count").fetchone()[0] > _LARGE_PAGES
         with _text_as_bytes(con):
             for source in PROFILE_SOURCES if profile_only else SOURCES:
                 packed, bad = ("[]",) * len(source.columns), list[BadRow]()
                 if source.table in tables:
-                    count, packed, bad = _read(connection, con, source, limits.ROWS_PER_FILE - rows)
+                    room = limits.ROWS_PER_FILE - rows
+                    count, packed, bad = _read(connection, con, source, room, is_large)
                     rows += count
                 content = ("".join(packed) + repr(bad)).encode()
                 if (size := size + len(content)) > limits.EXTRACT_BYTES_PER_FILE:
@@ -72,10 +75,13 @@ def extract(connection: Connection, *, profile_only: bool = False) -> Snapshot:
 
 
 def _read(
-    connection: Connection, con: sqlite3.Connection, source: Source, max_rows: int
+    connection: Connection, con: sqlite3.Connection, source: Source, max_rows: int, is_large: bool
 ) -> tuple[int, tuple[str, ...], list[BadRow]]:
     try:
-        count, packed = _read_packed(con, source, max_rows + 1)
+        # Counting first makes a refusal quick. A small file is read as quickly as it is counted.
+        count = _count(con, source, max_rows + 1) if is_large else 0
+        if count <= max_rows:
+            count, packed = _read_packed(con, source, max_rows + 1)
     except sqlite3.DataError:
         raise _too_large(connection) from None
     except sqlite3.OperationalError as error:
@@ -93,16 +99,20 @@ def _read_packed(
 ) -> tuple[int, tuple[str, ...] | None]:
     """The number of rows, and the columns unless some row is bad."""
     try:
-        count, good, *arrays = con.execute(_packing_query(source), (limit,)).fetchone()
+        count, bad, *arrays = con.execute(_packing_query(source)).fetchone()
     except sqlite3.OperationalError as error:
         if "BLOB" not in str(error) and "JSON" not in str(error):
             raise
-        query = f"SELECT count(*) FROM ({_select(source, '1')} LIMIT ?)"
-        return con.execute(query, (limit,)).fetchone()[0], None
+        return _count(con, source, limit), None
     try:
-        return count, tuple(array.decode() for array in arrays) if good == count else None
+        return count, None if bad else tuple(map(bytes.decode, arrays))
     except UnicodeDecodeError:
         return count, None
+
+
+def _count(con: sqlite3.Connection, source: Source, limit: int) -> int:
+    query = f"SELECT count(*) FROM ({_select(source, '1')} LIMIT ?)"
+    return int(con.execute(query, (limit,)).fetchone()[0])
 
 
 def _read_each_row(con: sqlite3.Connection, source: Source) -> tuple[tuple[str, ...], list[BadRow]]:
@@ -135,11 +145,9 @@ def _value(column: Column, cell: bytes | int | None, has_its_type: int) -> str |
 
 @cache
 def _packing_query(source: Source) -> str:
-    names = [column.name for column in source.columns]
     good = " AND ".join(map(_has_its_type, source.columns))
-    arrays = ", ".join(f"json_group_array({name})" for name in names)
-    rows = _select(source, ", ".join(f"{name} AS {name}" for name in names))
-    return f"SELECT count(*), count(*) FILTER (WHERE {good}), {arrays} FROM ({rows} LIMIT ?)"
+    arrays = ", ".join(f"json_group_array({column.name})" for column in source.columns)
+    return _select(source, f"count(*), count(*) FILTER (WHERE ({good}) IS NOT TRUE), {arrays}")
 
 
 def _select(source: Source, columns: str) -> str:
@@ -148,10 +156,12 @@ def _select(source: Source, columns: str) -> str:
 
 
 def _has_its_type(column: Column) -> str:
-    test = f"typeof({column.name}) = '{column.type}'"
+    name = column.name
     if column.type == "integer":
-        test += f" AND {column.name} BETWEEN -{_MAX_INTEGER} AND {_MAX_INTEGER}"
-    return f"({column.name} IS NULL OR {test})" if column.nullable else f"({test})"
+        test = f"typeof({name}) = 'integer' AND {name} BETWEEN -{_MAX_INTEGER} AND {_MAX_INTEGER}"
+    else:
+        test = f"{name} >= '' AND {name} < x''"  # Numbers sort before all text, and blobs after.
+    return f"({name} IS NULL OR {test})" if column.nullable else f"({test})"
 
 
 def _too_large(connection: Connection) -> FileError:
