@@ -8,7 +8,7 @@ from amicus.assets.write_back import EveryFileFailed
 from amicus.errors import AmicusError, FileError
 from amicus.fleet import warehouse
 from amicus.fleet.refresh import Refresh
-from amicus.pipelines import instance
+from amicus.pipelines import event_log, instance
 from amicus.pipelines.factory import build_definitions
 
 _OVERRIDES = {
@@ -30,7 +30,7 @@ def materialize_all(refresh: Refresh) -> None:
         # Two first runs would both create the instance's tables.
         with filelock.FileLock(folder / "amicus.lock", mode=0o600):
             opened = dg.DagsterInstance.local_temp(str(folder), overrides=_OVERRIDES)
-        with opened:
+        with opened, event_log.kept_open(opened):
             job.execute_in_process(_QUIET, opened, tags={"amicus/started_by": "command"})
     except EveryFileFailed:
         # The run's report names each of them. Their old rows must still leave the warehouse.
