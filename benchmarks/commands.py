@@ -27,6 +27,7 @@ def timed(module: str, *args: object, memory: bool = False, **environment: objec
     """Runs `python -m MODULE ARGS`, which must print JSON. Watching memory slows it a little."""
     os.sync()  # So that it does not pay for what was written before it.
     command = [sys.executable, "-m", module, *map(str, args)]
+    environment["PYTHONDONTWRITEBYTECODE"] = ""  # An installed package is compiled.
     env = os.environ | {name: str(value) for name, value in environment.items()}
     peaks, done = [0], threading.Event()
     with tempfile.TemporaryFile() as output:

@@ -1,5 +1,7 @@
 """Running the pipeline from a command, and reporting the result."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -24,6 +26,7 @@ def run(source: Path, options: "Options") -> dict[str, Any]:
 
     require_source(source)
     with (
+        _rare_garbage_collection(),
         private_files(),
         progress_bar() as progress,
         Refresh(source, options, on_wait=lambda note: say(note, err=True)) as refresh,
@@ -94,6 +97,18 @@ def progress_bar() -> Iterator["Progress"]:
             bar.update(task, description=what, completed=done, total=total)
 
         yield update
+
+
+@contextmanager
+def _rare_garbage_collection() -> Iterator[None]:
+    """Dagster's imports make many objects that live to the end, so searching them is waste."""
+    before = gc.get_threshold()
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def _summary(refresh: "Refresh") -> dict[str, Any]:
