@@ -7,7 +7,7 @@ import click
 
 import amicus
 from amicus import demo, home, times
-from amicus.cli import options, running
+from amicus.cli import options, running, summary
 from amicus.cli.output import print_json, say
 from amicus.cli.profile import as_dict, print_profile
 from amicus.cli.usage import print_months
@@ -36,21 +36,21 @@ def command(folder: Path | None, users: int, as_of: datetime | None, as_json: bo
         first, *_ = demo.generate(
             folder, users, as_of=as_of, progress=lambda: progress("Making users", next(made), users)
         )
-    summary = running.run(folder, Options(as_of))
+    result = running.run(folder, Options(as_of))
     with amicus.open(first) as db:
         profile, months = db.profile.inspect(as_of), db.usage.monthly()
     if as_json:
         shown = {"path": first, "profile": as_dict(profile), "monthly": months}
-        print_json(summary | {"folder": folder, "example": shown})
+        print_json(result | {"folder": folder, "example": shown})
     else:
         say(f"Sample users are in {folder}")
-        running.show(summary, as_json=False)
+        summary.show(result, as_json=False)
         say(f"\nThe profile of {first.name}", bold=True)
         print_profile(profile)
         say("\nTheir monthly usage", bold=True)
         print_months(months)
         _suggest(folder, first)
-    return 1 if summary["failed"] else 0
+    return 1 if result["failed"] else 0
 
 
 def _suggest(folder: Path, first: Path) -> None:

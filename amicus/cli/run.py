@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from amicus.cli import options, running
+from amicus.cli import options, running, summary
 
 
 @click.command("run")
@@ -47,6 +47,6 @@ def command(
     from amicus.fleet.refresh import Options
 
     asked = Options(as_of, force, app_compat, scripture_db, workers, scheduler, dry_run=dry_run)
-    summary = running.run(path, asked)
-    running.show(summary, as_json=as_json)
-    return 1 if summary["failed"] else 0
+    result = running.run(path, asked)
+    summary.show(result, as_json=as_json)
+    return 1 if result["failed"] else 0
