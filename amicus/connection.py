@@ -7,7 +7,6 @@ threads, and turn SQLite's errors into `FileError`s that name the file and the c
 import os
 import random
 import sqlite3
-import stat
 import threading
 import time
 from collections.abc import Iterator
@@ -18,6 +17,7 @@ from urllib.parse import quote
 
 from amicus import limits, migrations
 from amicus.errors import AmicusError, FileError, LockedError, NotAUserDatabaseError
+from amicus.userfile import on_disk
 from amicus.userfile.fingerprint import has_wal_content
 
 APP_TABLES = frozenset(
@@ -65,9 +65,9 @@ class Connection:
         self._writing = False
         self._refused = False
         self._reopened = 0
-        self._unwritable = _check_file(self.path, may_create=mode == "rwc")
+        self._unwritable = on_disk.check(self.path, may_create=mode == "rwc")
         self._mode = "ro" if self._unwritable else mode
-        self._found_wal = self._mode != "ro" and has_wal_content(_real(self.path))
+        self._found_wal = self._mode != "ro" and has_wal_content(on_disk.real_path(self.path))
         with self._translated():
             self._connect()
 
@@ -96,7 +96,7 @@ class Connection:
         """Open a file so that closing it leaves it as it was found."""
         # The last read-write connection to close folds a WAL into the file. A read-only one
         # does not, but where there was no WAL it would leave an empty one behind.
-        mode = "ro" if has_wal_content(_real(path)) else "rw"
+        mode = "ro" if has_wal_content(on_disk.real_path(path)) else "rw"
         return cls(path, mode=mode, timeout=timeout)
 
     @contextmanager
@@ -106,7 +106,7 @@ class Connection:
             if self._con.in_transaction:
                 yield self._con
                 return
-            if self._at_rest and self._at_rest != _state_at_rest(self.path):
+            if self._at_rest and self._at_rest != on_disk.state_at_rest(self.path):
                 self._con.close()
                 self._connect()
                 self._reopened += 1
@@ -215,7 +215,7 @@ class Connection:
     def _connect(self) -> None:
         # Reading a read-only file would leave a read-only -wal and -shm beside it, which keep the
         # app from writing even once the file is writable. `immutable` makes neither.
-        self._at_rest = _state_at_rest(self.path) if self._unwritable else None
+        self._at_rest = on_disk.state_at_rest(self.path) if self._unwritable else None
         self._con = _open(
             self.path, "mode=ro&immutable=1" if self._at_rest else f"mode={self._mode}"
         )
@@ -300,42 +300,3 @@ def _quick_check(con: sqlite3.Connection) -> str:
         return str(con.execute("PRAGMA quick_check(1)").fetchone()[0])
     finally:
         con.execute("PRAGMA ignore_check_constraints = OFF")
-
-
-def _real(path: str) -> str:
-    """The WAL lies beside the file that a link points to."""
-    return os.path.realpath(path) if os.path.islink(path) else path  # noqa: PTH114
-
-
-def _state_at_rest(path: str) -> tuple[int, int, int] | None:
-    """Changes when the file does. None if a program may be using it, or it is gone."""
-    real = _real(path)
-    if any(Path(real + suffix).exists() for suffix in ("-wal", "-journal")):
-        return None
-    try:
-        found = Path(real).stat()
-    except OSError:
-        return None  # Opening it will name the cause.
-    return found.st_ino, found.st_size, found.st_ctime_ns
-
-
-def _check_file(path: str, *, may_create: bool) -> str | None:
-    """Name what SQLite would only call "unable to open". Returns why we may not write, if so."""
-    try:
-        found = os.stat(path)  # noqa: PTH116 - runs for every file of a fleet
-    except FileNotFoundError:
-        if may_create and Path(path).parent.is_dir():
-            return None
-        raise FileError(path, "no such folder" if may_create else "no such file") from None
-    except OSError as error:
-        raise FileError(path, str(error.strerror).lower()) from error
-    if not stat.S_ISREG(found.st_mode):
-        raise FileError(path, "is a folder" if stat.S_ISDIR(found.st_mode) else "not a file")
-    if found.st_size == 0 and not may_create:
-        raise FileError(path, "not a SQLite database: the file is empty")
-    # Root may write anything, but a file without write permission was marked so on purpose.
-    if not (found.st_mode & 0o222 and os.access(path, os.W_OK)):
-        return "the file is read-only"
-    if found.st_nlink > 1:  # Each name would get its own WAL, and each would undo the other's.
-        return "has another hard link, so a write could corrupt it; use a copy or a symlink"
-    return None

@@ -1,0 +1,46 @@
+"""What the file system says of a SQLite file, before it is opened."""
+
+import os
+import stat
+from pathlib import Path
+
+from amicus.errors import FileError
+
+
+def check(path: str, *, may_create: bool) -> str | None:
+    """Name what SQLite would only call "unable to open". Returns why we may not write, if so."""
+    try:
+        found = os.stat(path)  # noqa: PTH116 - runs for every file of a fleet
+    except FileNotFoundError:
+        if may_create and Path(path).parent.is_dir():
+            return None
+        raise FileError(path, "no such folder" if may_create else "no such file") from None
+    except OSError as error:
+        raise FileError(path, str(error.strerror).lower()) from error
+    if not stat.S_ISREG(found.st_mode):
+        raise FileError(path, "is a folder" if stat.S_ISDIR(found.st_mode) else "not a file")
+    if found.st_size == 0 and not may_create:
+        raise FileError(path, "not a SQLite database: the file is empty")
+    # Root may write anything, but a file without write permission was marked so on purpose.
+    if not (found.st_mode & 0o222 and os.access(path, os.W_OK)):
+        return "the file is read-only"
+    if found.st_nlink > 1:  # Each name would get its own WAL, and each would undo the other's.
+        return "has another hard link, so a write could corrupt it; use a copy or a symlink"
+    return None
+
+
+def real_path(path: str) -> str:
+    """The WAL lies beside the file that a link points to."""
+    return os.path.realpath(path) if os.path.islink(path) else path  # noqa: PTH114
+
+
+def state_at_rest(path: str) -> tuple[int, int, int] | None:
+    """Changes when the file does. None if a program may be using it, or it is gone."""
+    real = real_path(path)
+    if any(Path(real + suffix).exists() for suffix in ("-wal", "-journal")):
+        return None
+    try:
+        found = Path(real).stat()
+    except OSError:
+        return None  # Opening it will name the cause.
+    return found.st_ino, found.st_size, found.st_ctime_ns
