@@ -22,6 +22,9 @@ def prepare() -> Path:
     folder = home.private_folder(home.dagster())
     if not any((folder / name).exists() for name in ("dagster.yaml", "dagster.yml")):
         partial = folder / f"dagster.{os.getpid()}.partial"
-        partial.write_text(_CONFIG, encoding="utf-8")
-        partial.replace(folder / "dagster.yaml")
+        try:
+            partial.write_text(_CONFIG, encoding="utf-8")
+            partial.replace(folder / "dagster.yaml")
+        finally:
+            partial.unlink(missing_ok=True)
     return folder
