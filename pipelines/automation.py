@@ -5,19 +5,25 @@ import dagster as dg
 from amicus.assets.resources import SourceResource
 from amicus.fleet import changes
 from amicus.fleet.workspace import Workspace
+from amicus.pipelines import history
 from amicus.pipelines.jobs import refresh_all
 from amicus.pipelines.settings import Settings
 
 
 def nightly(settings: Settings) -> dg.ScheduleDefinition:
-    return dg.ScheduleDefinition(
-        name="nightly_refresh",
+    @dg.schedule(
         description="Profiles also age by the clock, which the sensor does not see.",
         job=refresh_all,
         cron_schedule=settings.cron,
         execution_timezone=settings.timezone,
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
+    def nightly_refresh(context: dg.ScheduleEvaluationContext) -> dg.RunRequest:
+        tags = {"dagster/schedule_name": nightly_refresh.name}
+        history.trim(context.instance, tags, settings.keep_runs)
+        return dg.RunRequest()
+
+    return nightly_refresh
 
 
 def on_change(resource: SourceResource, settings: Settings) -> dg.SensorDefinition:
@@ -37,6 +43,8 @@ def on_change(resource: SourceResource, settings: Settings) -> dg.SensorDefiniti
         context.update_cursor(f"{at_last_run} {now}")
         if now == (seen if seen_after == at_last_run else at_last_run):
             return dg.SkipReason("Nothing has changed.")
+        tags = {"dagster/sensor_name": source_changed.name}
+        history.trim(context.instance, tags, settings.keep_runs)
         # No run key: content can return to an earlier state, and Dagster would skip that run.
         return dg.RunRequest()
 

@@ -18,6 +18,7 @@ class Settings:
     cron: str = "0 3 * * *"
     timezone: str = "UTC"
     sensor_seconds: int = 60
+    keep_runs: int = 100
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -28,7 +29,12 @@ class Settings:
             cron=_cron("AMICUS_CRON") or cls.cron,
             timezone=_timezone("AMICUS_TIMEZONE") or cls.timezone,
             sensor_seconds=_count("AMICUS_SENSOR_SECONDS") or cls.sensor_seconds,
+            keep_runs=keep_runs(),
         )
+
+
+def keep_runs() -> int:
+    return _count("AMICUS_KEEP_RUNS") or Settings.keep_runs
 
 
 def _count(name: str) -> int | None:

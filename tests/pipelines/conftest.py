@@ -1,6 +1,7 @@
 import dagster as dg
 import pytest
 
+from amicus.pipelines import instance as instance_folder
 from amicus.pipelines.factory import build_deployment
 from amicus.pipelines.settings import Settings
 from tests.browser import browser  # noqa: F401
@@ -11,6 +12,12 @@ from tests.helpers import NOW
 def defs(user):
     """The deployment, on the folder that holds `user`."""
     return build_deployment(Settings(source=str(user.path.parent)))
+
+
+@pytest.fixture
+def instance():
+    with dg.DagsterInstance.from_config(str(instance_folder.prepare())) as opened:
+        yield opened
 
 
 @pytest.fixture

@@ -13,13 +13,13 @@ from tests.helpers import NOW, User, ago, refresh
 
 
 @pytest.fixture
-def tick(defs):
+def tick(defs, instance):
     """Evaluates the sensor as the daemon would. Returns how many runs it asked for."""
     sensor, cursor = defs.resolve_sensor_def("source_changed"), None
 
     def evaluate():
         nonlocal cursor
-        with dg.build_sensor_context(cursor=cursor, definitions=defs) as context:
+        with dg.build_sensor_context(instance, cursor=cursor, definitions=defs) as context:
             result = sensor.evaluate_tick(context)
         cursor = result.cursor
         assert all(request.run_key is None for request in result.run_requests)
@@ -107,7 +107,7 @@ def test_the_nightly_schedule_is_on_and_takes_its_cron_and_zone_from_the_environ
     assert schedule() == ("30 1 * * *", "Asia/Tokyo")
 
 
-@pytest.mark.parametrize("name", ["CRON", "TIMEZONE", "SENSOR_SECONDS", "WORKERS"])
+@pytest.mark.parametrize("name", ["CRON", "TIMEZONE", "SENSOR_SECONDS", "WORKERS", "KEEP_RUNS"])
 def test_a_wrong_setting_is_named(monkeypatch, name):
     monkeypatch.setenv(f"AMICUS_{name}", "nightly")
     with pytest.raises(amicus.InvalidInputError, match=f"AMICUS_{name} must be .* not 'nightly'"):
