@@ -19,6 +19,7 @@ _SAMPLE_SECONDS = 0.25
 @dataclass(frozen=True)
 class Timing:
     seconds: float
+    busy_seconds: float  # Of all cores, whoever used them: measure on a quiet machine.
     peak_megabytes: float
     summary: dict[str, Any]
 
@@ -31,7 +32,7 @@ def timed(module: str, *args: object, memory: bool = False, **environment: objec
     env = os.environ | {name: str(value) for name, value in environment.items()}
     peaks, done = [0], threading.Event()
     with tempfile.TemporaryFile() as output:
-        started = time.perf_counter()
+        started, busy_before = time.perf_counter(), _busy_seconds()
         process = psutil.Popen(command, stdout=output, stderr=subprocess.PIPE, env=env)
 
         def watch() -> None:
@@ -42,13 +43,18 @@ def timed(module: str, *args: object, memory: bool = False, **environment: objec
         watcher = threading.Thread(target=watch)
         watcher.start()
         _, errors = process.communicate()
-        seconds = time.perf_counter() - started
+        seconds, busy = time.perf_counter() - started, _busy_seconds() - busy_before
         done.set()
         watcher.join()
         if process.returncode:
             sys.exit(f"{' '.join(command)} failed:\n{errors.decode()}")
         output.seek(0)
-        return Timing(seconds, max(peaks) / 1e6, json.load(output))
+        return Timing(seconds, busy, max(peaks) / 1e6, json.load(output))
+
+
+def _busy_seconds() -> float:
+    spent = psutil.cpu_times()
+    return float(spent.user + spent.system)
 
 
 def _bytes_of(process: psutil.Process) -> int:

@@ -15,6 +15,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from amicus import demo, times
+from benchmarks import phases
 from benchmarks.commands import Timing, timed
 
 START = datetime(2026, 12, 20, 3, tzinfo=UTC)
@@ -53,13 +54,18 @@ def stored(path: Path) -> list[object]:
         return [con.execute(f"SELECT * FROM {table}").fetchall() for table in tables]
 
 
-def compare(work: str, mine: Timing, loop: Timing) -> None:
+def compare(work: str, mine: Timing, loop: Timing, home: Path) -> dict[str, float]:
+    """Prints a row. Returns where the time went."""
     opened, written = mine.summary["opened"], mine.summary["written"]
     print(
         f"| {work} | {opened:,} | {written:,} | {mine.seconds:.1f} s | {loop.seconds:.1f} s"
         f" | {loop.seconds / mine.seconds:.2f}x |",
         flush=True,
     )
+    return phases.of_latest_run(home, mine.seconds) | {
+        "Processor time of the whole run": mine.busy_seconds,
+        "Processor time of the plain loop": loop.busy_seconds,
+    }
 
 
 def side_by_side(scratch: Path, users: int) -> Timing:
@@ -71,13 +77,18 @@ def side_by_side(scratch: Path, users: int) -> Timing:
 
     print(f"| {users:,} users | Opened | Written | `amicus run` | Plain loop | Speed-up |")
     print("|---|--:|--:|--:|--:|--:|")
-    compare("First run", first := ours(mine, START), plain(loop, START))
+    home = scratch / "ours-home"
+    spent = [compare("First run", first := ours(mine, START), plain(loop, START), home)]
     for work, later in (("An hour", timedelta(hours=1)), ("A day", timedelta(hours=25))):
         use_the_app([mine, loop], START + later - timedelta(minutes=30))
         rerun = ours(mine, START + later), plain(loop, START + later)
-        compare(f"{work} later, {CHANGED:.0%} changed", *rerun)
+        spent.append(compare(f"{work} later, {CHANGED:.0%} changed", *rerun, home))
     ratio = first.seconds / floor.seconds
-    print(f"\nFloor: {floor.seconds:.1f} s. Our first run takes {ratio:.2f}x that.")
+    print(f"\nFloor: {floor.seconds:.1f} s, with {floor.busy_seconds:.1f} s of processor time.")
+    print(f"Our first run takes {ratio:.2f}x as long.")
+    print("\n| Seconds | First run | An hour later | A day later |\n|---|--:|--:|--:|")
+    for phase in spent[0]:
+        print(f"| {phase} | {' | '.join(f'{run[phase]:.1f}' for run in spent)} |")
     if differing := [p.name for p in mine.glob("*.db") if stored(p) != stored(loop / p.name)]:
         sys.exit(f"{len(differing)} files differ from the plain loop's, such as {differing[0]}")
     for folder in (mine, loop):
