@@ -31,7 +31,10 @@ _EXTRACTED = [
 ]
 
 
-@dg.multi_asset(specs=_EXTRACTED, group_name="extract", can_subset=True)
+# Ahead of the catalog's assets: whichever step is first waits for all the reading.
+@dg.multi_asset(
+    specs=_EXTRACTED, group_name="extract", can_subset=True, op_tags={"dagster/priority": 1}
+)
 def extract(
     context: dg.AssetExecutionContext, refresh: dg.ResourceParam[Refresh]
 ) -> Iterator[dg.MaterializeResult[None]]:
@@ -59,8 +62,11 @@ def _asset(step: Step) -> dg.AssetsDefinition:
         kinds={step.engine, "parquet"},
         deps=[table.partition(".")[0] for table in step.inputs],
     )
-    def table(refresh: dg.ResourceParam[Refresh]) -> dg.MaterializeResult[None]:
-        return dg.MaterializeResult(metadata=metadata.of_table(refresh, step.name))
+    def table(
+        context: dg.AssetExecutionContext, refresh: dg.ResourceParam[Refresh]
+    ) -> dg.MaterializeResult[None]:
+        with progress_in_log(context, refresh):  # Materialized alone, it does the reading.
+            return dg.MaterializeResult(metadata=metadata.of_table(refresh, step.name))
 
     return table
 

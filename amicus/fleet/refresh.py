@@ -20,6 +20,7 @@ from amicus.engine import checks
 from amicus.engine.raw import raw_tables
 from amicus.engine.steps import STEPS, Context, Mapper
 from amicus.engine.tables import Tables
+from amicus.errors import AmicusError
 from amicus.fleet import manifest, pool, warehouse
 from amicus.fleet.batches import Failed, extract_batch, in_batches
 from amicus.fleet.manifest import Entry
@@ -58,6 +59,7 @@ class Refresh:
         self.listeners: list[Progress] = []
         self._on_wait = on_wait
         self._shards: list[Tables] = []
+        self._began_reading = False
         self._to_do = {*warehouse.TABLES, "write_back"}
 
     def __enter__(self) -> Self:
@@ -152,6 +154,10 @@ class Refresh:
 
     def _extracted(self) -> list[Tables]:
         if not self._shards:
+            # Dagster goes on after a failed step, and only the files not yet read are left.
+            if self._began_reading:
+                raise AmicusError("an earlier step of this run failed while it read the files")
+            self._began_reading = True
             shards = []
             for number, files in enumerate(_in_shards(self._readable_files())):
                 folder = None if self.options.dry_run else self.workspace.shard(number)

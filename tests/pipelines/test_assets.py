@@ -7,6 +7,7 @@ import dagster as dg
 import pytest
 
 from amicus import demo
+from amicus.engine.raw import raw_tables
 from amicus.engine.steps import STEPS
 from amicus.fleet.workspace import Workspace
 from amicus.pipelines.definitions import defs as default_defs
@@ -73,6 +74,34 @@ def test_any_asset_can_be_materialized_alone(launch, user, name):
     user.read("job", 1)
     assert list(materialized(launch(assets=[name]))) == [name]
     assert (user.cached() is not None) == (name == "partner_profile_cache")
+
+
+@pytest.mark.parametrize(
+    ("assets", "step"),
+    [(None, "extract"), (["chat_topics"], "chat_topics"), (["amicus_usage_monthly"], "write_back")],
+)
+def test_the_log_shows_the_reading_in_the_step_that_does_it(defs, instance, assets, step):
+    result = defs.resolve_job_def("refresh_all").execute_in_process(
+        instance=instance, asset_selection=assets and list(map(dg.AssetKey, assets))
+    )
+    lines = [(entry.step_key, entry.user_message) for entry in instance.all_logs(result.run_id)]
+    assert (step, "Reading: 1 of 1 files") in lines
+
+
+def test_no_step_goes_on_with_part_of_the_fleet_after_the_reading_failed(launch, user, monkeypatch):
+    for name in "abc":
+        User(user.path.with_name(f"{name}.db")).used("2026-12-01", 2)
+    faults = [OSError("no space left")]
+
+    def fail_once(files, request):
+        if faults:
+            raise faults.pop()
+        return raw_tables(files, request)
+
+    monkeypatch.setattr("amicus.fleet.refresh._USERS_PER_SHARD", 1)
+    monkeypatch.setattr("amicus.fleet.refresh.raw_tables", fail_once)
+    result = launch(assets=["chat_topics", "monthly_usage"])
+    assert (result.success, materialized(result)) == (False, {})
 
 
 def test_a_lone_write_back_does_not_publish_an_earlier_runs_tables(launch, user):
