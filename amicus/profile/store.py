@@ -68,6 +68,11 @@ class ProfileStore:
         update = preview(self._connection, request)
         return _profile(update.after, cache_hit=update.before.row == update.after.row)
 
+    def stored_prose(self) -> str | None:
+        """The prose in the file now, even if it is out of date or the app's own."""
+        row = extract(self._connection, profile_only=True).stored.row
+        return row.profile_prose if row else None
+
     def explain(self, as_of: datetime | str | None = None) -> list[SectionExplanation]:
         """Each section's rule, and the numbers that put it in or left it out. Writes nothing."""
         from amicus.engine.single import explain

@@ -29,6 +29,7 @@ def show() -> str:
     return render_template(
         "profile.html",
         profile=profile,
+        stored_prose=site.db.profile.stored_prose(),
         age=age(now - profile.generated_at),
         max_tokens=rules.MAX_TOKENS,
         sections=site.db.profile.explain(now),

@@ -80,6 +80,29 @@ def test_clear_asks_first_and_looking_does_not_bring_the_profile_back(page, db, 
     assert stored_prose(app) == []
 
 
+def test_the_apps_own_prose_is_shown_and_ours_is_not_called_sent(page, db, app, studied):
+    ours = db.profile.hide("scholars", AS_OF).prose
+    app.execute("UPDATE partner_profile_cache SET profile_prose = 'Reads <b>Calvin</b>.'")
+    page.goto("/#profile")
+    stored = page.get_by_role("region", name="What is stored now")
+    expect(stored.locator("blockquote")).to_have_text("Reads <b>Calvin</b>.")
+    expect(page.get_by_role("region", name="Preview")).to_contain_text(ours)
+    state = page.get_by_role("region", name="Reading so far").locator(".state")
+    expect(state).to_have_text("In the preview")
+
+    page.get_by_role("button", name="Regenerate").click()
+    expect(state).to_have_text("Sent")
+    expect(stored).to_be_hidden()
+
+
+def test_the_keys_scroll_a_view_on_arrival(page, studied):
+    page.goto("/")
+    page.get_by_role("link", name="Profile").click()
+    expect(page.locator("#prose")).to_be_visible()
+    page.keyboard.press("End")
+    expect(page.get_by_text("Raw signals")).to_be_in_viewport()
+
+
 def test_a_newcomer_is_told_what_will_fill_the_profile(page):
     page.goto("/#profile")
     expect(page.locator("#prose")).to_contain_text("New to Companion Study")

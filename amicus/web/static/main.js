@@ -28,6 +28,8 @@ function navigate() {
     document.querySelector("[data-view=conversations]").href = address.ofThread(threadId);
     conversation.open(threadId, messageId);
     sidebar.markOpen();
+  } else {
+    document.getElementById(view).focus(); // So that the scroll keys move it.
   }
   // Going from one search hit to the next must not run the search again.
   if (view === "conversations" && view === shownView) refreshPart(conversation.refresh);
