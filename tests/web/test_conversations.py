@@ -245,6 +245,18 @@ def test_hostile_text_stays_text(page, db, server):
     assert page.evaluate("window.hit") is None
 
 
+def test_each_enter_adds_its_own_message_while_an_earlier_one_waits(page, db, two):
+    before = len(db.chats.list_messages("grace"))
+    page.goto("/#thread=grace")
+    box(page).focus()
+    held = []
+    page.route("**/thread?id=grace", lambda route: held.append(route), times=1)
+    page.keyboard.type("one\n\ntwo\nthree\nunsent")
+    held.pop().continue_()
+    expect(box(page)).to_have_value("unsent")
+    assert [m.content for m in db.chats.list_messages("grace")[before:]] == ["one", "two", "three"]
+
+
 def test_a_locked_file_is_explained_and_the_message_is_kept_for_another_try(page, db, app, two):
     page.goto("/#thread=grace")
     box(page).fill("Do not lose me")

@@ -14,12 +14,14 @@ const state = document.getElementById("draft-state");
 let threadId = null;
 let timer = null;
 let unanswered = null; // Sent again under the same id, it cannot be stored twice.
+let waiting = []; // What the box held at each Enter, while an earlier message was on its way.
 
 /** Shows the draft of a thread, or hides the box for null. */
 export function open(id) {
   if (id === threadId) return;
   saveWaitingDraft();
   threadId = id;
+  waiting = [];
   form.hidden = id === null;
   box.value = id === null ? "" : drafts.load(id);
   state.textContent = box.value && "Draft saved";
@@ -64,9 +66,13 @@ function saveDraft() {
   });
 }
 
-async function send() {
-  const [id, content] = [threadId, box.value];
-  if (!content.trim() || button.disabled) return;
+async function send(content = box.value) {
+  const id = threadId;
+  if (!content.trim()) return;
+  if (button.disabled) {
+    waiting.push(content);
+    return;
+  }
   if (unanswered?.id !== id || unanswered.content !== content) {
     unanswered = { id, content, messageId: crypto.randomUUID() };
   }
@@ -77,6 +83,7 @@ async function send() {
     write("POST", "/thread", { id }, fields),
   );
   button.disabled = false;
+  const entered = waiting.splice(0);
   if (!sent) return;
 
   unanswered = null;
@@ -89,6 +96,9 @@ async function send() {
     drafts.save(id, rest(drafts.load(id)));
   }
   form.dispatchEvent(new Event("sent"));
+  for (const text of id === threadId ? entered.map(rest) : entered) {
+    if (box.value.startsWith(text)) send(text);
+  }
 }
 
 box.addEventListener("input", typed);
