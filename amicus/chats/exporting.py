@@ -15,6 +15,7 @@ from amicus.text import one_line, printable
 
 _MARKUP = re.compile(r"[\\`*\[\]<>#&~|]|(?<!\w)_|_(?!\w)")
 _NAME_BYTES = 160
+FILE_NAME_GLOB = "* " + "[0-9a-f]" * 10  # Any `file_name`, less its suffix.
 
 
 def to_json(reader: Reader, threads: Iterable[Thread]) -> str:

@@ -42,11 +42,12 @@ def import_file(connection: Connection, path: str | os.PathLike[str]) -> ImportR
 
 
 def _store(connection: Connection, record: Record) -> tuple[str, int]:
-    if any(message.role not in _USUAL_ROLES for message in record.session.messages):
+    if unusual := {message.role for message in record.session.messages} - _USUAL_ROLES:
         log.warning(
-            "session %r has messages in an unusual role; they are kept, but the app shows only"
+            "session %r has messages in an unusual role, %r; they are kept, but the app shows only"
             " 'user' and 'assistant'",
             record.session.id,
+            min(unusual),
         )
     # One transaction for each session, so that the app gets the lock in between.
     with connection.write() as con, snapshot(connection) as reader:

@@ -90,7 +90,7 @@ def _decode(text: str) -> object:
 
 
 def _record_from_line(line: str) -> Record:
-    return _record(_decode(line))
+    return _record(_decode(line.removeprefix("\ufeff")))  # Joined files each bring a BOM.
 
 
 def _record(value: object) -> Record:

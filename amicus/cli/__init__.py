@@ -1,5 +1,6 @@
 """The `amicus` command. Each subcommand lives in its own module and is imported when called."""
 
+import io
 import logging
 import sys
 from importlib import import_module
@@ -32,6 +33,8 @@ def cli() -> None:
 def main(args: list[str] | None = None) -> int:
     """Run a command. Exit codes: 0 done, 1 something failed, 2 wrong call, 130 interrupted."""
     logging.basicConfig(format="amicus: %(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Its encoding may lack Hebrew or Greek.
     try:
         return cli.main(args, prog_name="amicus", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:

@@ -24,7 +24,7 @@ def command() -> None:
 @command.command("list")
 @options.db
 @click.option(
-    "--limit", type=click.IntRange(min=0), default=50, show_default=True, help="At most this many."
+    "--limit", type=click.IntRange(min=1), default=50, show_default=True, help="At most this many."
 )
 @click.option("--offset", type=click.IntRange(min=0), default=0, help="Skip this many first.")
 @options.as_json
@@ -43,7 +43,7 @@ def list_threads(path: Path, limit: int, offset: int, as_json: bool) -> None:
                 for t in threads
             ),
         )
-    elif not found:
+    else:
         say("No more conversations." if offset else "No conversations yet.")
     if len(found) > limit:
         say(f"There are more: add --offset {offset + limit}, or raise --limit.", err=True)
@@ -77,12 +77,13 @@ def show(path: Path, thread_id: str, as_json: bool) -> None:
 @command.command()
 @options.db
 @click.argument("text")
-@click.option("--limit", type=click.IntRange(min=0), help="At most this many.  [default: all]")
+@click.option("--limit", type=click.IntRange(min=1), help="At most this many.  [default: all]")
 @options.as_json
 def search(path: Path, text: str, limit: int | None, as_json: bool) -> None:
     """Find TEXT in titles and messages, literally and in any case."""
     with amicus.open(path) as db:
-        hits = db.chats.search(text, limit)
+        found = db.chats.search(text, limit and limit + 1)
+    hits = found[:limit]
     if as_json:
         print_json(hits)
     elif hits:
@@ -92,6 +93,8 @@ def search(path: Path, text: str, limit: int | None, as_json: bool) -> None:
         )
     else:
         say("No matches.")
+    if len(found) > len(hits):
+        say("There are more: raise --limit.", err=True)
 
 
 @command.command()

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 import amicus
-from amicus.chats.exporting import file_name
+from amicus.chats.exporting import FILE_NAME_GLOB, file_name
 from amicus.chats.reading import no_thread
 from amicus.cli import options
 from amicus.cli.output import print_json, say
@@ -21,7 +21,7 @@ def import_files(path: Path, files: tuple[Path, ...], as_json: bool) -> None:
     """Add the sessions in FILE: a JSON array, one session, or JSON Lines.
 
     Importing again adds only what is new. A bad record is named and skipped, and the exit
-    code is then 1.
+    code is then 1. `amicus init DB` makes a new file to import into.
     """
     totals = dict.fromkeys(("created", "extended", "unchanged", "messages_added"), 0)
     skipped: list[str] = []
@@ -83,10 +83,15 @@ def export(
         if folder:
             threads = _threads(db, thread_id)
             folder.mkdir(parents=True, exist_ok=True)
-            for thread in threads:
-                name = file_name(thread, ".json" if as_json else ".md")
-                _replace(folder / name, render(thread.thread_id))
-            say(f"Wrote {counted(len(threads), 'file')} to {folder}.", err=True)
+            suffix = ".json" if as_json else ".md"
+            files = {folder / file_name(thread, suffix): thread for thread in threads}
+            for file, thread in files.items():
+                _replace(file, render(thread.thread_id))
+            say(f"Wrote {counted(len(files), 'file')} to {folder}.", err=True)
+            if thread_id is None:
+                # Not ours to remove: it may be the only copy of a deleted thread.
+                for file in sorted(set(folder.glob(FILE_NAME_GLOB + suffix)) - set(files)):
+                    say(f"Left {file}: its thread is renamed, deleted or not in {path}.", err=True)
         elif output:
             if output.exists():
                 remedy = "use --folder" if output.is_dir() else "remove it, or choose another name"

@@ -183,7 +183,7 @@ SECTIONS = (
     ),
     Section(
         "position",
-        f"the newest visit is less than {_POSITION_HOURS:g} hours away",
+        f"the newest visit is less than {_POSITION_HOURS:g} hours before or after now",
         ("recent_chapters",),
         position,
         in_thin_profile=True,

@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import re
 import subprocess
 import sys
@@ -111,6 +112,38 @@ def test_export_to_a_folder_makes_one_recognisable_file_for_each_thread(chats, d
     names = sorted(file.name for file in (tmp_path / "out").rglob("*"))
     stems = [re.fullmatch(r"(.*) \w{10}\.md", name)[1] for name in names]
     assert stems == ["Grace", "Grace", "John 3-16", "λόγος"]
+
+
+def test_export_to_a_folder_keeps_and_names_the_files_that_it_did_not_replace(chats, db, tmp_path):
+    out = tmp_path / "out"
+    assert "Left" not in chats("export", "--folder", out).err
+    (earlier,) = out.iterdir()
+    (out / "My notes.md").write_text("mine")
+    db.chats.rename("t", "Another title")
+    assert re.findall(r"Left (.*\.md):", chats("export", "--folder", out).err) == [str(earlier)]
+    assert len(list(out.iterdir())) == 3
+
+
+def test_search_says_when_the_limit_cut_it_short(chats, db):
+    for _ in range(2):
+        db.chats.append_message("t", "user", "selah")
+    cut = chats("search", "selah", "--limit", 1, "--json")
+    assert len(cut.json) == 1 and "There are more" in cut.err
+    assert chats("search", "selah", "--limit", 2).err == ""
+
+
+def test_joined_files_import_whole_though_each_has_a_bom(chats, tmp_path):
+    lines = (json.dumps({"id": name, "messages": []}) + "\r\n" for name in "ab")
+    (tmp_path / "joined").write_bytes(b"".join(line.encode("utf-8-sig") for line in lines))
+    assert chats("import", tmp_path / "joined", "--json").json["created"] == 2
+
+
+@pytest.mark.parametrize("call", [["list"], ["show", "t"], ["search", "é"]])
+def test_what_the_outputs_encoding_lacks_is_escaped(chats, path, call):
+    chats("rename", "t", "é λ")
+    command = [sys.executable, "-m", "amicus", "chats", call[0], path, *call[1:]]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "é \\u03bb" in printed.decode("cp1252")
 
 
 @pytest.mark.parametrize("title", ["../../up", "..", "CON", "👨‍👩‍👧‍👦" * 70, "a\0b", "-rf"])
