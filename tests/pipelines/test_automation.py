@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from datetime import timedelta
 
 import dagster as dg
 import pytest
@@ -85,6 +86,42 @@ def test_a_change_during_a_run_starts_the_next_when_that_one_is_over(tick, user)
         user.read("job", 1)
         assert tick() == 0
     assert tick() == 1
+
+
+@pytest.fixture
+def record_run(defs, instance):
+    """Puts a run of the sensor's in the history, as one that got no work done."""
+    job, tags = defs.resolve_job_def("refresh_all"), {"dagster/sensor_name": "source_changed"}
+    return lambda status: instance.create_run_for_job(
+        job, status=dg.DagsterRunStatus[status], tags=tags
+    )
+
+
+def test_a_failed_run_is_tried_twice_more_and_again_after_a_change(tick, user, record_run):
+    for _ in range(3):
+        assert tick() == 1
+        record_run("FAILURE")
+    assert [tick(), tick()] == [0, 0]
+    user.read("job", 1)
+    assert tick() == 1
+
+
+def test_a_failed_run_is_not_tried_again_once_another_has_done_its_work(tick, user, record_run):
+    assert tick() == 1
+    record_run("FAILURE")
+    refresh(user.path.parent)
+    assert [tick(), tick()] == [0, 0]
+
+
+@pytest.mark.parametrize(("status", "runs"), [("STARTED", 1), ("CANCELED", 0)])
+def test_a_killed_run_is_tried_again_but_not_a_cancelled_one(
+    tick, record_run, monkeypatch, status, runs
+):
+    assert tick() == 1
+    record_run(status)
+    assert tick() == 0
+    monkeypatch.setattr("amicus.pipelines.automation._TIME_TO_CLAIM", timedelta(0))
+    assert tick() == runs
 
 
 def test_with_very_many_files_touched_it_starts_one_run_without_opening_them(tick, monkeypatch):
