@@ -10,12 +10,10 @@ from amicus.chats.reading import no_thread
 from amicus.cli import options
 from amicus.cli.output import print_json, say
 
-_PATH = click.Path(path_type=Path, readable=False)
-
 
 @click.command("import")
 @options.db
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=_PATH)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=options.PATH)
 @options.as_json
 def import_files(path: Path, files: tuple[Path, ...], as_json: bool) -> None:
     """Add the sessions in FILE: a JSON array, one session, or JSON Lines.
@@ -60,8 +58,10 @@ def import_files(path: Path, files: tuple[Path, ...], as_json: bool) -> None:
     help="[default: markdown, or json for an --output that ends in .json]",
 )
 @click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
-@click.option("--output", "-o", metavar="FILE", type=_PATH, help="Write one new file.")
-@click.option("--folder", metavar="DIR", type=_PATH, help="Write a file for each thread into DIR.")
+@click.option("--output", "-o", metavar="FILE", type=options.PATH, help="Write one new file.")
+@click.option(
+    "--folder", metavar="DIR", type=options.PATH, help="Write a file for each thread into DIR."
+)
 def export(
     path: Path,
     thread_id: str | None,

@@ -14,7 +14,7 @@ from amicus.cli.usage import print_months
 
 
 @click.command("demo")
-@click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
+@click.argument("folder", metavar="[DIR]", required=False, type=options.PATH)
 @click.option(
     "--users",
     metavar="N",
@@ -26,7 +26,10 @@ from amicus.cli.usage import print_months
 @options.as_of
 @options.as_json
 def command(folder: Path | None, users: int, as_of: datetime | None, as_json: bool) -> int:
-    """Make sample users in DIR (default: under AMICUS_HOME), run the pipeline, show one."""
+    """Make sample users in DIR (default: under AMICUS_HOME), run the pipeline, show one.
+
+    Earlier samples there are made afresh, and lose what you changed in them.
+    """
     from amicus.fleet.refresh import Options
 
     as_of = times.resolve(as_of)

@@ -17,9 +17,7 @@ _HOST = "127.0.0.1"
 
 
 @click.command("dev")
-@click.argument(
-    "path", required=False, envvar="AMICUS_SOURCE", type=click.Path(path_type=Path, readable=False)
-)
+@click.argument("path", required=False, envvar="AMICUS_SOURCE", type=options.PATH)
 @click.option(
     "--port",
     metavar="N",

@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import os
 from datetime import datetime
 from pathlib import Path
 
@@ -9,6 +10,21 @@ from amicus import times
 from amicus.errors import InvalidInputError
 
 
+class _Path(click.Path):
+    def convert(
+        self,
+        value: str | os.PathLike[str],
+        param: click.Parameter | None,
+        ctx: click.Context | None,
+    ) -> str | bytes | os.PathLike[str]:
+        if value == "":  # An unset shell variable must not stand for the current folder.
+            self.fail("the path is empty", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+PATH = _Path(path_type=Path, readable=False)
+
+
 def _instant(ctx: click.Context, param: click.Parameter, value: str | None) -> datetime | None:
     try:
         return None if value is None else times.resolve(value)
@@ -16,7 +32,7 @@ def _instant(ctx: click.Context, param: click.Parameter, value: str | None) -> d
         raise click.BadParameter(str(error)) from error
 
 
-db = click.argument("path", metavar="DB", type=click.Path(path_type=Path, readable=False))
+db = click.argument("path", metavar="DB", type=PATH)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON on stdout.")
 as_of = click.option(
     "--as-of",
@@ -27,7 +43,7 @@ as_of = click.option(
 scripture_db = click.option(
     "--scripture-db",
     metavar="FILE",
-    type=click.Path(path_type=Path, readable=False),
+    type=PATH,
     help="Take books and scholars from the app's content database."
     "  [default: AMICUS_SCRIPTURE_DB, else the bundled catalog]",
 )

@@ -7,7 +7,7 @@ from amicus.cli import options, running, summary
 
 
 @click.command("run")
-@click.argument("path", type=click.Path(path_type=Path, readable=False))
+@click.argument("path", type=options.PATH)
 @click.option("--force", is_flag=True, help="Write every profile, even one that is up to date.")
 @click.option("--dry-run", is_flag=True, help="Say what would change, and write nothing.")
 @click.option(
@@ -22,12 +22,14 @@ from amicus.cli import options, running, summary
     metavar="N",
     type=click.IntRange(1, 256),
     envvar="AMICUS_WORKERS",
+    show_envvar=True,
     help="Processes that read and write files.  [default: by the work and the cores]",
 )
 @click.option(
     "--scheduler",
     metavar="ADDRESS",
     envvar="AMICUS_SCHEDULER",
+    show_envvar=True,
     help="Read and write on a Dask cluster whose workers see the same paths.",
 )
 @options.as_of

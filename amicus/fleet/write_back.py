@@ -14,6 +14,7 @@ from amicus.fleet.batches import Failed, Published, Stale, extract_batch, in_bat
 from amicus.fleet.manifest import Entry
 from amicus.fleet.report import Report
 from amicus.profile.cache import recipe
+from amicus.userfile import on_disk
 from amicus.userfile.publish import Update
 from amicus.userfile.request import Request
 
@@ -38,7 +39,10 @@ class WriteBack:
 
     def preview(self, shards: list[Tables]) -> None:
         for update in self._updates(shards):
-            self._record(update)
+            if update.writes_anything and (cause := _why_unwritable(self._paths[update.user_key])):
+                self._report.unwritable[update.user_key] = cause
+            else:
+                self._record(update)
 
     def publish(self, shards: list[Tables]) -> dict[str, Entry]:
         """Returns manifest entries for the files that agree with this run's tables.
@@ -117,3 +121,10 @@ class WriteBack:
         now = int(self._request.as_of.timestamp())
         app_compat = update.after.settings.app_compat
         return Entry(fingerprint, update.digest, self._recipe, app_compat, now, update.valid_until)
+
+
+def _why_unwritable(path: str) -> str | None:
+    try:
+        return on_disk.check(path, may_create=False)
+    except FileError as error:
+        return error.cause

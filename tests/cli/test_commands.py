@@ -140,3 +140,24 @@ def test_a_terminal_gets_a_progress_bar(user):
             drawn += os.read(ours, 65_536)  # Raises if the run ends without drawing it.
         assert json.loads(run.stdout.read())["written"] == 1
     os.close(ours)
+
+
+@pytest.mark.parametrize("command", ["run", "dev", "demo", "init", "usage"])
+def test_an_empty_path_does_not_mean_the_current_folder(cli, user, monkeypatch, command):
+    monkeypatch.chdir(user.path.parent)
+    monkeypatch.delattr("os.execve")  # `dev` would become Dagster.
+    before = user.path.read_bytes()
+    refused = cli(command, "")
+    assert (refused.code, user.path.read_bytes()) == (2, before)
+    assert "the path is empty" in refused.err
+
+
+def test_a_dry_run_names_the_files_that_a_run_may_not_write(cli, user, tmp_path):
+    folder = user.path.parent
+    for name in ("linked.db", "read-only.db"):
+        (folder / name).write_bytes(user.path.read_bytes())
+    (tmp_path / "link").hardlink_to(folder / "linked.db")
+    (folder / "read-only.db").chmod(0o444)
+    dry, real = (cli("run", folder, "--json", *flags) for flags in (["--dry-run"], []))
+    assert (dry.code, dry.json["written"], len(dry.json["failed"])) == (1, 1, 2)
+    assert dry.json["failed"] == real.json["failed"]
