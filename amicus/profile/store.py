@@ -14,7 +14,7 @@ from amicus.profile import cache, tokens
 from amicus.profile.prose import SectionExplanation
 from amicus.profile.sections import SECTIONS
 from amicus.profile.signals import Signals, deep_scholars, leading_traditions
-from amicus.userfile.extract import extract
+from amicus.userfile.extract import extract, extract_stored
 from amicus.userfile.request import Request
 from amicus.userfile.stored import Stored, delete_profile
 
@@ -70,7 +70,7 @@ class ProfileStore:
 
     def stored_prose(self) -> str | None:
         """The prose in the file now, even if it is out of date or the app's own."""
-        row = extract(self._connection, profile_only=True).stored.row
+        row = extract_stored(self._connection).row
         return row.profile_prose if row else None
 
     def explain(self, as_of: datetime | str | None = None) -> list[SectionExplanation]:

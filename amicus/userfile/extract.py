@@ -74,6 +74,14 @@ def extract(connection: Connection, *, profile_only: bool = False) -> Snapshot:
     return Snapshot(columns, bad_rows, profile_digest, digest.hexdigest(), stored, size)
 
 
+def extract_stored(connection: Connection) -> Stored:
+    """The stored profile and settings alone, without reading the sources."""
+    with connection.read() as con:
+        tables = connection.require_user_file()
+        with _text_as_bytes(con):
+            return read_stored(con, connection.path, tables, with_months=False)
+
+
 def _read(
     connection: Connection, con: sqlite3.Connection, source: Source, max_rows: int, is_large: bool
 ) -> tuple[int, tuple[str, ...], list[BadRow]]:

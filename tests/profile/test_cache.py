@@ -42,6 +42,13 @@ def test_a_miss_imports_no_dagster_and_a_hit_no_engine_even_after_a_run(user):
     assert engines_imported_by(f"assert {generate}.cache_hit", user.path) == []
 
 
+def test_the_stored_prose_is_what_the_file_holds_even_when_out_of_date(db, user):
+    assert db.profile.stored_prose() is None
+    prose = db.profile.generate(as_of=NOW).prose
+    user.read("job", 1)
+    assert db.profile.stored_prose() == prose != db.profile.inspect(NOW).prose
+
+
 def test_an_open_file_notices_what_the_app_writes(db, user):
     assert [db.profile.generate(as_of=NOW).cache_hit for _ in range(3)] == [False, True, True]
     user.read("job", 1)
