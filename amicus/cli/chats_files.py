@@ -1,5 +1,6 @@
 """`amicus chats import` and `amicus chats export`."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -81,17 +82,11 @@ def export(
     with amicus.open(path) as db:
         render = db.sessions.export_json if as_json else db.sessions.export_markdown
         if folder:
-            threads = _threads(db, thread_id)
-            folder.mkdir(parents=True, exist_ok=True)
             suffix = ".json" if as_json else ".md"
-            files = {folder / file_name(thread, suffix): thread for thread in threads}
-            for file, thread in files.items():
-                _replace(file, render(thread.thread_id))
-            say(f"Wrote {counted(len(files), 'file')} to {folder}.", err=True)
+            written = _write_each(_threads(db, thread_id), render, folder, suffix)
+            say(f"Wrote {counted(len(written), 'file')} to {folder}.", err=True)
             if thread_id is None:
-                # Not ours to remove: it may be the only copy of a deleted thread.
-                for file in sorted(set(folder.glob(FILE_NAME_GLOB + suffix)) - set(files)):
-                    say(f"Left {file}: its thread is renamed, deleted or not in {path}.", err=True)
+                _name_leftovers(path, folder, suffix, written)
         elif output:
             if output.exists():
                 remedy = "use --folder" if output.is_dir() else "remove it, or choose another name"
@@ -112,6 +107,22 @@ def _threads(db: amicus.Database, thread_id: str | None) -> list[amicus.Thread]:
     if (thread := db.chats.get_thread(thread_id)) is None:
         raise no_thread(thread_id)
     return [thread]
+
+
+def _write_each(
+    threads: list[amicus.Thread], render: Callable[[str], str], folder: Path, suffix: str
+) -> set[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    files = {folder / file_name(thread, suffix): thread for thread in threads}
+    for file, thread in files.items():
+        _replace(file, render(thread.thread_id))
+    return set(files)
+
+
+def _name_leftovers(db_path: Path, folder: Path, suffix: str, written: set[Path]) -> None:
+    """They are not ours to remove: one may be the only copy of a deleted thread."""
+    for file in sorted(set(folder.glob(FILE_NAME_GLOB + suffix)) - written):
+        say(f"Left {file}: its thread is renamed, deleted or not in {db_path}.", err=True)
 
 
 def _replace(path: Path, text: str) -> None:
