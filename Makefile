@@ -16,13 +16,11 @@ dev: | $(UV)
 test: | $(UV)
 	$(RUN) pytest -n auto
 
-# mypy cannot follow an editable install of the mapped folders, so it checks a built one.
 check: | $(UV)
 	$(RUN) ruff check
 	$(RUN) ruff format --check
 	$(RUN) sqlfluff lint sql
-	rm -rf build
-	$(RUN) --isolated --no-editable mypy
+	$(RUN) mypy
 
 format: | $(UV)
 	$(RUN) ruff format
