@@ -25,7 +25,7 @@ from amicus.errors import (
 )
 from amicus.profile.prose import SectionExplanation
 from amicus.profile.signals import Signals
-from amicus.profile.store import Profile
+from amicus.profile_store import Profile
 from amicus.usage import MonthlyUsage
 
 __all__ = [

@@ -6,8 +6,8 @@ from typing import Self
 from amicus import limits
 from amicus.chats.sessions import SessionStore
 from amicus.chats.store import ChatStore
-from amicus.connection import Connection
-from amicus.profile.store import ProfileStore
+from amicus.profile_store import ProfileStore
+from amicus.sqlite.connection import Connection
 from amicus.usage import UsageStore
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 
 from amicus import times
-from amicus.connection import Connection
+from amicus.sqlite.connection import Connection
 
 log = logging.getLogger(__name__)
 

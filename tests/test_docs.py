@@ -6,10 +6,11 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from amicus import demo, migrations
+from amicus import demo
 from amicus.cli import cli as commands
 from amicus.fleet import warehouse
 from amicus.pipelines.definitions import defs
+from amicus.sqlite import migrations
 from tests.helpers import NOW, User, refresh
 
 ROOT = Path(__file__).parents[1]

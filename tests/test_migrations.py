@@ -4,7 +4,8 @@ import sqlite3
 import pytest
 
 import amicus
-from amicus import migrations, sql
+from amicus import sql
+from amicus.sqlite import migrations
 from tests.helpers import User, ago, refresh
 
 APP_AMICUS_TABLES = ("partner_profile_cache", "amicus_threads", "amicus_messages", "amicus_usage")

@@ -9,9 +9,9 @@ from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from amicus.connection import Connection
 from amicus.errors import FileError
-from amicus.userfile.fingerprint import fingerprint
+from amicus.sqlite.connection import Connection
+from amicus.sqlite.fingerprint import fingerprint
 
 # A descriptor's tradition is the first of these whose words it contains.
 _TRADITIONS = {

@@ -14,11 +14,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Self
 
-from amicus.chats import checks, saving
+from amicus.chats import saving, validation
 from amicus.chats.models import ChatSession
 from amicus.chats.reading import snapshot
-from amicus.connection import Connection
 from amicus.errors import AmicusError, FileError, InvalidInputError
+from amicus.sqlite.connection import Connection
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ class Autosaver:
 
     def save(self, session: ChatSession) -> None:
         """Note a change, to be saved shortly. Call it as often as you like."""
-        session = checks.session(session)
+        session = validation.session(session)
         was_stored = self._was_stored.get(session.id)
         if was_stored is None:
             was_stored = session._loaded_title is not None or self._is_stored(session.id)

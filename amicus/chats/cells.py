@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from amicus.chats import checks
+from amicus.chats import validation
 from amicus.chats.models import Citation
 
 _REQUIRED = ("chunk_id", "source_type", "display_label")
@@ -14,7 +14,7 @@ def citations_from(value: object) -> tuple[Citation, ...]:
 
 
 def follow_ups_from(value: object) -> tuple[str, ...]:
-    return tuple(checks.text(item, "a follow-up") for item in _list(value, "follow-ups"))
+    return tuple(validation.text(item, "a follow-up") for item in _list(value, "follow-ups"))
 
 
 def citation_objects(citations: Sequence[Citation]) -> list[dict[str, str]]:
@@ -41,16 +41,16 @@ def _list(value: object, name: str) -> list[object]:
     if value is None:
         return []
     if not isinstance(value, list):
-        raise checks.wrong_type(name, "a list", value)
+        raise validation.wrong_type(name, "a list", value)
     return value
 
 
 def _citation(value: object) -> Citation:
     if not isinstance(value, dict):
-        raise checks.wrong_type("a citation", "an object", value)
+        raise validation.wrong_type("a citation", "an object", value)
     chunk_id, source_type, label = (
-        checks.text(value.get(name), f"a citation's {name}") for name in _REQUIRED
+        validation.text(value.get(name), f"a citation's {name}") for name in _REQUIRED
     )
     if (scholar_id := value.get("scholar_id")) is not None:
-        scholar_id = checks.text(scholar_id, "a citation's scholar_id")
+        scholar_id = validation.text(scholar_id, "a citation's scholar_id")
     return Citation(chunk_id, source_type, label, scholar_id)

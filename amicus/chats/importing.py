@@ -13,8 +13,8 @@ from amicus.chats import ordering, records, titles, writing
 from amicus.chats.models import APP_ROLES, ChatMessage, ChatSession, ImportReport, Thread
 from amicus.chats.reading import snapshot
 from amicus.chats.records import Record
-from amicus.connection import Connection
 from amicus.errors import ConflictError, InvalidInputError
+from amicus.sqlite.connection import Connection
 
 log = logging.getLogger(__name__)
 

@@ -11,10 +11,10 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from amicus import times
-from amicus.chats import cells, checks
+from amicus.chats import cells, validation
 from amicus.chats.models import ChatMessage, ChatSession, Message, Thread
-from amicus.connection import Connection
 from amicus.errors import NotFoundError
+from amicus.sqlite.connection import Connection
 
 log = logging.getLogger(__name__)
 
@@ -90,8 +90,8 @@ class Reader:
     def threads(
         self, order: str = PINNED_FIRST, limit: int | None = None, offset: int = 0
     ) -> list[Thread]:
-        start = checks.count(offset, "offset")
-        stop = None if limit is None else start + checks.count(limit, "limit")
+        start = validation.count(offset, "offset")
+        stop = None if limit is None else start + validation.count(limit, "limit")
         arrival = _LAST_ARRIVAL if "amicus_messages" in self._tables else ""
         threads = self._threads(f"ORDER BY {order}, {arrival}amicus_threads.rowid DESC")
         # Cut here, not in SQL, where a bad row would make a full page look like the last.
@@ -187,7 +187,7 @@ def _thread(row: Row) -> Thread:
     return Thread(
         _text(thread_id),
         _text(title),
-        checks.chapter_ref(None if chapter_ref is None else _text(chapter_ref)),
+        validation.chapter_ref(None if chapter_ref is None else _text(chapter_ref)),
         pinned != 0,
         times.parse(_text(created_at)),
         times.parse(_text(last_message_at)),

@@ -13,7 +13,7 @@ from typing import Any
 from uuid import UUID, uuid5
 
 from amicus import limits, times
-from amicus.chats import cells, checks, titles
+from amicus.chats import cells, titles, validation
 from amicus.chats.models import ChatMessage, ChatSession
 from amicus.errors import FileError, InvalidInputError, LimitError
 
@@ -95,20 +95,20 @@ def _record_from_line(line: str) -> Record:
 
 def _record(value: object) -> Record:
     if not isinstance(value, dict):
-        raise checks.wrong_type("a session", "an object", value)
-    session_id = checks.identifier(_id(value.get("id")), "the session's id")
+        raise validation.wrong_type("a session", "an object", value)
+    session_id = validation.identifier(_id(value.get("id")), "the session's id")
     try:
         _check_nesting(value)
-        title = checks.optional_text(value.get("title"), "title")
+        title = validation.optional_text(value.get("title"), "title")
         if title == titles.PLACEHOLDER and not _flag(value, "titleChosen"):
             title = None
         session = ChatSession(
             id=session_id,
             title=title,
             messages=_messages(session_id, value.get("messages")),
-            model=checks.optional_text(value.get("model"), "model"),
-            provider=checks.optional_text(value.get("provider"), "provider"),
-            chapter_ref=checks.chapter_ref(value.get("chapterRef")),
+            model=validation.optional_text(value.get("model"), "model"),
+            provider=validation.optional_text(value.get("provider"), "provider"),
+            chapter_ref=validation.chapter_ref(value.get("chapterRef")),
             created_at=_time(value, "createdAt"),
             updated_at=_time(value, "updatedAt"),
         )
@@ -119,13 +119,13 @@ def _record(value: object) -> Record:
 
 def _messages(session_id: str, values: object) -> list[ChatMessage]:
     if not isinstance(values, list):
-        raise checks.wrong_type("messages", "a list", values)
+        raise validation.wrong_type("messages", "a list", values)
     messages = []
     seen: Counter[tuple[str, ...]] = Counter()
     for number, value in enumerate(values, start=1):
         try:
             if not isinstance(value, dict):
-                raise checks.wrong_type("a message", "an object", value)
+                raise validation.wrong_type("a message", "an object", value)
             message = _message(value)
         except InvalidInputError as error:
             raise type(error)(f"message {number}: {error}") from None
@@ -141,14 +141,14 @@ def _messages(session_id: str, values: object) -> list[ChatMessage]:
 
 def _message(value: dict[str, Any]) -> ChatMessage:
     message = ChatMessage(
-        checks.identifier(value.get("role"), "role"),
-        checks.text(value.get("content"), "content"),
+        validation.identifier(value.get("role"), "role"),
+        validation.text(value.get("content"), "content"),
         message_id="absent" if value.get("id") in (None, "") else _id(value["id"]),
         citations=cells.citations_from(value.get("citations")),
         follow_ups=cells.follow_ups_from(value.get("followUps")),
     )
     created_at = _time(value, "createdAt") or _time(value, "timestamp")
-    return replace(checks.message(message), created_at=created_at)
+    return replace(validation.message(message), created_at=created_at)
 
 
 def _id(value: Any) -> Any:
@@ -157,7 +157,7 @@ def _id(value: Any) -> Any:
 
 def _flag(record: dict[str, Any], name: str) -> bool:
     if (value := record.get(name)) not in (None, True, False):
-        raise checks.wrong_type(name, "true or false", value)
+        raise validation.wrong_type(name, "true or false", value)
     return bool(value)
 
 

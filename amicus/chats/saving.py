@@ -9,7 +9,7 @@ from amicus import times
 from amicus.chats import ordering, titles, writing
 from amicus.chats.models import ChatSession, Thread
 from amicus.chats.reading import Reader
-from amicus.connection import Connection
+from amicus.sqlite.connection import Connection
 
 
 def save(connection: Connection, session: ChatSession, *, replace: bool = False) -> bool:

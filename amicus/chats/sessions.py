@@ -3,7 +3,7 @@
 import builtins
 import os
 
-from amicus.chats import checks, exporting, importing, reading, saving, wiping
+from amicus.chats import exporting, importing, reading, saving, validation, wiping
 from amicus.chats.autosave import Autosaver, OnError
 from amicus.chats.models import ChatSession, ImportReport, Thread
 from amicus.chats.reading import Reader, snapshot
@@ -24,7 +24,7 @@ class SessionStore:
         Stored messages that `session` lacks are kept. `replace` removes them, and stores the
         session's order.
         """
-        session = checks.session(session)
+        session = validation.session(session)
         self._autosavers.flush(session.id)
         with self._connection.write(), snapshot(self._connection) as reader:
             removed = saving.save(self._connection, session, replace=replace)
@@ -35,7 +35,7 @@ class SessionStore:
 
     def load(self, session_id: str) -> ChatSession | None:
         with snapshot(self._connection) as reader:
-            thread = reader.thread(checks.identifier(session_id, "session_id"))
+            thread = reader.thread(validation.identifier(session_id, "session_id"))
             return None if thread is None else reader.session(thread)
 
     def list(self, limit: int | None = None, offset: int = 0) -> builtins.list[ChatSession]:
@@ -73,4 +73,4 @@ class SessionStore:
 def _chosen(reader: Reader, session_id: str | None) -> list[Thread]:
     if session_id is None:
         return reader.threads()[::-1]  # Oldest first, so that an import keeps the order of ties.
-    return [reader.require_thread(checks.identifier(session_id, "session_id"))]
+    return [reader.require_thread(validation.identifier(session_id, "session_id"))]

@@ -8,12 +8,12 @@ from datetime import datetime
 from itertools import islice
 
 from amicus import times
-from amicus.chats import checks, reading, search, titles, wiping, writing
+from amicus.chats import reading, search, titles, validation, wiping, writing
 from amicus.chats.autosave import Autosavers
 from amicus.chats.models import APP_ROLES, Citation, Message, SearchHit, Thread, new_id
 from amicus.chats.reading import no_thread, snapshot
-from amicus.connection import Connection
 from amicus.errors import ConflictError, InvalidInputError
+from amicus.sqlite.connection import Connection
 
 _THREAD_TAIL = """
 SELECT
@@ -44,12 +44,12 @@ class ChatStore:
         self, title: str | None = None, thread_id: str | None = None, chapter_ref: str | None = None
     ) -> Thread:
         """Without a title it is `New Chat`, until its first user message gives it one."""
-        title = checks.optional_text(title, "title")
+        title = validation.optional_text(title, "title")
         now = times.resolve(None)
         thread = Thread(
             new_id() if thread_id is None else _checked(thread_id),
             title or titles.PLACEHOLDER,
-            checks.chapter_ref(chapter_ref),
+            validation.chapter_ref(chapter_ref),
             pinned=False,
             created_at=now,
             last_message_at=now,
@@ -72,8 +72,8 @@ class ChatStore:
             raise InvalidInputError(
                 "role must be 'user' or 'assistant'; save other roles with db.sessions"
             )
-        key = new_id() if message_id is None else checks.identifier(message_id, "message_id")
-        body = checks.body(content, citations, follow_ups)
+        key = new_id() if message_id is None else validation.identifier(message_id, "message_id")
+        body = validation.body(content, citations, follow_ups)
         with self._connection.write() as con:
             tail = reading.fetch(con, _THREAD_TAIL, _checked(thread_id), titles.PLACEHOLDER)
             if not tail:
@@ -104,16 +104,16 @@ class ChatStore:
 
     def search(self, text: str, limit: int | None = None) -> list[SearchHit]:
         """Titles and messages that hold `text` literally, in any case."""
-        stop = None if limit is None else checks.count(limit, "limit")
+        stop = None if limit is None else validation.count(limit, "limit")
         with snapshot(self._connection) as reader:
-            return list(islice(search.hits(reader, checks.text(text, "the search text")), stop))
+            return list(islice(search.hits(reader, validation.text(text, "the search text")), stop))
 
     def revision(self) -> str:
         """A token that changes when anyone writes to the file. Compare those of one `db` only."""
         return "{}.{}".format(*self._connection.revision())
 
     def rename(self, thread_id: str, title: str) -> Thread:
-        if not (title := checks.text(title, "title")).strip():
+        if not (title := validation.text(title, "title")).strip():
             raise InvalidInputError("a title cannot be blank")
         with self._connection.write() as con, snapshot(self._connection) as reader:
             titles.choose(con, _checked(thread_id), title)
@@ -121,7 +121,7 @@ class ChatStore:
 
     def set_pinned(self, thread_id: str, pinned: bool) -> Thread:
         if pinned not in (True, False):
-            raise checks.wrong_type("pinned", "True or False", pinned)
+            raise validation.wrong_type("pinned", "True or False", pinned)
         with self._connection.write() as con, snapshot(self._connection) as reader:
             con.execute(
                 "UPDATE amicus_threads SET pinned = ? WHERE thread_id = ?",
@@ -168,7 +168,7 @@ class ChatStore:
 
 
 def _checked(thread_id: str) -> str:
-    return checks.identifier(thread_id, "thread_id")
+    return validation.identifier(thread_id, "thread_id")
 
 
 def _not_before(earlier: Sequence[bytes | None]) -> datetime:

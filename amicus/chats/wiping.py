@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 
-from amicus.connection import Connection
+from amicus.sqlite.connection import Connection
 
 log = logging.getLogger(__name__)
 

@@ -3,9 +3,9 @@ from pathlib import Path
 import click
 
 import amicus
-from amicus import migrations
 from amicus.cli import options
 from amicus.cli.output import print_json, say
+from amicus.sqlite import migrations
 
 
 @click.command("init")

@@ -5,7 +5,6 @@ import time
 from pathlib import Path
 
 from amicus import limits
-from amicus.connection import Connection
 from amicus.engine.raw import raw_tables
 from amicus.engine.steps import Context
 from amicus.engine.tables import Tables
@@ -16,6 +15,7 @@ from amicus.profile.draft import signals_from_row
 from amicus.profile.sections import Facts
 from amicus.profile.signals import Focus
 from amicus.profile.words import Names
+from amicus.sqlite.connection import Connection
 from amicus.text import printable
 from amicus.userfile.extract import Extracted, extract
 from amicus.userfile.publish import StaleError, Update, publish

@@ -8,10 +8,10 @@ from contextlib import ExitStack, suppress
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
-from amicus.connection import Connection
 from amicus.errors import FileError, NotAUserDatabaseError
+from amicus.sqlite.connection import Connection
+from amicus.sqlite.fingerprint import fingerprint
 from amicus.userfile.extract import Extracted, extract
-from amicus.userfile.fingerprint import fingerprint
 from amicus.userfile.publish import StaleError, Update, publish
 
 _Item = TypeVar("_Item")

@@ -9,7 +9,7 @@ from amicus.fleet import manifest
 from amicus.fleet.batches import Failed, extract_batch
 from amicus.fleet.scan import scan
 from amicus.fleet.workspace import Workspace
-from amicus.userfile.fingerprint import fingerprint
+from amicus.sqlite.fingerprint import fingerprint
 
 # With more files touched than this, a run is due in any case, and a look must stay quick.
 _MOST_FILES_OPENED = 5_000

@@ -7,7 +7,7 @@ from amicus.errors import InvalidInputError
 from amicus.fleet.manifest import Entry
 from amicus.fleet.scan import scan
 from amicus.profile.cache import recipe
-from amicus.userfile.fingerprint import fingerprint
+from amicus.sqlite.fingerprint import fingerprint
 from amicus.userfile.request import Request
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from amicus import home
-from amicus.connection import Connection
 from amicus.errors import FileError
+from amicus.sqlite.connection import Connection
 
 
 @dataclass

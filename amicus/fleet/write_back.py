@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
-from amicus.connection import Connection
 from amicus.engine import single
 from amicus.engine.raw import raw_tables
 from amicus.engine.steps import Context, Mapper
@@ -14,7 +13,8 @@ from amicus.fleet.batches import Failed, Published, Stale, extract_batch, in_bat
 from amicus.fleet.manifest import Entry
 from amicus.fleet.report import Report
 from amicus.profile.cache import recipe
-from amicus.userfile import on_disk
+from amicus.sqlite import on_disk
+from amicus.sqlite.connection import Connection
 from amicus.userfile.publish import Update
 from amicus.userfile.request import Request
 

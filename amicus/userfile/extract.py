@@ -14,8 +14,8 @@ from functools import cache
 from typing import NamedTuple
 
 from amicus import limits
-from amicus.connection import Connection
 from amicus.errors import FileError
+from amicus.sqlite.connection import Connection
 from amicus.userfile.sources import PROFILE_SOURCES, SOURCES, Column, Source
 from amicus.userfile.stored import Stored, read_stored
 

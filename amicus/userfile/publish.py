@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from amicus import limits
-from amicus.connection import Connection
+from amicus.sqlite.connection import Connection
+from amicus.sqlite.fingerprint import fingerprint
 from amicus.userfile.extract import extract
-from amicus.userfile.fingerprint import fingerprint
 from amicus.userfile.stored import Stored, write_stored
 
 

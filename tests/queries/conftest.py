@@ -1,10 +1,10 @@
 import pytest
 
 from amicus import catalog
-from amicus.connection import Connection
 from amicus.engine.raw import raw_tables
 from amicus.engine.steps import Context
 from amicus.engine.tables import Tables
+from amicus.sqlite.connection import Connection
 from amicus.userfile.extract import Extracted, extract
 from amicus.userfile.request import Request
 from tests.helpers import NOW

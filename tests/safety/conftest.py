@@ -1,6 +1,6 @@
 import pytest
 
-from amicus.connection import Connection
+from amicus.sqlite.connection import Connection
 from tests.safety import files
 
 

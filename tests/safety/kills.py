@@ -10,8 +10,8 @@ from itertools import cycle, islice
 from random import Random
 
 from amicus import catalog
-from amicus.connection import Connection
 from amicus.engine.single import preview
+from amicus.sqlite.connection import Connection
 from amicus.userfile.request import Request
 from tests.helpers import NOW, ago, refresh
 from tests.safety import files

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from amicus.connection import Connection
 from amicus.engine import single
+from amicus.sqlite.connection import Connection
 from tests.helpers import refresh
 from tests.safety import app, files
 

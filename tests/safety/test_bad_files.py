@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 import amicus
-from amicus.connection import Connection
+from amicus.sqlite.connection import Connection
 from tests.helpers import NOW, User, refresh
 from tests.safety import damage, files
 

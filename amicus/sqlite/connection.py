@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
-from amicus import limits, migrations
+from amicus import limits
 from amicus.errors import AmicusError, FileError, LockedError, NotAUserDatabaseError
-from amicus.userfile import on_disk
-from amicus.userfile.fingerprint import has_wal_content
+from amicus.sqlite import migrations, on_disk
+from amicus.sqlite.fingerprint import has_wal_content
 
 APP_TABLES = frozenset(
     {

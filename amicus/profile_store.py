@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from amicus import catalog, times
 from amicus.catalog import Catalog
-from amicus.connection import Connection
 from amicus.errors import InvalidInputError
 from amicus.profile import cache, tokens
 from amicus.profile.prose import SectionExplanation
 from amicus.profile.sections import SECTIONS
 from amicus.profile.signals import Signals, deep_scholars, leading_traditions
+from amicus.sqlite.connection import Connection
 from amicus.userfile.extract import extract, extract_stored
 from amicus.userfile.request import Request
 from amicus.userfile.stored import Stored, delete_profile

@@ -1,0 +1,1 @@
+"""Opening a SQLite file as a guest: locks, transactions, migrations and fingerprints."""
