@@ -13,11 +13,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import quote
 
 from amicus import limits
 from amicus.errors import AmicusError, FileError, LockedError, NotAUserDatabaseError
-from amicus.sqlite import migrations, on_disk
+from amicus.sqlite import migrations, on_disk, versions
 from amicus.sqlite.fingerprint import has_wal_content
 
 APP_TABLES = frozenset(
@@ -59,6 +58,7 @@ class Connection:
     ) -> None:
         """`mode` is SQLite's: `ro`, `rw`, or `rwc` to create the file."""
         self.path = os.fspath(path)
+        self._absolute = str(Path(path).absolute())  # The working folder may change later.
         self.timeout = timeout
         self._lock = threading.RLock()
         self._closed = False
@@ -106,13 +106,11 @@ class Connection:
             if self._con.in_transaction:
                 yield self._con
                 return
-            if self._at_rest and self._at_rest != on_disk.state_at_rest(self.path):
-                self._con.close()
-                self._connect()
-                self._reopened += 1
+            if self._at_rest and self._at_rest != on_disk.state_at_rest(self._absolute):
+                self._reopen()
             self._con.execute("BEGIN")
             try:
-                self._patiently("PRAGMA data_version")  # BEGIN alone takes no snapshot.
+                self._retry_while_busy("PRAGMA data_version")  # BEGIN alone takes no snapshot.
                 yield self._con
             finally:
                 self._con.rollback()
@@ -126,12 +124,12 @@ class Connection:
                 return
             self.require_writable()
             try:
-                self._patiently("BEGIN IMMEDIATE")
+                self._retry_while_busy("BEGIN IMMEDIATE")
                 self._writing = True
                 if (version := self._schema_version()) < len(migrations.names()):
                     migrations.apply_after(self._con, version)
                 yield self._con
-                self._patiently("COMMIT")
+                self._retry_while_busy("COMMIT")
             finally:
                 self._writing = False
                 self._con.rollback()
@@ -193,16 +191,33 @@ class Connection:
         """
         mode = "TRUNCATE" if truncate else "PASSIVE"
         with self._lock, self._translated():
-            busy, frames, copied = self._patiently(f"PRAGMA wal_checkpoint({mode})")
+            busy, frames, copied = self._retry_while_busy(f"PRAGMA wal_checkpoint({mode})")
             return not busy and frames == copied
 
+    def empty_wal(self) -> bool:
+        """Move the WAL into the file, without waiting. False if another program is in the way.
+
+        After True, the WAL holds no old copy of any page, and closing leaves the file as it is.
+        After False, `revision()` may have moved.
+        """
+        with self._lock, self._translated():
+            if not has_wal_content(on_disk.real_path(self._absolute)):
+                return True
+            if self._mode == "ro" or self._con.in_transaction:
+                return False
+            if versions.has_wal_reset_bug():
+                with self._exclusive() as alone:
+                    return alone and self._checkpoint("TRUNCATE")
+            # The passive pass does the slow part without keeping the app from writing.
+            return self._checkpoint("PASSIVE") and self._checkpoint("TRUNCATE")
+
     def close(self) -> None:
-        with self._lock, ExitStack() as onlookers:
+        with self._lock, ExitStack() as stack:
             if self._refused and self._found_wal and not self._closed:
                 # The last connection to close folds the WAL into the file, unless it is read-only.
-                onlooker = onlookers.enter_context(closing(_open(self.path, "mode=ro")))
+                read_only = stack.enter_context(closing(_open(self._absolute, "mode=ro")))
                 with suppress(sqlite3.Error):  # It holds the file even if it cannot make it out.
-                    onlooker.execute("PRAGMA data_version")
+                    read_only.execute("PRAGMA data_version")
             self._closed = True
             self._con.close()
 
@@ -215,17 +230,53 @@ class Connection:
     def _connect(self) -> None:
         # Reading a read-only file would leave a read-only -wal and -shm beside it, which keep the
         # app from writing even once the file is writable. `immutable` makes neither.
-        self._at_rest = on_disk.state_at_rest(self.path) if self._unwritable else None
+        self._at_rest = on_disk.state_at_rest(self._absolute) if self._unwritable else None
         self._con = _open(
-            self.path, "mode=ro&immutable=1" if self._at_rest else f"mode={self._mode}"
+            self._absolute, "mode=ro&immutable=1" if self._at_rest else f"mode={self._mode}"
         )
         self._con.execute("PRAGMA foreign_keys = ON")
         self._con.execute("PRAGMA secure_delete = ON")
 
+    def _reopen(self) -> None:
+        old = self._con
+        self._mode = self._mode.removesuffix("c")  # A file that has gone is not made again.
+        self._connect()  # First, so that a failure leaves us with a connection.
+        old.close()
+        self._reopened += 1
+
+    @contextmanager
+    def _exclusive(self) -> Iterator[bool]:
+        """Take the lock that closing takes. It is given only if nobody else has the WAL open."""
+        self._con.execute("PRAGMA main.locking_mode = EXCLUSIVE")
+        alone = False
+        try:
+            with _unless_busy():
+                self._con.execute("BEGIN IMMEDIATE")
+                self._con.rollback()
+                alone = True
+            if alone:
+                yield True
+        finally:
+            if alone:
+                self._con.execute("PRAGMA main.locking_mode = NORMAL")
+                self._con.execute("PRAGMA data_version").fetchone()  # The next read unlocks.
+            else:
+                # A refused attempt can leave a PENDING lock, which keeps every new connection out
+                # and which only closing gives up.
+                self._reopen()
+        if not alone:
+            yield False
+
+    def _checkpoint(self, mode: str) -> bool:
+        with _unless_busy():
+            busy, frames, copied = self._con.execute(f"PRAGMA wal_checkpoint({mode})").fetchone()
+            return not busy and frames == copied
+        return False
+
     def _create(self) -> None:
         with self._translated():
-            if self._patiently("PRAGMA page_count") == (0,):
-                self._patiently("PRAGMA journal_mode = WAL")
+            if self._retry_while_busy("PRAGMA page_count") == (0,):
+                self._retry_while_busy("PRAGMA journal_mode = WAL")
         with self.write():
             pass
 
@@ -239,7 +290,7 @@ class Connection:
             )
         return version
 
-    def _patiently(self, statement: str) -> Any:
+    def _retry_while_busy(self, statement: str) -> Any:
         # SQLite's own busy handler backs off to 100 ms, which starves us beside an app that
         # writes constantly, and it cannot be interrupted by Ctrl-C.
         deadline = time.monotonic() + self.timeout
@@ -283,8 +334,18 @@ def _code(error: sqlite3.Error) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
 
+@contextmanager
+def _unless_busy() -> Iterator[None]:
+    """Leave the block, without an error, at a statement that meets another program's lock."""
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        if _code(error) != sqlite3.SQLITE_BUSY:
+            raise
+
+
 def _open(path: str, options: str) -> sqlite3.Connection:
-    uri = f"file://{quote(os.fsencode(Path(path).absolute()))}?{options}"
+    uri = f"{on_disk.uri(Path(path))}?{options}"
     return sqlite3.connect(uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False)
 
 

@@ -2,7 +2,8 @@
 
 import os
 import stat
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 from amicus.errors import FileError
 
@@ -44,3 +45,9 @@ def state_at_rest(path: str) -> tuple[int, int, int] | None:
     except OSError:
         return None  # Opening it will name the cause.
     return found.st_ino, found.st_size, found.st_ctime_ns
+
+
+def uri(path: PurePath) -> str:
+    """An absolute path as SQLite wants it: no host, even for a share, and a slash before `C:`."""
+    text = path.as_posix()
+    return "file://" + quote(os.fsencode(text if text.startswith("/") else f"/{text}"), safe="/:")
