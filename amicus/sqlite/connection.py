@@ -16,8 +16,9 @@ from typing import Any, Self
 
 from amicus import limits
 from amicus.errors import AmicusError, FileError, LockedError, NotAUserDatabaseError
-from amicus.sqlite import migrations, on_disk, versions
+from amicus.sqlite import failures, migrations, on_disk, versions
 from amicus.sqlite.fingerprint import has_wal_content
+from amicus.sqlite.quick_check import pages_are_sound
 
 APP_TABLES = frozenset(
     {
@@ -36,15 +37,6 @@ APP_TABLES = frozenset(
 
 _STEPS_PER_LOOK = 10_000  # Of SQLite's machine, between looks at the clock: under a millisecond.
 
-_CAUSES = {
-    sqlite3.SQLITE_NOTADB: "not a SQLite database (or it is encrypted)",
-    sqlite3.SQLITE_CORRUPT: "the database is corrupt or truncated",
-    sqlite3.SQLITE_READONLY: "the file or its folder is read-only",
-    sqlite3.SQLITE_FULL: "the disk is full",
-    sqlite3.SQLITE_IOERR: "the disk failed to read or write, or is full",
-    sqlite3.SQLITE_CANTOPEN: "cannot be opened; check that it and its folder can be written",
-}
-
 
 class Connection:
     """An open SQLite file. Its journal mode and durability are left as found."""
@@ -61,10 +53,11 @@ class Connection:
         self._absolute = str(Path(path).absolute())  # The working folder may change later.
         self.timeout = timeout
         self._lock = threading.RLock()
-        self._closed = False
+        self.closed = False
         self._writing = False
         self._refused = False
         self._reopened = 0
+        self._whole_schema: int | None = None  # The last one that was seen to lack no table.
         self._unwritable = on_disk.check(self.path, may_create=mode == "rwc")
         self._mode = "ro" if self._unwritable else mode
         self._found_wal = self._mode != "ro" and has_wal_content(on_disk.real_path(self.path))
@@ -116,23 +109,29 @@ class Connection:
                 self._con.rollback()
 
     @contextmanager
-    def write(self) -> Iterator[sqlite3.Connection]:
-        """One write transaction, which pending migrations share. Nested calls join it."""
-        with self._lock, self._translated():
-            if self._writing:
-                yield self._con
-                return
-            self.require_writable()
-            try:
-                self._retry_while_busy("BEGIN IMMEDIATE")
-                self._writing = True
-                if (version := self._schema_version()) < len(migrations.names()):
-                    migrations.apply_after(self._con, version)
-                yield self._con
-                self._retry_while_busy("COMMIT")
-            finally:
-                self._writing = False
-                self._con.rollback()
+    def write(self, timeout: float | None = None) -> Iterator[sqlite3.Connection]:
+        """One write transaction, which pending migrations share. Nested calls join it.
+
+        While it waits for another program's lock, other threads can use the connection.
+        """
+        timeout = self.timeout if timeout is None else timeout
+        for is_last in _attempts(timeout):
+            with self._lock, self._translated(timeout):
+                if self._writing:
+                    yield self._con
+                    return
+                self.require_writable()
+                try:
+                    if not self._try("BEGIN IMMEDIATE", is_last):
+                        continue
+                    self._writing = True
+                    self._migrate()
+                    yield self._con
+                    self._retry_while_busy("COMMIT", timeout)
+                    return
+                finally:
+                    self._writing = False
+                    self._con.rollback()
 
     @contextmanager
     def time_limit(self, seconds: float) -> Iterator[None]:
@@ -142,12 +141,18 @@ class Connection:
         try:
             yield
         except sqlite3.OperationalError as error:
-            if _code(error) != sqlite3.SQLITE_INTERRUPT:
+            if failures.code(error) != sqlite3.SQLITE_INTERRUPT:
                 raise
             # sqlite3 reports a Ctrl-C that lands in the handler in the same way.
             raise (TimeoutError if time.monotonic() >= deadline else KeyboardInterrupt) from None
         finally:
             self._con.set_progress_handler(None, 0)
+
+    @contextmanager
+    def one_thread(self) -> Iterator[None]:
+        """Keep our other threads out, across several transactions."""
+        with self._lock:
+            yield
 
     def tables(self) -> set[str]:
         """The names of the file's tables. Reading never migrates, so any may be missing."""
@@ -166,6 +171,11 @@ class Connection:
             self._schema_version()
         return tables
 
+    def has_lost_tables(self, tables: set[str]) -> bool:
+        """Whether `tables` lacks one that the ledger says we made. Any write makes it again."""
+        with self.read():
+            return bool(migrations.tables_of(self._schema_version()) - tables)
+
     def require_writable(self) -> None:
         if self._unwritable:
             raise FileError(self.path, self._unwritable)
@@ -173,10 +183,8 @@ class Connection:
     def require_sound(self) -> None:
         """Refuse a file whose pages are damaged: a write could land on a page still in use."""
         with self.read() as con:
-            verdict = _quick_check(con)
-            # Other complaints are about single rows, such as a NULL where none belongs.
-            if verdict.startswith(("*** in database", "database disk image")):
-                raise FileError(self.path, _CAUSES[sqlite3.SQLITE_CORRUPT])
+            if not pages_are_sound(con):
+                raise FileError(self.path, failures.CORRUPT)
 
     def revision(self) -> tuple[int, int]:
         """A value that moves whenever anyone, we included, changes the file."""
@@ -211,14 +219,33 @@ class Connection:
             # The passive pass does the slow part without keeping the app from writing.
             return self._checkpoint("PASSIVE") and self._checkpoint("TRUNCATE")
 
+    def is_alone(self) -> bool:
+        """Whether no other connection has the file open. After False, `revision()` may have moved.
+
+        In a file with a rollback journal, a connection shows only during its transactions.
+        """
+        with self._lock, self._translated(), self._exclusive() as alone:
+            return alone
+
+    def vacuum(self, timeout: float) -> None:
+        """Write the file afresh from its live rows. It holds the write lock all the while."""
+        with self._lock, self._translated(timeout):
+            self.require_writable()
+            # Its working copy of the person's data stays out of the temporary folder.
+            self._con.execute("PRAGMA temp_store = MEMORY")
+            try:
+                self._retry_while_busy("VACUUM", timeout)
+            finally:
+                self._con.execute("PRAGMA temp_store = DEFAULT")
+
     def close(self) -> None:
         with self._lock, ExitStack() as stack:
-            if self._refused and self._found_wal and not self._closed:
+            if self._refused and self._found_wal and not self.closed:
                 # The last connection to close folds the WAL into the file, unless it is read-only.
                 read_only = stack.enter_context(closing(_open(self._absolute, "mode=ro")))
                 with suppress(sqlite3.Error):  # It holds the file even if it cannot make it out.
                     read_only.execute("PRAGMA data_version")
-            self._closed = True
+            self.closed = True
             self._con.close()
 
     def __enter__(self) -> Self:
@@ -250,7 +277,7 @@ class Connection:
         self._con.execute("PRAGMA main.locking_mode = EXCLUSIVE")
         alone = False
         try:
-            with _unless_busy():
+            with failures.unless_busy():
                 self._con.execute("BEGIN IMMEDIATE")
                 self._con.rollback()
                 alone = True
@@ -268,7 +295,7 @@ class Connection:
             yield False
 
     def _checkpoint(self, mode: str) -> bool:
-        with _unless_busy():
+        with failures.unless_busy():
             busy, frames, copied = self._con.execute(f"PRAGMA wal_checkpoint({mode})").fetchone()
             return not busy and frames == copied
         return False
@@ -280,6 +307,17 @@ class Connection:
         with self.write():
             pass
 
+    def _migrate(self) -> None:
+        version = self._schema_version()
+        (schema,) = self._con.execute("PRAGMA schema_version").fetchone()
+        if schema != self._whole_schema:
+            if lost := migrations.tables_of(version) - self.tables():
+                migrations.make_again(self._con, lost, version)
+            else:
+                self._whole_schema = schema
+        if version < len(migrations.names()):
+            migrations.apply_after(self._con, version)
+
     def _schema_version(self) -> int:
         version, known = migrations.stored_version(self._con), len(migrations.names())
         if version > known:
@@ -290,21 +328,24 @@ class Connection:
             )
         return version
 
-    def _retry_while_busy(self, statement: str) -> Any:
-        # SQLite's own busy handler backs off to 100 ms, which starves us beside an app that
-        # writes constantly, and it cannot be interrupted by Ctrl-C.
-        deadline = time.monotonic() + self.timeout
-        while True:
-            try:
-                return self._con.execute(statement).fetchone()
-            except sqlite3.OperationalError as error:
-                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() >= deadline:
-                    raise
-            time.sleep(random.uniform(0.0002, 0.002))
+    def _retry_while_busy(self, statement: str, timeout: float | None = None) -> Any:
+        for is_last in _attempts(self.timeout if timeout is None else timeout):
+            if cursor := self._try(statement, is_last):
+                return cursor.fetchone()
+        raise AssertionError("the last attempt returns or raises")
+
+    def _try(self, statement: str, is_last: bool) -> sqlite3.Cursor | None:
+        """None if another program's lock is in the way, and there will be another attempt."""
+        try:
+            return self._con.execute(statement)
+        except sqlite3.OperationalError as error:
+            if is_last or not failures.is_busy(error):
+                raise
+            return None
 
     @contextmanager
-    def _translated(self) -> Iterator[None]:
-        if self._closed:
+    def _translated(self, timeout: float | None = None) -> Iterator[None]:
+        if self.closed:
             raise AmicusError(f"{self.path}: the database is closed")
         try:
             yield
@@ -314,50 +355,33 @@ class Connection:
             self._refused |= not isinstance(error, LockedError)
             raise
         except sqlite3.Error as error:
-            if _code(error) == sqlite3.SQLITE_INTERRUPT:
+            if failures.code(error) == sqlite3.SQLITE_INTERRUPT:
                 raise  # For `time_limit`.
-            if _code(error) == sqlite3.SQLITE_BUSY:
-                cause = f"locked by another program for more than {self.timeout:g} seconds"
+            if failures.is_busy(error):
+                waited = self.timeout if timeout is None else timeout
+                cause = f"locked by another program for more than {waited:g} seconds"
                 raise LockedError(self.path, cause) from error
             self._refused = True
-            if str(error).startswith("Could not decode"):
-                # That message quotes the cell, which may be someone's text.
-                raise FileError(self.path, "holds text that is not valid UTF-8") from None
-            raise FileError(self.path, _CAUSES.get(_code(error), str(error))) from error
+            # An error that Python raised itself, on decoding a cell, quotes that cell.
+            original = error if failures.code(error) else None
+            raise FileError(self.path, failures.cause(error)) from original
         except UnicodeDecodeError as error:
             # SQLite quoted a damaged schema in its error, and Python could not read that.
             self._refused = True
-            raise FileError(self.path, _CAUSES[sqlite3.SQLITE_CORRUPT]) from error
+            raise FileError(self.path, failures.CORRUPT) from error
 
 
-def _code(error: sqlite3.Error) -> int:
-    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
-
-
-@contextmanager
-def _unless_busy() -> Iterator[None]:
-    """Leave the block, without an error, at a statement that meets another program's lock."""
-    try:
-        yield
-    except sqlite3.OperationalError as error:
-        if _code(error) != sqlite3.SQLITE_BUSY:
-            raise
+def _attempts(timeout: float) -> Iterator[bool]:
+    """Pauses between attempts at a lock, and says of each whether it is the last."""
+    # SQLite's own busy handler backs off to 100 ms, which starves us beside an app that writes
+    # constantly, and it cannot be interrupted by Ctrl-C.
+    deadline = time.monotonic() + timeout
+    while time.monotonic() < deadline:
+        yield False
+        time.sleep(random.uniform(0.0002, 0.002))
+    yield True
 
 
 def _open(path: str, options: str) -> sqlite3.Connection:
     uri = f"{on_disk.uri(Path(path))}?{options}"
     return sqlite3.connect(uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False)
-
-
-def _quick_check(con: sqlite3.Connection) -> str:
-    try:
-        return str(con.execute("PRAGMA quick_check(1)").fetchone()[0])
-    except sqlite3.OperationalError as error:
-        if not str(error).startswith("unknown function"):
-            raise
-    # A newer app's CHECK may call a function that our SQLite lacks. Only the pages matter here.
-    con.execute("PRAGMA ignore_check_constraints = ON")
-    try:
-        return str(con.execute("PRAGMA quick_check(1)").fetchone()[0])
-    finally:
-        con.execute("PRAGMA ignore_check_constraints = OFF")

@@ -1,5 +1,6 @@
 """Our append-only migrations and their ledger. The app's `_migrations` is never touched."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from functools import cache
@@ -12,6 +13,12 @@ CREATE TABLE IF NOT EXISTS amicus_pipeline_migrations (
     name TEXT NOT NULL,
     applied_at TEXT NOT NULL DEFAULT (datetime('now'))
 )"""
+
+
+# The table that a statement makes, or adds an index, trigger or column to.
+_TABLE = re.compile(
+    r"^(?:(?:CREATE|ALTER) TABLE(?: IF NOT EXISTS)?|CREATE .*?\sON) (\w+)", re.MULTILINE | re.DOTALL
+)
 
 
 @cache
@@ -42,6 +49,26 @@ def apply_after(con: sqlite3.Connection, version: int) -> None:
         con.execute(
             "INSERT INTO amicus_pipeline_migrations (version, name) VALUES (?, ?)", (number, name)
         )
+
+
+@cache
+def tables_of(version: int) -> frozenset[str]:
+    """The tables that a file of this format has."""
+    return frozenset(table for table, _ in _definitions(version))
+
+
+def make_again(con: sqlite3.Connection, tables: frozenset[str], version: int) -> None:
+    """Make tables that someone dropped, empty and as they are in this format."""
+    for table, statement in _definitions(version):
+        if table in tables:
+            con.execute(statement)
+
+
+def _definitions(version: int) -> Iterator[tuple[str, str]]:
+    for name in names()[:version]:
+        for statement in _statements(name):
+            if found := _TABLE.search(statement):
+                yield found[1], statement
 
 
 @cache

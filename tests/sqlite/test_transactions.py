@@ -1,0 +1,78 @@
+import threading
+import time
+
+import pytest
+
+import amicus
+from amicus.sqlite import migrations
+from amicus.sqlite.connection import Connection
+from tests.other_program import other_program
+
+SCHEMA = "SELECT name, sql FROM sqlite_master ORDER BY name"
+TABLES = sorted(migrations.tables_of(len(migrations.names())))
+
+
+def test_a_write_that_waits_for_a_lock_lets_other_threads_read(connection, monkeypatch):
+    waiting, sleep = threading.Event(), time.sleep
+    monkeypatch.setattr(time, "sleep", lambda seconds: (waiting.set(), sleep(seconds)))
+
+    def write():
+        with connection.write() as con:
+            con.execute("DELETE FROM amicus_usage")
+
+    writer = threading.Thread(target=write)
+    with other_program(connection.path) as app:
+        app("BEGIN IMMEDIATE")
+        writer.start()
+        assert waiting.wait(10)
+        assert "amicus_usage" in connection.tables()
+        app("COMMIT")
+        writer.join()
+        assert app("SELECT count(*) FROM amicus_usage") == [[0]]
+
+
+def test_a_write_can_wait_less_than_its_connection(connection):
+    with other_program(connection.path) as app:
+        app("BEGIN IMMEDIATE")
+        with pytest.raises(amicus.LockedError, match=r"0\.01 seconds"), connection.write(0.01):
+            pytest.fail("got the lock")
+
+
+def test_checking_the_pages_leaves_the_write_lock_free(connection):
+    """It fails on SQLite 3.44 without `query_only`."""
+    with other_program(connection.path) as app, connection.read():
+        connection.require_sound()
+        app("DELETE FROM amicus_usage")
+
+
+def test_every_table_of_our_migrations_is_known(tmp_path):
+    with Connection.to_user_file(tmp_path / "new.db", create=True) as connection:
+        assert connection.tables() == {*TABLES, "amicus_pipeline_migrations"}
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_the_next_write_makes_a_dropped_table_again(tmp_path, table):
+    path = tmp_path / "new.db"
+    with Connection.to_user_file(path, create=True) as connection, other_program(path) as app:
+        with connection.write():
+            whole = app(SCHEMA)
+        app(f"DROP TABLE {table}")
+        assert connection.has_lost_tables(connection.require_user_file())
+        with pytest.raises(ZeroDivisionError), connection.write():
+            raise ZeroDivisionError
+        with connection.write():
+            pass
+        assert app(SCHEMA) == whole
+        assert not connection.has_lost_tables(connection.require_user_file())
+
+
+def test_init_makes_a_dropped_table_again(user, cli):
+    cli("init", user.path)
+    user.sql("DROP TABLE amicus_usage_monthly")
+    assert cli("init", user.path).code == 0
+    assert user.sql("SELECT * FROM amicus_usage_monthly") == []
+
+
+def test_a_file_that_we_never_wrote_has_lost_nothing(user):
+    with Connection(user.path) as connection:
+        assert not connection.has_lost_tables(connection.require_user_file())
