@@ -14,22 +14,25 @@ from amicus.chats.models import APP_ROLES, Citation, Message, SearchHit, Thread,
 from amicus.chats.reading import no_thread, snapshot
 from amicus.errors import ConflictError, InvalidInputError
 from amicus.sqlite.connection import Connection
+from amicus.userfile.stored import delete_profile
 
 _THREAD_TAIL = """
 SELECT
-    title = ?2,
+    title = ?,
     last_message_at,
-    (SELECT max(created_at) FROM amicus_messages WHERE thread_id = ?1)
-FROM amicus_threads
-WHERE thread_id = ?1"""
+    (SELECT max(created_at) FROM amicus_messages WHERE thread_id = thread.thread_id)
+FROM amicus_threads AS thread
+WHERE thread_id = ?"""
 
-_CLEAR = (
-    "DELETE FROM amicus_messages",
-    "DELETE FROM amicus_threads",
-    "DELETE FROM amicus_usage",
-    "DELETE FROM amicus_usage_monthly",
-    "DELETE FROM partner_profile_cache",
-    "DELETE FROM amicus_pipeline_state WHERE name = 'profile_note'",
+# Most of these would follow their threads. Naming them also takes rows that a program without
+# foreign keys left behind.
+_CLEARED_TABLES = (
+    "amicus_messages",
+    "amicus_thread_summaries",
+    "amicus_thread_context",
+    "amicus_threads",
+    "amicus_usage",
+    "amicus_usage_monthly",
 )
 
 
@@ -39,6 +42,7 @@ class ChatStore:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._autosavers = Autosavers()
+        self._wiped = False  # Whether the last look found no wipe pending.
 
     def create_thread(
         self, title: str | None = None, thread_id: str | None = None, chapter_ref: str | None = None
@@ -75,7 +79,7 @@ class ChatStore:
         key = new_id() if message_id is None else validation.identifier(message_id, "message_id")
         body = validation.body(content, citations, follow_ups)
         with self._connection.write() as con:
-            tail = reading.fetch(con, _THREAD_TAIL, _checked(thread_id), titles.PLACEHOLDER)
+            tail = reading.fetch(con, _THREAD_TAIL, titles.PLACEHOLDER, _checked(thread_id))
             if not tail:
                 raise no_thread(thread_id)
             has_placeholder, *earlier = tail[0]
@@ -136,28 +140,50 @@ class ChatStore:
             return self.set_pinned(thread_id, not thread.pinned).pinned
 
     def delete(self, thread_id: str) -> None:
-        """Remove the thread and all that hangs on it, and cancel its waiting autosaves."""
+        """Remove the thread and all that hangs on it, and wipe its text from the disk.
+
+        Its waiting autosaves are cancelled. See `wipe_pending` for when a wipe must wait.
+        """
         with self._connection.write() as con:
             query = "DELETE FROM amicus_threads WHERE thread_id = ?"
             deleted = con.execute(query, (_checked(thread_id),)).rowcount
             cancelled = self._autosavers.cancel(thread_id)
             if not (deleted or cancelled):
                 raise no_thread(thread_id)
-        wiping.empty_wal(self._connection)
+            wiping.require(con)
+        self._wiped = wiping.after_delete(self._connection)
 
     def clear(self) -> int:
-        """Remove every thread, the usage counts and the cached profile. Returns how many threads.
+        """Remove and wipe every thread, the usage counts and the cached profile.
 
-        The person's settings stay.
+        Returns how many threads. The person's settings stay.
         """
         with self._connection.write() as con:
             threads: int = con.execute("SELECT count(*) FROM amicus_threads").fetchone()[0]
-            for statement in _CLEAR:
-                con.execute(statement)
-            wiping.overwrite_leftovers(con)
+            present = self._connection.tables()
+            for table in _CLEARED_TABLES:
+                if table in present:
+                    con.execute(f"DELETE FROM {table}")
+            delete_profile(con)
             self._autosavers.cancel(None)
-        wiping.empty_wal(self._connection)
+            wiping.require(con)
+        self._wiped = wiping.after_delete(self._connection)
         return threads
+
+    def wipe_pending(self) -> bool:
+        """Whether deleted text may still be in the file's bytes, as another program was in the way.
+
+        Opening the file, closing it and the next delete each try to finish the wipe.
+        """
+        return wiping.is_pending(self._connection)
+
+    def finish_wipe(self) -> bool:
+        """Try now. True if no deleted text is left, False if another program is in the way."""
+        return wiping.finish(self._connection)
+
+    def _resume_wipe(self) -> None:
+        if not (self._wiped or self._connection.closed):
+            self._wiped = wiping.resume(self._connection)
 
     def _repeated(self, message: Message) -> Message:
         with snapshot(self._connection) as reader:

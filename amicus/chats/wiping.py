@@ -1,44 +1,141 @@
-"""Getting deleted text off the disk, where `secure_delete` alone would leave it."""
+"""Getting deleted text off the disk.
 
+`secure_delete` zeroes the row that is deleted, but not the copies that SQLite left in the unused
+parts of pages whenever it moved that row. So a wipe rewrites the file with VACUUM, then empties
+the WAL. A row in `amicus_pipeline_state` commits with the delete and stays until both are done,
+so that a wipe which was held up or killed can be finished by any later process.
+"""
+
+import json
 import logging
 import sqlite3
+from contextlib import suppress
+from uuid import uuid4
 
+from amicus.errors import FileError, LockedError
 from amicus.sqlite.connection import Connection
 
 log = logging.getLogger(__name__)
 
-_FILLER_BYTES = 2**24
+# The app cannot write during a VACUUM, whose time grows with the data that stays. These bound it.
+BYTES_BESIDE_OTHERS = 4 * 2**20  # A larger file waits until no other program has it open.
+BYTES_UNASKED = 256 * 2**20  # A larger file waits until someone asks for the wipe itself.
+_LOCK_WAIT_SECONDS = 0.1
+
+# The row's value is a step and a token. The token keeps the end of one wipe from being taken for
+# the end of another that was asked for meanwhile.
+_VACUUM, _EMPTY_WAL = "vacuum", "empty_wal"
+
+
+def require(con: sqlite3.Connection) -> None:
+    """Call in the transaction that removes text, and `after_delete` once it has committed."""
+    con.execute(
+        "INSERT OR REPLACE INTO amicus_pipeline_state (name, value_json) VALUES ('wipe', ?)",
+        (_step(_VACUUM),),
+    )
+
+
+def after_delete(connection: Connection) -> bool:
+    """Returns whether the wipe is done. The delete stands, so trouble is logged, not raised."""
+    if obstacle := _attempt_unasked(connection):
+        log.warning(
+            "%s: the wipe is pending, so deleted text may still be in the file: %s",
+            connection.path,
+            obstacle,
+        )
+    return not obstacle
+
+
+def resume(connection: Connection) -> bool:
+    """Take a chance to finish an earlier wipe. Its delete has already said that it is pending."""
+    if obstacle := _attempt_unasked(connection):
+        log.info("%s: a wipe could not be finished: %s", connection.path, obstacle)
+    return not obstacle
 
 
 def empty_wal(connection: Connection) -> None:
-    """Call after a delete has committed: the WAL still holds old copies of its pages."""
-    if not connection.checkpoint(truncate=True):
-        log.warning(
-            "%s: another program is using the file, so the deleted text stays in it until"
-            " SQLite's next full checkpoint",
+    """For an edit that removes messages: it drops their old pages, without the cost of a wipe."""
+    if not connection.empty_wal():
+        log.info("%s: removed text stays in the WAL while another program is open", connection.path)
+
+
+def is_pending(connection: Connection) -> bool:
+    return _pending_step(connection) is not None
+
+
+def finish(connection: Connection) -> bool:
+    """False if another program is in the way. Any other obstacle is a `FileError`."""
+    return _finish(connection, asked=True)
+
+
+def _attempt_unasked(connection: Connection) -> str | None:
+    """Returns what is in the way, if anything."""
+    try:
+        if _finish(connection, asked=False):
+            return None
+    except FileError as error:
+        return error.cause
+    return "another program has it open"
+
+
+def _finish(connection: Connection, *, asked: bool) -> bool:
+    with connection.one_thread(), suppress(LockedError):
+        if (step := _pending_step(connection)) is None:
+            return True
+        connection.require_writable()
+        if not step.startswith(f'["{_EMPTY_WAL}"'):
+            if not _vacuum(connection, asked=asked):
+                return False
+            done, step = step, _step(_EMPTY_WAL)
+            if not _replace(connection, done, step):
+                return False
+        return connection.empty_wal() and _replace(connection, step, None)
+    return False
+
+
+def _vacuum(connection: Connection, *, asked: bool) -> bool:
+    size = _bytes_in_use(connection)
+    if size > BYTES_UNASKED and not asked:
+        raise FileError(
             connection.path,
+            f"a file of over {BYTES_UNASKED // 2**20} MiB is wiped only by `amicus chats wipe`"
+            " or finish_wipe()",
         )
+    if size > BYTES_BESIDE_OTHERS and not connection.is_alone():
+        return False
+    connection.require_sound()  # A copy of damaged pages could drop rows that can still be saved.
+    connection.vacuum(_LOCK_WAIT_SECONDS)
+    return True
 
 
-def overwrite_leftovers(con: sqlite3.Connection) -> None:
-    """Call on emptied chat tables. An app without `secure_delete` left old text in the file.
+def _bytes_in_use(connection: Connection) -> int:
+    with connection.read() as con:
+        size, pages, free = (
+            int(con.execute(f"PRAGMA {name}").fetchone()[0])
+            for name in ("page_size", "page_count", "freelist_count")
+        )
+    return (pages - free) * size
 
-    VACUUM would remove it, but may renumber the rowids of the app's tables. So we fill the
-    places where it can be, and delete the filler securely.
-    """
-    (size,) = con.execute("PRAGMA page_size").fetchone()
-    (free,) = con.execute("PRAGMA freelist_count").fetchone()
-    # Two rows of over half a page split a table's root page, which wipes it. The rest of the
-    # filler takes up the free pages.
-    splitting = [size * 3 // 4] * 2
-    spilling = [min(left, _FILLER_BYTES) for left in range(free * size, 0, -_FILLER_BYTES)]
-    con.executemany(
-        "INSERT INTO amicus_threads (thread_id, title) VALUES (?, zeroblob(?))",
-        enumerate(splitting),
-    )
-    con.executemany(
-        "INSERT INTO amicus_messages (message_id, thread_id, role, content)"
-        " VALUES (?, '0', 'user', zeroblob(?))",
-        enumerate(splitting + spilling),
-    )
-    con.execute("DELETE FROM amicus_threads")
+
+def _step(name: str) -> str:
+    return json.dumps([name, uuid4().hex])
+
+
+def _pending_step(connection: Connection) -> str | None:
+    with connection.read() as con:
+        if "amicus_pipeline_state" not in connection.tables():
+            return None
+        query = "SELECT value_json FROM amicus_pipeline_state WHERE name = 'wipe'"
+        return next((str(value) for (value,) in con.execute(query).fetchall()), None)
+
+
+def _replace(connection: Connection, done: str, following: str | None) -> bool:
+    """Record a step's end. False if a later delete has asked for a wipe of its own."""
+    row = "name = 'wipe' AND value_json = ?"
+    with connection.write(_LOCK_WAIT_SECONDS) as con:
+        if following is None:
+            con.execute(f"DELETE FROM amicus_pipeline_state WHERE {row}", (done,))
+        else:
+            update = f"UPDATE amicus_pipeline_state SET value_json = ? WHERE {row}"
+            con.execute(update, (following, done))
+        return _pending_step(connection) == following

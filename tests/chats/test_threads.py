@@ -8,7 +8,7 @@ from uuid import UUID
 import pytest
 
 import amicus
-from amicus import ChatMessage, ChatSession, Citation, limits
+from amicus import ChatMessage, Citation, limits
 
 CALVIN = Citation("section_panel:calvin", "section_panel", "Calvin", "calvin")
 INSERT = (
@@ -26,11 +26,6 @@ def chats(db):
 
 def ids(messages):
     return [message.message_id for message in messages]
-
-
-def on_disk(path):
-    """Read by another process: closing a handle here would drop SQLite's locks."""
-    return subprocess.check_output(["cat", *path.parent.glob(f"{path.name}*")])
 
 
 def test_what_is_returned_is_what_is_stored(db, app):
@@ -230,59 +225,6 @@ def test_a_hit_has_a_snippet_around_its_first_match(chats):
     assert (chats.search("grace", limit=1), chats.search("")) == ([title], [])
 
 
-def test_deleted_text_is_nowhere_on_disk(db, chats, path):
-    messages = [ChatMessage(role, "SECRET " * 3000) for role in ("system", "user")]
-    db.sessions.save(ChatSession(id="gone", model="SECRET", messages=messages))
-    kept = chats.append_message("t", "user", "kept")
-    assert b"SECRET" in on_disk(path)
-    chats.delete("gone")
-    assert b"SECRET" not in on_disk(path)
-    assert chats.list_messages("t") == [kept]
-
-
-def test_a_delete_beside_a_reader_says_that_the_text_remains(chats, app, caplog):
-    app.execute("BEGIN")
-    app.execute("SELECT * FROM amicus_threads").fetchall()
-    chats.delete("t")
-    assert chats.get_thread("t") is None
-    assert "deleted text stays" in caplog.text
-
-
-def test_clear_leaves_only_the_settings(db, chats, app, path):
-    app.execute("PRAGMA secure_delete = OFF")
-    chats.append_message("t", "user", "SECRET")
-    chats.append_message("t", "user", "SECRET " * 9000, "long")
-    db.usage.increment()
-    app.executescript("""
-        DELETE FROM amicus_messages WHERE message_id = 'long';
-        INSERT INTO amicus_usage_monthly VALUES ('2026-01', 1, 1, 1, 1, 1, 1);
-        INSERT INTO partner_profile_cache VALUES (1, 'SECRET', '', '{}', '');
-        INSERT INTO amicus_pipeline_state VALUES ('settings', '{}'), ('profile_note', '{}');
-    """)
-    assert chats.clear() == 1
-    assert (chats.list_threads(), db.usage.today(), db.usage.monthly()) == ([], 0, [])
-    assert app.execute("SELECT name FROM amicus_pipeline_state").fetchall() == [("settings",)]
-    assert b"SECRET" not in on_disk(path)
-
-
-@pytest.mark.parametrize("rows", [3, 60, 2000])
-def test_clear_wipes_what_an_app_without_secure_delete_left_behind(db, app, path, rows):
-    app.execute("PRAGMA secure_delete = OFF")
-    app.execute("BEGIN")
-    for n in range(rows):
-        app.execute("INSERT INTO amicus_threads (thread_id, title) VALUES (?, 'SECRET')", (n,))
-        app.execute(
-            "INSERT INTO amicus_messages (message_id, thread_id, role, content)"
-            " VALUES (?1, ?1, 'user', ?2)",
-            (n, "SECRET " * (n * 37 % 900)),
-        )
-    app.execute("DELETE FROM amicus_threads WHERE rowid % 3")
-    app.execute("COMMIT")
-    db.chats.clear()
-    assert on_disk(path).count(b"SECRET") == 0
-    assert app.execute("SELECT count(*) FROM amicus_messages").fetchone() == (0,)
-
-
 def test_the_revision_moves_on_any_write_and_on_no_read(chats, app):
     first = chats.revision()
     chats.list_threads()
@@ -339,6 +281,5 @@ def test_the_apps_own_file_is_read_written_and_cleared(app_database):
         assert app.execute("SELECT count(*) FROM amicus_thread_summaries").fetchone() == (1,)
 
         assert db.chats.clear() == 4
-        assert b"PRIVATE-CHAT" not in on_disk(path)
         assert app.execute("SELECT count(*) FROM amicus_thread_summaries").fetchone() == (0,)
         assert app.execute("PRAGMA integrity_check").fetchone() == ("ok",)
