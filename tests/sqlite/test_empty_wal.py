@@ -1,5 +1,8 @@
+import json
 import os
 import sqlite3
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -8,7 +11,9 @@ import pytest
 from amicus.sqlite import versions
 from amicus.sqlite.connection import Connection
 from amicus.sqlite.fingerprint import fingerprint, has_wal_content
+from tests.helpers import User
 from tests.other_program import other_program
+from tests.sqlite import wal_reset
 
 COUNT = "SELECT count(*) FROM amicus_usage"
 WRITE = "INSERT INTO amicus_usage VALUES ('2026-01-02', 1)"
@@ -109,3 +114,16 @@ def test_a_file_with_a_rollback_journal_has_nothing_to_empty(user):
     user.sql("PRAGMA journal_mode = DELETE")
     with Connection(user.path) as connection:
         assert connection.empty_wal()
+
+
+def test_a_note_outlasts_the_interleaving_that_loses_it_without_our_guard(tmp_path):
+    def notes(name, *flags):
+        command = [sys.executable, "-m", wal_reset.__name__, User(tmp_path / name).path, *flags]
+        done = subprocess.run(command, cwd=Path(__file__).parents[2], stdout=subprocess.PIPE)
+        if done.returncode == wal_reset.NO_HOOK:
+            pytest.skip("this Python's SQLite cannot be hooked")
+        return json.loads(done.stdout)
+
+    assert notes("guarded.db") == ["kept"]
+    if notes("control.db", "unguarded") == ["kept"]:
+        pytest.skip("this SQLite has no WAL-reset bug, so the control loses nothing")
