@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import islice
 
 from amicus import times
-from amicus.chats import reading, search, titles, validation, wiping, writing
+from amicus.chats import clearing, reading, search, titles, validation, wiping, writing
 from amicus.chats.autosave import Autosavers
 from amicus.chats.models import APP_ROLES, Citation, Message, SearchHit, Thread, new_id
 from amicus.chats.reading import no_thread, snapshot
@@ -23,17 +23,6 @@ SELECT
     (SELECT max(created_at) FROM amicus_messages WHERE thread_id = thread.thread_id)
 FROM amicus_threads AS thread
 WHERE thread_id = ?"""
-
-# Most of these would follow their threads. Naming them also takes rows that a program without
-# foreign keys left behind.
-_CLEARED_TABLES = (
-    "amicus_messages",
-    "amicus_thread_summaries",
-    "amicus_thread_context",
-    "amicus_threads",
-    "amicus_usage",
-    "amicus_usage_monthly",
-)
 
 
 class ChatStore:
@@ -158,12 +147,7 @@ class ChatStore:
 
         Returns how many threads. The person's settings stay.
         """
-        with self._connection.write() as con:
-            threads: int = con.execute("SELECT count(*) FROM amicus_threads").fetchone()[0]
-            present = self._connection.tables()
-            for table in _CLEARED_TABLES:
-                if table in present:
-                    con.execute(f"DELETE FROM {table}")
+        with clearing.emptied(self._connection) as (con, threads):
             delete_profile(con)
             self._autosavers.cancel(None)
             wiping.require(con)

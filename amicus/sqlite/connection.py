@@ -18,7 +18,6 @@ from amicus import limits
 from amicus.errors import AmicusError, FileError, LockedError, NotAUserDatabaseError
 from amicus.sqlite import failures, migrations, on_disk, versions
 from amicus.sqlite.fingerprint import has_wal_content
-from amicus.sqlite.quick_check import pages_are_sound
 
 APP_TABLES = frozenset(
     {
@@ -154,6 +153,16 @@ class Connection:
         with self._lock:
             yield
 
+    @contextmanager
+    def pragmas(self, **settings: str) -> Iterator[None]:
+        """Change settings of this connection for a block, which our other threads wait for."""
+        with self._lock, self._translated(), ExitStack() as stack:
+            for name, value in settings.items():
+                (before,) = self._con.execute(f"PRAGMA {name}").fetchone()
+                stack.callback(self._con.execute, f"PRAGMA {name} = {before}")
+                self._con.execute(f"PRAGMA {name} = {value}")
+            yield
+
     def tables(self) -> set[str]:
         """The names of the file's tables. Reading never migrates, so any may be missing."""
         with self.read() as con:
@@ -182,8 +191,13 @@ class Connection:
 
     def require_sound(self) -> None:
         """Refuse a file whose pages are damaged: a write could land on a page still in use."""
-        with self.read() as con:
-            if not pages_are_sound(con):
+        # query_only: SQLite 3.44 checks a full-text index with an INSERT, and would then keep the
+        # write lock until our transaction ends. ignore_check_constraints: a newer app's CHECK may
+        # call a function that our SQLite lacks.
+        with self.read() as con, self.pragmas(query_only="ON", ignore_check_constraints="ON"):
+            verdict = str(con.execute("PRAGMA quick_check(1)").fetchone()[0])
+            # Complaints about pages come first. Others are about single rows, such as a NULL.
+            if verdict.startswith(("*** in database", "database disk image")):
                 raise FileError(self.path, failures.CORRUPT)
 
     def revision(self) -> tuple[int, int]:
@@ -229,14 +243,10 @@ class Connection:
 
     def vacuum(self, timeout: float) -> None:
         """Write the file afresh from its live rows. It holds the write lock all the while."""
-        with self._lock, self._translated(timeout):
-            self.require_writable()
-            # Its working copy of the person's data stays out of the temporary folder.
-            self._con.execute("PRAGMA temp_store = MEMORY")
-            try:
-                self._retry_while_busy("VACUUM", timeout)
-            finally:
-                self._con.execute("PRAGMA temp_store = DEFAULT")
+        self.require_writable()
+        # Its working copy of the person's data stays out of the temporary folder.
+        with self.pragmas(temp_store="MEMORY"), self._translated(timeout):
+            self._retry_while_busy("VACUUM", timeout)
 
     def close(self) -> None:
         with self._lock, ExitStack() as stack:

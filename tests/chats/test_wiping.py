@@ -119,11 +119,14 @@ def test_faith_and_works_leaves_the_apps_own_file(app_database):
         assert b"PRIVATE-CHAT" not in on_disk(path)
 
 
-def test_a_deleted_session_takes_its_side_tables_with_it(db, path):
+@pytest.mark.parametrize(
+    "remove", [lambda db: db.sessions.delete("gone"), lambda db: db.chats.clear()]
+)
+def test_a_removed_session_takes_its_side_tables_with_it(db, path, remove):
     messages = [ChatMessage(role, "SECRET " * 3000) for role in ("system", "user")]
     db.sessions.save(ChatSession(id="gone", model="SECRET", messages=messages))
     assert b"SECRET" in on_disk(path)
-    db.sessions.delete("gone")
+    remove(db)
     assert b"SECRET" not in on_disk(path)
 
 
@@ -140,6 +143,22 @@ def test_clear_leaves_only_the_settings(user, file):
         assert (db.chats.list_threads(), db.usage.today(), db.usage.monthly()) == ([], 0, [])
         assert b"SECRET" not in on_disk(file) and not left_on_disk(file, 12)
     assert user.sql("SELECT name FROM amicus_pipeline_state") == [("settings",)]
+
+
+def test_clear_follows_the_foreign_keys_of_a_newer_apps_tables(user, file):
+    for name, action in [("drafts", "CASCADE"), ("links", "SET NULL")]:
+        user.sql(f"CREATE TABLE {name} (thread_id REFERENCES amicus_threads ON DELETE {action})")
+        user.sql(f"INSERT INTO {name} VALUES ('0')")
+    with amicus.open(file) as db:
+        db.chats.clear()
+    assert (user.sql("SELECT * FROM drafts"), user.sql("SELECT * FROM links")) == ([], [(None,)])
+
+
+def test_after_clear_a_delete_still_takes_its_messages(db):
+    db.chats.clear()
+    db.chats.append_message(db.chats.create_thread(thread_id="t").thread_id, "user", "old")
+    db.chats.delete("t")
+    assert db.chats.list_messages(db.chats.create_thread(thread_id="t").thread_id) == []
 
 
 def test_the_rewrite_keeps_the_apps_rowids_search_index_and_header(user, file):
