@@ -1,4 +1,4 @@
-"""`amicus chats`: look at conversations and change them. Import and export are in `chats_files`."""
+"""`amicus chats`: look at conversations, rename and pin them."""
 
 from dataclasses import asdict
 from datetime import datetime
@@ -8,15 +8,22 @@ import click
 
 import amicus
 from amicus.chats.reading import no_thread
-from amicus.cli import chats_files, options
+from amicus.cli import chats_delete, chats_files, options
 from amicus.cli.output import print_json, print_table, say
 from amicus.text import one_line
 
 thread_argument = click.argument("thread_id", metavar="THREAD")
-yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
 
-@click.group("chats", commands=[chats_files.import_files, chats_files.export])
+@click.group(
+    "chats",
+    commands=[
+        chats_delete.delete,
+        chats_delete.clear,
+        chats_files.import_files,
+        chats_files.export,
+    ],
+)
 def command() -> None:
     """List, search, change, import and export conversations."""
 
@@ -126,49 +133,6 @@ def unpin(path: Path, thread_id: str, as_json: bool) -> None:
     """Let a thread take its place by date."""
     with amicus.open(path) as db:
         _done(db.chats.set_pinned(thread_id, False), f"Unpinned {thread_id}.", as_json)
-
-
-@command.command()
-@options.db
-@thread_argument
-@yes_option
-@options.as_json
-def delete(path: Path, thread_id: str, yes: bool, as_json: bool) -> None:
-    """Delete a thread and its messages, for good."""
-    with amicus.open(path) as db:
-        if not yes:
-            if (thread := db.chats.get_thread(thread_id)) is None:
-                raise no_thread(thread_id)
-            _confirm(f'Delete "{one_line(thread.title)}" and its messages?')
-        db.chats.delete(thread_id)
-    _done({"deleted": 1}, f"Deleted {thread_id}.", as_json)
-
-
-@command.command()
-@options.db
-@yes_option
-@options.as_json
-def clear(path: Path, yes: bool, as_json: bool) -> None:
-    """Delete every conversation, the usage counts and the cached profile, for good."""
-    with amicus.open(path) as db:
-        if not yes:
-            _confirm("Delete every conversation, the usage counts and the cached profile?")
-        deleted = db.chats.clear()
-    threads = chats_files.counted(deleted, "conversation")
-    _done(
-        {"deleted": deleted},
-        f"Deleted {threads}, the usage counts and the cached profile.",
-        as_json,
-    )
-
-
-def _confirm(question: str) -> None:
-    try:
-        click.confirm(question, abort=True, err=True)
-    except click.Abort as error:
-        if isinstance(error.__context__, KeyboardInterrupt):
-            raise
-        raise click.ClickException("nothing was deleted; answer y, or pass --yes") from None
 
 
 def _done(result: object, sentence: str, as_json: bool) -> None:

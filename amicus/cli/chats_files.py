@@ -10,6 +10,7 @@ from amicus.chats.exporting import FILE_NAME_GLOB, file_name
 from amicus.chats.reading import no_thread
 from amicus.cli import options
 from amicus.cli.output import print_json, say
+from amicus.profile.words import counted
 
 
 @click.command("import")
@@ -95,10 +96,6 @@ def export(
             say(f"Wrote {output}.", err=True)
         else:
             click.echo(render(thread_id).encode(), nl=False)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _threads(db: amicus.Database, thread_id: str | None) -> list[amicus.Thread]:
