@@ -4,15 +4,9 @@ What is named here is the public API. Importing it loads none of Dagster, DuckDB
 """
 
 from amicus.chats.autosave import Autosaver
-from amicus.chats.models import (
-    ChatMessage,
-    ChatSession,
-    Citation,
-    ImportReport,
-    Message,
-    SearchHit,
-    Thread,
-)
+from amicus.chats.importing import ImportReport
+from amicus.chats.models import ChatMessage, ChatSession, Citation, Message, Thread
+from amicus.chats.search import SearchHit
 from amicus.database import Database, open
 from amicus.errors import (
     AmicusError,

@@ -5,12 +5,12 @@ import os
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from amicus import times
 from amicus.chats import ordering, records, titles, writing
-from amicus.chats.models import APP_ROLES, ChatMessage, ChatSession, ImportReport, Thread
+from amicus.chats.models import APP_ROLES, ChatMessage, ChatSession, Thread
 from amicus.chats.reading import snapshot
 from amicus.chats.records import Record
 from amicus.errors import ConflictError, InvalidInputError
@@ -19,6 +19,17 @@ from amicus.sqlite.connection import Connection
 log = logging.getLogger(__name__)
 
 _USUAL_ROLES = {*APP_ROLES, "system", "developer", "tool", "function"}
+
+
+@dataclass(frozen=True, slots=True)
+class ImportReport:
+    """Sessions by outcome, the number of messages added, and one line for each skipped record."""
+
+    created: int
+    extended: int
+    unchanged: int
+    messages_added: int
+    skipped: tuple[str, ...]
 
 
 def import_file(connection: Connection, path: str | os.PathLike[str]) -> ImportReport:

@@ -51,16 +51,6 @@ class Message:
 
 
 @dataclass(frozen=True, slots=True)
-class SearchHit:
-    """One matching message, or a matching title, where `message_id` is None."""
-
-    thread_id: str
-    title: str
-    message_id: str | None
-    snippet: str
-
-
-@dataclass(frozen=True, slots=True)
 class ChatMessage:
     """A message of a session, in any role. It stays the same message while its id does."""
 
@@ -99,17 +89,6 @@ class ChatSession:
         """A copy with `message` at the end, or in the place of the one that has its id."""
         by_id = {each.message_id: each for each in (*self.messages, message)}
         return replace(self, messages=tuple(by_id.values()))
-
-
-@dataclass(frozen=True, slots=True)
-class ImportReport:
-    """Sessions by outcome, the number of messages added, and one line for each skipped record."""
-
-    created: int
-    extended: int
-    unchanged: int
-    messages_added: int
-    skipped: tuple[str, ...]
 
 
 def _freeze(owner: object, name: str) -> None:

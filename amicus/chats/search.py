@@ -2,12 +2,22 @@
 
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from amicus.chats.models import SearchHit
 from amicus.chats.reading import Reader
 from amicus.text import one_line
 
 _CONTEXT = 50
+
+
+@dataclass(frozen=True, slots=True)
+class SearchHit:
+    """One matching message, or a matching title, where `message_id` is None."""
+
+    thread_id: str
+    title: str
+    message_id: str | None
+    snippet: str
 
 
 def hits(reader: Reader, text: str) -> Iterator[SearchHit]:

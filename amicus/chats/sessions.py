@@ -5,7 +5,8 @@ import os
 
 from amicus.chats import exporting, importing, reading, saving, validation, wiping
 from amicus.chats.autosave import Autosaver, OnError
-from amicus.chats.models import ChatSession, ImportReport, Thread
+from amicus.chats.importing import ImportReport
+from amicus.chats.models import ChatSession, Thread
 from amicus.chats.reading import Reader, snapshot
 from amicus.chats.store import ChatStore
 
