@@ -16,6 +16,7 @@ from amicus.errors import (
     LimitError,
     LockedError,
     NotFoundError,
+    QuotaError,
 )
 from amicus.profile.prose import SectionExplanation
 from amicus.profile.signals import Signals
@@ -39,6 +40,7 @@ __all__ = [
     "MonthlyUsage",
     "NotFoundError",
     "Profile",
+    "QuotaError",
     "SearchHit",
     "SectionExplanation",
     "Signals",

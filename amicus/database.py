@@ -22,11 +22,13 @@ class Database:
         self.chats = ChatStore(connection)
         self.sessions = SessionStore(self.chats)
         self.usage = UsageStore(connection)
+        self.chats._resume_wipe()
 
     def close(self) -> None:
         """Flush any autosaver, then close the file, even if that flush raises."""
         try:
             self.chats._autosavers.close()
+            self.chats._resume_wipe()
         finally:
             self._connection.close()
 

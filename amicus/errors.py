@@ -23,6 +23,10 @@ class ConflictError(AmicusError):
     """The id is already taken by something else."""
 
 
+class QuotaError(AmicusError):
+    """The month's queries are used up."""
+
+
 class FileError(AmicusError):
     """A file cannot be read or written."""
 

@@ -1,11 +1,13 @@
 """`db.usage`: the app's daily query counters, and our stored monthly rollup."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
 
 from amicus import times
+from amicus.errors import AmicusError, InvalidInputError, QuotaError
 from amicus.sqlite.connection import Connection
 
 log = logging.getLogger(__name__)
@@ -42,7 +44,7 @@ class MonthlyUsage:
 
 
 class UsageStore:
-    """Counts queries by UTC day. Enforcing a quota is the caller's business."""
+    """Counts queries by UTC day, as the app does."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -59,6 +61,33 @@ class UsageStore:
             )
         return total
 
+    @contextmanager
+    def reserve(self, monthly_limit: int, as_of: datetime | str | None = None) -> Iterator[int]:
+        """Count one query, or raise `QuotaError` if the month has reached `monthly_limit`.
+
+        Yields how many queries are left after this one. No lock is held during the block.
+        If the block raises, the query is refunded to the day on which it was counted.
+        """
+        if type(monthly_limit) is not int or monthly_limit < 0:
+            raise InvalidInputError("monthly_limit must be a whole number, 0 or more")
+        moment = times.resolve(as_of)
+        with self._connection.write():
+            if (used := self.this_month(moment)) >= monthly_limit:
+                raise QuotaError(
+                    f"the quota for {moment:%Y-%m} is used up: {used} of {monthly_limit} queries"
+                )
+            self.increment(moment)
+        try:
+            yield monthly_limit - used - 1
+        except BaseException as error:  # Ctrl-C and a cancelled task get no answer either.
+            try:
+                self._refund(moment.date().isoformat())
+            except AmicusError as failure:
+                # The caller's handlers are waiting for the block's own error.
+                log.error("a query was not refunded: %s", failure)
+                error.add_note(f"The query was not refunded: {failure}")
+            raise
+
     def today(self, as_of: datetime | str | None = None) -> int:
         """Queries on the UTC day of `as_of`."""
         return self._counts().get(times.resolve(as_of).date(), 0)
@@ -74,6 +103,16 @@ class UsageStore:
             if "amicus_usage_monthly" not in self._connection.tables():
                 return []
             return [MonthlyUsage(*row) for row in con.execute(_MONTHS)]
+
+    def _refund(self, day: str) -> None:
+        with self._connection.write() as con:
+            # An empty row would give the month a line in the rollup.
+            con.execute("DELETE FROM amicus_usage WHERE day = ? AND query_count = 1", (day,))
+            con.execute(
+                "UPDATE amicus_usage SET query_count = query_count - 1"
+                " WHERE day = ? AND typeof(query_count) = 'integer' AND query_count > 1",
+                (day,),
+            )
 
     def _counts(self) -> dict[date, int]:
         with self._connection.read() as con:

@@ -1,7 +1,10 @@
 import os
 import subprocess
 import sys
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from subprocess import PIPE
 
 import pytest
 
@@ -56,3 +59,75 @@ def test_an_old_file_has_no_usage_until_the_first_increment(old_file):
     with amicus.open(old_file) as db:
         assert (db.usage.today(), db.usage.this_month(), db.usage.monthly()) == (0, 0, [])
         assert db.usage.increment() == 1
+
+
+RACER = """
+import sys, amicus
+with amicus.open(sys.argv[1], timeout=60) as db:
+    print("ready", flush=True)
+    sys.stdin.read()
+    try:
+        with db.usage.reserve(monthly_limit=300, as_of="2026-03-20"):
+            print("admitted")
+    except amicus.QuotaError:
+        print("refused")
+"""
+
+
+def test_of_twenty_processes_exactly_five_get_the_last_five_queries(db, app, path):
+    app.execute("INSERT INTO amicus_usage VALUES ('2026-03-01', 295)")
+    command = [sys.executable, "-c", RACER, path]
+    with ExitStack() as stack:
+        racers = [
+            stack.enter_context(subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True))
+            for _ in range(20)
+        ]
+        assert {racer.stdout.readline() for racer in racers} == {"ready\n"}
+        for racer in racers:
+            racer.stdin.close()
+        outcomes = Counter(racer.stdout.read().strip() for racer in racers)
+    assert outcomes == {"admitted": 5, "refused": 15}
+    assert db.usage.this_month("2026-03-20") == 300
+
+
+def test_reserve_counts_first_and_holds_no_lock_during_the_block(db, app):
+    app.execute("PRAGMA busy_timeout = 0")
+    with db.usage.reserve(3, "2026-03-01") as left:
+        app.execute("UPDATE amicus_usage SET query_count = query_count + 2")
+    assert left == 2
+    with pytest.raises(amicus.QuotaError, match=r"2026-03 .* 3 of 3"):
+        db.usage.reserve(3, "2026-03-31").__enter__()
+    with db.usage.reserve(3, "2026-04-01") as left:
+        assert left == 2
+
+
+@pytest.mark.parametrize("error", [ConnectionError, KeyboardInterrupt])
+@pytest.mark.parametrize("before", [[], [("2026-03-31", 1)]])
+def test_a_failed_block_is_refunded_to_the_day_that_it_was_counted_on(db, app, error, before):
+    app.executemany("INSERT INTO amicus_usage VALUES (?, ?)", before)
+    with pytest.raises(error), db.usage.reserve(300, "2026-03-31 23:59:59"):
+        db.usage.increment("2026-04-01")
+        raise error
+    rows = app.execute("SELECT * FROM amicus_usage ORDER BY day").fetchall()
+    assert rows == [*before, ("2026-04-01", 1)]
+
+
+def test_a_refund_after_the_counts_were_cleared_takes_nothing(db, app):
+    with pytest.raises(ConnectionError), db.usage.reserve(300):
+        db.chats.clear()
+        raise ConnectionError
+    assert app.execute("SELECT * FROM amicus_usage").fetchall() == []
+
+
+def test_a_refund_that_fails_is_noted_on_the_blocks_own_error(app, path):
+    with amicus.open(path, timeout=0) as db:
+        with pytest.raises(ConnectionError, match="not refunded"), db.usage.reserve(300):
+            app.execute("BEGIN IMMEDIATE")
+            raise ConnectionError
+        app.rollback()
+
+
+@pytest.mark.parametrize("limit", [-1, "300", 2.5, None, True])
+def test_a_limit_must_be_a_whole_number(db, limit):
+    with pytest.raises(amicus.InvalidInputError, match="monthly_limit"), db.usage.reserve(limit):
+        pass
