@@ -48,6 +48,7 @@ class Connection:
         timeout: float = limits.LOCK_WAIT_SECONDS,
     ) -> None:
         """`mode` is SQLite's: `ro`, `rw`, or `rwc` to create the file."""
+        versions.require_supported()
         self.path = os.fspath(path)
         self._absolute = str(Path(path).absolute())  # The working folder may change later.
         self.timeout = timeout

@@ -2,9 +2,21 @@
 
 import sqlite3
 
-# Each branch of SQLite that was given the fix, with its first release that has it.
+from amicus.errors import AmicusError
+
+OLDEST = (3, 32, 0)  # The first with iif().
+
 _WAL_RESET_FIXED = (3, 51, 3)
-_WAL_RESET_BACKPORTS = {(3, 50): 7, (3, 44): 6}
+_WAL_RESET_BACKPORTS = {(3, 50): 7, (3, 44): 6}  # Older branches, and their first fixed patch.
+
+
+def require_supported() -> None:
+    if sqlite3.sqlite_version_info < OLDEST:
+        found, needed = (".".join(map(str, v)) for v in (sqlite3.sqlite_version_info, OLDEST))
+        raise AmicusError(
+            f"this Python uses SQLite {found}, and amicus needs {needed} or later;"
+            " use a Python with a newer one, such as uv installs"
+        )
 
 
 def has_wal_reset_bug() -> bool:

@@ -19,3 +19,13 @@ def test_a_path_becomes_a_uri_that_sqlite_reads(path, uri):
     assert on_disk.uri(path) == uri
     with closing(sqlite3.connect(f"{uri}?mode=memory", uri=True)) as con:
         assert con.execute("SELECT 1").fetchone() == (1,)
+
+
+@pytest.mark.parametrize("command", ["init", "usage"])
+def test_a_sqlite_that_is_too_old_is_refused_by_name(user, cli, monkeypatch, command):
+    before = user.path.read_bytes()
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
+    outcome = cli(command, user.path)
+    assert outcome.code == 1
+    assert "SQLite 3.31.1" in outcome.err and "3.32.0 or later" in outcome.err
+    assert user.path.read_bytes() == before
