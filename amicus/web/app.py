@@ -19,6 +19,7 @@ def create_app(site: Site) -> Flask:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.filters.update(
         markdown=markup.render,
+        verbatim=markup.verbatim,
         marked=markup.marked,
         direction=markup.direction,
         iso=times.to_iso,

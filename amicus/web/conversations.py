@@ -2,7 +2,7 @@
 
 from flask import Blueprint, Response, render_template, request
 
-from amicus import ChatSession, InvalidInputError, Thread
+from amicus import ChatMessage, ChatSession, InvalidInputError, Thread
 from amicus.chats import titles
 from amicus.chats.exporting import file_name
 from amicus.chats.reading import no_thread
@@ -29,20 +29,29 @@ def sidebar() -> str:
 
 @routes.post("/threads")
 def create() -> dict[str, str]:
-    return {"id": current().db.chats.create_thread().thread_id}
+    """Stores a new chat with its first message, or an empty one if the request has none."""
+    if not (request.data and inputs.body()):
+        return {"id": current().db.chats.create_thread().thread_id}
+    message = _new_message()
+    # It takes the id of that message, so that sending again starts no second chat.
+    session = ChatSession(id=message.message_id, messages=[message])
+    return {"id": current().db.sessions.save(session).id}
 
 
 @routes.get("/thread")
 def conversation() -> str:
     thread, session = _thread(), _session()
     start = max(len(session.messages) - inputs.count("limit", MESSAGES_AT_ONCE), 0)
-    for index, message in enumerate(session.messages[:start]):
-        if message.message_id == request.args.get("message"):  # A search hit is always shown.
-            start = index
+    # A search hit is always shown, and so is all that the reader has had before their eyes.
+    found = request.args.get("message")
+    needed = (found, request.args.get("first"))
+    earlier = enumerate(session.messages[:start])
+    start = next((index for index, message in earlier if message.message_id in needed), start)
     return render_template(
         "thread.html",
         thread=thread,
         messages=session.messages[start:],
+        found=found,
         earlier=start,
         next_limit=len(session.messages) - start + MESSAGES_AT_ONCE,
         chapter=_chapter(thread),
@@ -58,11 +67,10 @@ def export() -> Response:
 
 @routes.post("/thread")
 def append() -> Response:
-    if not (content := inputs.field("content", str)).strip():
-        raise InvalidInputError("a message cannot be blank")
-    # The page chooses the id, so that sending again after a lost answer stores nothing twice.
-    message_id = inputs.field("message_id", str)
-    current().db.chats.append_message(inputs.thread_id(), "user", content, message_id)
+    message = _new_message()
+    current().db.chats.append_message(
+        inputs.thread_id(), message.role, message.content, message.message_id
+    )
     return Response(status=204)
 
 
@@ -83,6 +91,13 @@ def change() -> Response:
 def delete() -> Response:
     current().db.chats.delete(inputs.thread_id())
     return Response(status=204)
+
+
+def _new_message() -> ChatMessage:
+    if not (content := inputs.field("content", str)).strip():
+        raise InvalidInputError("a message cannot be blank")
+    # The page chooses the id, so that sending again after a lost answer stores nothing twice.
+    return ChatMessage("user", content, message_id=inputs.field("message_id", str))
 
 
 def _thread() -> Thread:

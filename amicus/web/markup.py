@@ -1,10 +1,13 @@
 """People's text as HTML. Everywhere else, the templates escape it."""
 
 import re
+from itertools import groupby
+from string import punctuation, whitespace
 
 import regex
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup
 
@@ -13,6 +16,8 @@ PLAIN_ABOVE_CHARACTERS = 50_000
 _NESTING = 20  # The parser drops what lies deeper.
 
 _SAFE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_LINE_END = re.compile(r"(?<=.)\n\Z")  # The end of a block says as much.
+_TIMES = re.compile(r"(?<=\d)\*+(?=\d)")
 _WORD = regex.compile(r"(?:([\p{Hebrew}\p{Arabic}\p{Syriac}])|\p{L})[\p{L}\p{M}]*")
 _DIRECTION_SAMPLE = 1_000
 
@@ -23,11 +28,21 @@ class _Parser(MarkdownIt):
 
 
 def render(text: str) -> Markup:
-    if len(text) <= PLAIN_ABOVE_CHARACTERS:
+    """An answer, as Markdown unless that would lose some of it."""
+    if len(text) <= PLAIN_ABOVE_CHARACTERS and text.strip(punctuation + whitespace):
         tokens = _parser.parse(text)
         if all(token.level < _NESTING - 1 for token in tokens):
             return Markup(_parser.renderer.render(tokens, _parser.options, {}))
-    return Markup('<p class="plain" dir="{}">{}</p>').format(direction(text), text)
+    return verbatim(text)
+
+
+def verbatim(text: str) -> Markup:
+    """Every character as it was typed. Each line runs in its own direction."""
+    lines = text.splitlines(keepends=True) if len(text) <= PLAIN_ABOVE_CHARACTERS else [text]
+    return Markup().join(
+        Markup('<div class="plain" dir="{}">{}</div>').format(way, _LINE_END.sub("", "".join(run)))
+        for way, run in groupby(lines, direction)
+    )
 
 
 def marked(text: str, wanted: str) -> Markup:
@@ -47,11 +62,25 @@ def direction(text: str) -> str:
     return "rtl" if 2 * sum(map(bool, words)) > len(words) else "ltr"
 
 
+def _multiplication(state: StateInline, silent: bool) -> bool:
+    """The stars in 7*7*10 are not emphasis."""
+    if not (stars := _TIMES.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent:
+        state.pending += stars[0]
+    state.pos = stars.end()
+    return True
+
+
 def _adapt(state: StateCore) -> None:
     opened: list[Token] = []
     for token in state.tokens:
         if token.nesting == 1:
             opened.append(token)
+        if token.type == "list_item_open" and token.info:  # Verses 3, 7 and 12 are not 3, 4 and 5.
+            token.attrSet("value", int(token.info))
+        # A list keeps its elements, and a selection in them, when a blank line streams in.
+        token.hidden = False
         if style := token.attrs.pop("style", None):  # The policy forbids inline styles.
             token.attrSet("class", str(style).replace("text-align:", "align-"))
         if token.type == "inline":
@@ -78,4 +107,5 @@ def _inert(token: Token) -> list[Token]:
 
 _parser = _Parser("js-default", {"html": False, "breaks": True, "maxNesting": _NESTING})
 _parser.disable("reference")  # It would hide a line such as "[1]: https://...".
+_parser.inline.ruler.before("emphasis", "multiplication", _multiplication)
 _parser.core.ruler.push("adapt", _adapt)

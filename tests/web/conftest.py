@@ -38,6 +38,14 @@ def app(path):
 
 
 @pytest.fixture
+def two(db):
+    """Two threads. Exodus is the later."""
+    for name, text in (("Grace", "What is χάρις?"), ("Exodus", "Who was Jethro?")):
+        db.chats.create_thread(name, name.lower())
+        db.chats.append_message(name.lower(), "user", text)
+
+
+@pytest.fixture
 def studied(app):
     """Six chapters of Romans and two of Genesis last week, and twelve opens of Calvin."""
     app.executemany(

@@ -2,61 +2,34 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
-from amicus import ChatMessage, ChatSession, Citation, limits
-
-
-@pytest.fixture
-def two(db):
-    """Two threads. Exodus is the later."""
-    for name, text in (("Grace", "What is χάρις?"), ("Exodus", "Who was Jethro?")):
-        db.chats.create_thread(name, name.lower())
-        db.chats.append_message(name.lower(), "user", text)
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def box(page):
-    return page.get_by_role("textbox", name="Message")
-
-
-def titles(page):
-    return page.locator("#threads .title")
-
-
-def messages(page):
-    return page.locator(".message .text")
-
-
-def heading(page):
-    return page.locator("#thread > header h1")
-
-
-def switch_to(page, title):
-    page.locator("#threads a", has_text=title).click()
-    expect(heading(page)).to_have_text(title)
-
-
-def browser_storage(page):
-    return page.evaluate("[...Object.values(sessionStorage), ...Object.values(localStorage)]")
+from amicus import ChatMessage, ChatSession, Citation
+from tests.web.parts import (
+    PHONE,
+    box,
+    browser_storage,
+    button,
+    heading,
+    messages,
+    switch_to,
+    titles,
+)
 
 
 def test_a_new_chat_is_titled_by_its_first_message_and_survives_a_reload(page, db):
     page.goto("/")
     expect(page.get_by_text("No conversations yet")).to_be_visible()
     button(page, "New Chat").click()
-    expect(titles(page)).to_have_text(["New Chat"])
     expect(box(page)).to_be_focused()
 
     page.keyboard.type("Why Job?")
     page.keyboard.press("Shift+Enter")
     page.keyboard.type("And why Uz?")
     page.keyboard.press("Enter")
+    expect(heading(page)).to_have_text("Why Job? And why Uz?")
     expect(titles(page)).to_have_text(["Why Job? And why Uz?"])
+    expect(box(page)).to_be_focused()
     expect(box(page)).to_have_value("")
 
     page.reload()
@@ -67,6 +40,35 @@ def test_a_new_chat_is_titled_by_its_first_message_and_survives_a_reload(page, d
     stored = [(each.role, each.content) for each in db.chats.list_messages(thread.thread_id)]
     assert stored == [("user", "Why Job?\nAnd why Uz?")]
     assert db.usage.today() == 0
+
+
+def test_a_new_chat_is_stored_once_and_only_with_a_message(page, db, two):
+    page.goto("/")
+    button(page, "New Chat").dblclick()
+    page.keyboard.type("Not yet")
+    switch_to(page, "Grace")
+    assert len(db.chats.list_threads()) == 2
+
+    button(page, "New Chat").dblclick()
+    expect(box(page)).to_have_value("Not yet")
+    page.keyboard.type("\nNow\nAnd a draft")
+    expect(messages(page)).to_have_text(["Not yet", "Now"])
+    expect(box(page)).to_have_value("And a draft")
+    assert [thread.title for thread in db.chats.list_threads()] == ["Not yet", "Exodus", "Grace"]
+    button(page, "New Chat").click()
+    expect(box(page)).to_have_value("")
+
+
+def test_what_a_person_typed_is_shown_as_they_typed_it(page, db):
+    typed = ["Is 7*7*10 the number?", "3. a\n7. b\n12. c", "#", "  _so_\n\n> \\* &amp; `x`\nשָׁלוֹם"]
+    db.sessions.save(ChatSession(id="t", messages=[ChatMessage("user", text) for text in typed]))
+    db.chats.append_message("t", "assistant", "3. Light\n7. Waters\n12. Grass: 7*7*10, *good*")
+    page.goto("/#thread=t")
+    expect(messages(page)).to_have_count(5)
+    assert page.locator(".user .text").all_inner_texts() == typed
+    verses = page.locator(".assistant li")
+    assert verses.evaluate_all("all => all.map((each) => each.value)") == [3, 7, 12]
+    expect(verses.last).to_have_text("Grass: 7*7*10, good")
 
 
 def test_a_draft_is_saved_500_ms_after_the_last_key(page, two):
@@ -253,49 +255,9 @@ def test_each_enter_adds_its_own_message_while_an_earlier_one_waits(page, db, tw
     page.route("**/thread?id=grace", lambda route: held.append(route), times=1)
     page.keyboard.type("one\n\ntwo\nthree\nunsent")
     held.pop().continue_()
+    expect(messages(page).last).to_have_text("three")
     expect(box(page)).to_have_value("unsent")
     assert [m.content for m in db.chats.list_messages("grace")[before:]] == ["one", "two", "three"]
-
-
-def test_a_locked_file_is_explained_and_the_message_is_kept_for_another_try(page, db, app, two):
-    page.goto("/#thread=grace")
-    box(page).fill("Do not lose me")
-    app.execute("BEGIN IMMEDIATE")
-    button(page, "Add").click()
-    expect(page.get_by_role("alert")).to_contain_text("locked by another program")
-    expect(box(page)).to_have_value("Do not lose me")
-
-    app.execute("ROLLBACK")
-    button(page, "Add").click()
-    expect(messages(page)).to_have_text(["What is χάρις?", "Do not lose me"])
-    expect(page.get_by_role("alert")).to_be_hidden()
-
-
-def test_a_message_over_the_request_limit_is_refused_in_words(page, db, two):
-    page.goto("/#thread=grace")
-    expect(box(page)).to_be_visible()
-    # Sent while hidden, so that Chromium need not lay out megabytes of text.
-    box(page).evaluate(
-        """(box, size) => {
-            box.hidden = true;
-            box.value = "x".repeat(size);
-            box.form.requestSubmit();
-        }""",
-        limits.REQUEST_BYTES,
-    )
-    expect(page.get_by_role("alert")).to_contain_text("over the limit of 8 MiB")
-    assert len(db.chats.list_messages("grace")) == 1
-
-
-def test_the_page_says_when_the_server_is_gone_and_recovers(page, server, serve, path, db, two):
-    page.goto("/#thread=grace")
-    expect(messages(page)).to_have_count(1)
-    server.stop()
-    expect(page.get_by_role("alert")).to_contain_text("is amicus ui still running?")
-    db.chats.append_message("grace", "assistant", "Meanwhile")
-    serve(path, server.port)
-    expect(messages(page).last).to_have_text("Meanwhile")
-    expect(page.get_by_role("alert")).to_be_hidden()
 
 
 def test_of_5000_threads_only_those_scrolled_to_are_loaded(page, app):
@@ -329,7 +291,7 @@ def test_a_thread_is_opened_and_answered_by_keyboard_alone(page, two):
 
 def test_at_phone_width_the_list_and_the_thread_take_turns(page, db, two):
     db.chats.append_message("grace", "assistant", f"{'w' * 3000}\n\n```\n{'w' * 300}\n```")
-    page.set_viewport_size({"width": 360, "height": 700})
+    page.set_viewport_size(PHONE)
     page.goto("/")
     switch_to(page, "Grace")
     expect(page.get_by_role("searchbox")).to_be_hidden()

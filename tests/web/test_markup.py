@@ -12,7 +12,22 @@ PIECES = [
     *("```", "`", "*", "> ", "- ", "# ", "|a|\n|:-:|\n", "א"),
 ]
 HARMLESS_TAGS = {
-    *("p", "br", "hr", "a", "em", "strong", "code", "pre", "blockquote", "ul", "li", "h1", "h2"),
+    *(
+        "div",
+        "p",
+        "br",
+        "hr",
+        "a",
+        "em",
+        "strong",
+        "code",
+        "pre",
+        "blockquote",
+        "ul",
+        "li",
+        "h1",
+        "h2",
+    ),
     *("table", "thead", "tbody", "tr", "th", "td"),
 }
 
@@ -45,6 +60,11 @@ def test_an_image_is_a_link_and_a_footnote_is_not_hidden():
     assert "[1]: https://b.test" in html
 
 
+@pytest.mark.parametrize("text", ["#", "-", "***", ">"])
+def test_an_answer_of_markup_alone_is_not_an_empty_bubble(text):
+    assert markup.render(text).striptags() == text
+
+
 def test_a_search_term_is_marked_literally_in_any_case():
     assert markup.marked("<b> ΛΌΓΟΣ. λόγος!", "λόγος.") == "&lt;b&gt; <mark>ΛΌΓΟΣ.</mark> λόγος!"
 
@@ -66,7 +86,7 @@ def test_a_block_runs_the_way_most_of_its_words_do(text, direction):
 
 def test_a_very_long_message_is_shown_whole_as_plain_text():
     html = markup.render("<b>**a**" * markup.PLAIN_ABOVE_CHARACTERS)
-    assert [tag for tag, _ in elements(html)] == ["p"]
+    assert [tag for tag, _ in elements(html)] == ["div"]
     assert html.count("&lt;b&gt;**a**") == markup.PLAIN_ABOVE_CHARACTERS
 
 

@@ -133,6 +133,12 @@ def test_sending_a_message_again_stores_it_once(client, db):
     assert [each.content for each in db.chats.list_messages("t")] == ["Private words", "Again"]
 
 
+@pytest.mark.parametrize("body", [None, {}])
+def test_a_thread_can_be_started_without_a_message(client, db, body):
+    thread_id = client.post("/threads", json=body).json["id"]
+    assert db.chats.get_thread(thread_id).title == "New Chat"
+
+
 def test_the_largest_message_fits_in_a_request_and_a_larger_one_is_named(client):
     def send(size):
         return client.post("/thread?id=t", json={"content": "x" * size, "message_id": str(size)})

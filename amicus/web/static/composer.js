@@ -1,35 +1,36 @@
 // The box that adds a message, and keeps its draft.
 
+import * as address from "./address.js";
 import * as drafts from "./drafts.js";
 import { attempt } from "./notice.js";
-import { write } from "./server.js";
+import * as outbox from "./outbox.js";
 
 const DRAFT_DELAY_MS = 500;
+const PREVIEW_CHARACTERS = 500;
 
 const form = document.getElementById("composer");
 const box = form.querySelector("textarea");
-const button = form.querySelector("button");
+const waiting = document.getElementById("outbox");
 const state = document.getElementById("draft-state");
 
 let threadId = null;
 let timer = null;
-let unanswered = null; // Sent again under the same id, it cannot be stored twice.
-let waiting = []; // What the box held at each Enter, while an earlier message was on its way.
 
 /** Shows the draft of a thread, or hides the box for null. */
 export function open(id) {
   if (id === threadId) return;
   saveWaitingDraft();
   threadId = id;
-  waiting = [];
   form.hidden = id === null;
   box.value = id === null ? "" : drafts.load(id);
   state.textContent = box.value && "Draft saved";
+  showWaiting();
 }
 
 export function discard(id) {
   if (id === threadId) open(null);
   drafts.save(id, "");
+  outbox.discard(id);
 }
 
 export function focus() {
@@ -43,8 +44,9 @@ export function suggest(text) {
   focus();
 }
 
-export function onSent(listener) {
-  form.addEventListener("sent", listener);
+/** Calls `listener({ id, storedId })` for each stored message. They differ for a new chat. */
+export function onAdded(listener) {
+  form.addEventListener("added", ({ detail }) => listener(detail));
 }
 
 function typed() {
@@ -66,38 +68,40 @@ function saveDraft() {
   });
 }
 
-async function send(content = box.value) {
-  const id = threadId;
-  if (!content.trim()) return;
-  if (button.disabled) {
-    waiting.push(content);
-    return;
-  }
-  if (unanswered?.id !== id || unanswered.content !== content) {
-    unanswered = { id, content, messageId: crypto.randomUUID() };
-  }
-  button.disabled = true;
+function send() {
   focus();
-  const fields = { content, message_id: unanswered.messageId };
-  const sent = await attempt("The message was not added", () =>
-    write("POST", "/thread", { id }, fields),
-  );
-  button.disabled = false;
-  const entered = waiting.splice(0);
-  if (!sent) return;
+  if (!box.value.trim()) return;
+  outbox.add(threadId, box.value);
+  box.value = "";
+  saveDraft();
+}
 
-  unanswered = null;
-  // The person may have typed on, or opened another thread, in the meantime.
-  const rest = (text) => (text.startsWith(content) ? text.slice(content.length) : text);
+function showWaiting() {
+  const items = outbox.texts(threadId).map((text) => {
+    const textContent = text.slice(0, PREVIEW_CHARACTERS);
+    return Object.assign(document.createElement("li"), { textContent, dir: "auto" });
+  });
+  waiting.replaceChildren(...items);
+}
+
+function added(id, storedId) {
+  if (id === address.NEW_CHAT && id === threadId) {
+    // The chat has a thread now. The person may be typing on, so the box stays as it is.
+    drafts.save(id, "");
+    threadId = storedId;
+    saveDraft();
+  }
+  form.dispatchEvent(new CustomEvent("added", { detail: { id, storedId } }));
+}
+
+/** Puts messages back, each on its own line, before whatever has been typed since. */
+function refused(id, texts) {
+  const before = (draft) => [...texts, draft].filter(Boolean).join("\n");
   if (id === threadId) {
-    box.value = rest(box.value);
+    box.value = before(box.value);
     saveDraft();
   } else {
-    drafts.save(id, rest(drafts.load(id)));
-  }
-  form.dispatchEvent(new Event("sent"));
-  for (const text of id === threadId ? entered.map(rest) : entered) {
-    if (box.value.startsWith(text)) send(text);
+    attempt("The draft was not saved", () => drafts.save(id, before(drafts.load(id))));
   }
 }
 
@@ -115,3 +119,4 @@ form.addEventListener("submit", (event) => {
   send();
 });
 addEventListener("pagehide", saveWaitingDraft);
+outbox.start({ changed: showWaiting, added, refused });

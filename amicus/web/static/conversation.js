@@ -1,44 +1,59 @@
-// The open conversation, and the actions in its header.
+// The open conversation: showing it, keeping the reader's place, and moving about in it.
 
+import * as address from "./address.js";
 import * as composer from "./composer.js";
-import { confirmed } from "./dialogs.js";
 import * as drafts from "./drafts.js";
+import { headerActions } from "./header.js";
 import { attempt } from "./notice.js";
+import * as place from "./place.js";
 import { Region } from "./region.js";
-import { read, write } from "./server.js";
+import { read } from "./server.js";
 import * as sidebar from "./sidebar.js";
 import { refreshNow } from "./watch.js";
 
-const NEAR_END_PX = 80;
+const CONTROLS = "article :is(a, button, summary)";
 
 const thread = new Region(document.getElementById("thread"), "/thread");
 const pane = thread.element;
+const places = new Map();
 
-let query = null;
+let query = { id: null };
 let arriving = false;
 
+/** Call before the conversation is hidden or replaced. */
+export function rememberPlace() {
+  const measured = place.measure(pane);
+  if (measured) places.set(query.id, measured);
+}
+
+/** Opens a thread, a new chat, or for null nothing. `message` is one to go to. */
 export function open(id, message) {
-  if (id !== query?.id) {
-    thread.clear();
-    composer.open(null);
+  const left = query.id;
+  if (id !== left) thread.clear();
+  if (id !== left || (message ?? "") !== query.message) {
+    query = { id, message: message ?? "" };
+    arriving = true;
   }
-  query = id === null ? null : { id, message: message ?? "" };
-  arriving = true;
+  composer.open(id);
   pane.closest("#conversations").classList.toggle("reading", id !== null);
-  showOnly(id === null ? "welcome" : "thread");
+  showOnly(id === null ? "welcome" : id === address.NEW_CHAT ? "new-chat" : "thread");
+  if (id === address.NEW_CHAT) composer.focus();
+  else if (id === null && left !== null && focusIsLost()) sidebar.focus(left);
 }
 
 export async function refresh() {
-  if (query === null) return;
   const { id } = query;
+  if (id === null || id === address.NEW_CHAT) return;
+  rememberPlace();
   try {
-    await thread.load(query, (change) => {
-      const atEnd = pane.scrollHeight - pane.scrollTop - pane.clientHeight < NEAR_END_PX;
+    await thread.load({ ...query, first: places.get(id)?.first ?? "" }, (change) => {
+      rememberPlace();
       showOnly("thread");
       composer.open(id);
       change();
+      limitTabStops();
+      place.restore(pane, places.get(id));
       if (arriving) arrive();
-      else if (atEnd) scrollToEnd();
     });
   } catch (error) {
     if (error.status !== 404) throw error;
@@ -50,7 +65,7 @@ export async function refresh() {
 
 /** A thread can be deleted in the app or by a command, and its draft must go with it. */
 export async function discardOrphanedDrafts() {
-  for (const id of drafts.threadIds()) {
+  for (const id of drafts.threadIds().filter((each) => each !== address.NEW_CHAT)) {
     try {
       await read("/thread", { id, limit: 1 });
     } catch (error) {
@@ -61,85 +76,60 @@ export async function discardOrphanedDrafts() {
 }
 
 function showOnly(name) {
-  for (const id of ["welcome", "gone", "thread"]) document.getElementById(id).hidden = id !== name;
+  for (const id of ["welcome", "new-chat", "gone", "thread"]) {
+    document.getElementById(id).hidden = id !== name;
+  }
 }
 
 function arrive() {
   arriving = false;
-  pane.querySelector(".found")?.classList.remove("found");
-  const found = [...pane.querySelectorAll("article")].find(
-    (each) => new URLSearchParams(each.dataset.key).get("message") === query.message,
-  );
-  found?.classList.add("found");
-  if (found) found.scrollIntoView();
-  else scrollToEnd();
-
+  pane.querySelector(".found")?.scrollIntoView();
   if (thread.child("none")) composer.focus();
-  // At phone width the list has just been hidden, and the focus with it.
-  else if (!document.getElementById("search").offsetParent) heading().focus();
+  else if (focusIsLost()) pane.querySelector("h1").focus({ preventScroll: true });
 }
 
-function scrollToEnd() {
-  pane.scrollTop = pane.scrollHeight;
+/** At phone width the list and the conversation hide each other, and the focus with them. */
+function focusIsLost() {
+  return !document.activeElement.offsetParent;
 }
 
-function heading() {
-  return pane.querySelector("h1");
+/** Tab stops in the last message alone. The left and right arrows reach the earlier ones. */
+function limitTabStops() {
+  const controls = [...pane.querySelectorAll(CONTROLS)];
+  const last = controls.at(-1)?.closest("article");
+  for (const control of controls) control.tabIndex = last.contains(control) ? 0 : -1;
 }
 
-async function change(lead, id, fields) {
-  if (await attempt(lead, () => write("PATCH", "/thread", { id }, fields))) refreshNow();
-}
+pane.addEventListener("keydown", (event) => {
+  const step = { ArrowRight: 1, ArrowLeft: -1 }[event.key];
+  if (!step || event.altKey || event.metaKey || !event.target.matches(CONTROLS)) return;
+  event.preventDefault();
+  const controls = [...pane.querySelectorAll(CONTROLS)].filter((each) => each.checkVisibility());
+  controls[controls.indexOf(event.target) + step]?.focus();
+});
 
 thread.onAction({
-  pin({ dataset }) {
-    change("The pin was not changed", query.id, { pinned: dataset.pinned !== "true" });
-  },
-
-  async rename() {
-    const [{ id }, dialog] = [query, document.getElementById("rename")];
-    const input = dialog.querySelector("input");
-    input.value = heading().textContent;
-    input.select();
-    if (await confirmed(dialog)) change("The title was not changed", id, { title: input.value });
-  },
-
-  export({ dataset }) {
-    attempt("Nothing was exported", async () => {
-      const text = await read("/thread.md", { id: query.id });
-      const link = document.createElement("a");
-      link.href = URL.createObjectURL(new Blob([text], { type: "text/markdown" }));
-      link.download = dataset.fileName;
-      link.click();
-      URL.revokeObjectURL(link.href);
-    });
-  },
-
-  async delete() {
-    const [{ id }, dialog] = [query, document.getElementById("delete")];
-    dialog.querySelector("bdi").textContent = heading().textContent;
-    if (!(await confirmed(dialog))) return;
-    if (!(await attempt("Nothing was deleted", () => write("DELETE", "/thread", { id })))) return;
-    composer.discard(id);
-    if (id === query?.id) location.replace("#");
-    if (await attempt("The list could not be read", sidebar.refresh)) sidebar.focus();
-  },
+  ...headerActions,
 
   more({ dataset }) {
     query = { ...query, limit: dataset.limit };
-    attempt("Earlier messages could not be read", () =>
-      thread.load(query, (change) => {
-        const fromEnd = pane.scrollHeight - pane.scrollTop;
-        change();
-        pane.scrollTop = pane.scrollHeight - fromEnd;
-      }),
-    );
+    attempt("Earlier messages could not be read", refresh);
   },
 
   "follow-up": (button) => composer.suggest(button.textContent),
 });
 
-composer.onSent(() => {
-  scrollToEnd();
+composer.onAdded(({ id, storedId }) => {
+  if (id === query.id) {
+    place.restore(pane, null);
+    if (id !== storedId) becomeThread(storedId);
+  }
   refreshNow();
 });
+
+/** The new chat has been stored, perhaps while another view is on show. */
+function becomeThread(id) {
+  const link = address.ofThread(id);
+  document.querySelector("[data-view=conversations]").href = link;
+  if (address.current().threadId === address.NEW_CHAT) location.replace(link);
+}

@@ -2,7 +2,7 @@
 
 import * as address from "./address.js";
 import * as conversation from "./conversation.js";
-import { profile } from "./profile.js";
+import * as profile from "./profile.js";
 import { Region } from "./region.js";
 import * as sidebar from "./sidebar.js";
 import { refreshNow, refreshPart, watch } from "./watch.js";
@@ -11,7 +11,7 @@ const usage = new Region(document.getElementById("usage"), "/usage");
 
 const LOADERS = {
   conversations: () => Promise.all([sidebar.refresh(), conversation.refresh()]),
-  profile: () => profile.load(),
+  profile: profile.refresh,
   usage: () => usage.load(),
 };
 
@@ -19,13 +19,14 @@ let shownView = null;
 
 function navigate() {
   const { view, threadId, messageId } = address.current();
+  conversation.rememberPlace();
   for (const tab of document.querySelectorAll("[data-view]")) {
     const chosen = tab.dataset.view === view;
     tab.ariaCurrent = chosen ? "page" : null;
     document.getElementById(tab.dataset.view).hidden = !chosen;
   }
   if (view === "conversations") {
-    document.querySelector("[data-view=conversations]").href = address.ofThread(threadId);
+    document.querySelector("[data-view=conversations]").href = location.hash || "#";
     conversation.open(threadId, messageId);
     sidebar.markOpen();
   } else {

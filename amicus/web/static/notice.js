@@ -1,24 +1,55 @@
-// The banner that says, in words, what went wrong.
+// The banners that say, in words, what went wrong. Each stays until it is dismissed, or until
+// the same thing succeeds.
 
 import { ServerError } from "./server.js";
 
-const notice = document.getElementById("notice");
-let shownFor = null;
+const banners = document.getElementById("notices");
+const template = document.getElementById("notice");
+const shown = new Map();
 
-notice.querySelector("button").addEventListener("click", () => (notice.hidden = true));
+/** Runs `task`, and is true if it succeeds. Its failure is shown after `lead`. */
+export function attempt(lead, task) {
+  return run(lead, task, () => lead);
+}
 
-/** Runs `task`. Its failure stays on show, after `lead`, until one with that lead succeeds. */
-export async function attempt(lead, task) {
+/** The same for a write: "The title" was not "changed", or may not have been. */
+export function attemptChange(subject, verb, task, dialog = null) {
+  return run(`${subject} ${verb}`, task, (error) => notDone(subject, verb, error), dialog);
+}
+
+export function notDone(subject, verb, { uncertain }) {
+  return `${subject} ${uncertain ? "may not have been" : "was not"} ${verb}`;
+}
+
+/** An open dialog covers the banners, so a failure of its own is shown inside it. */
+export function show(key, lead, error, dialog = null) {
+  if (!(error instanceof ServerError)) console.error(error);
+  if (!shown.has(key)) shown.set(key, create(key));
+  const [notice, text] = [shown.get(key), `${lead}: ${error.message}`];
+  const place = dialog?.open ? dialog.querySelector(".notices") : banners;
+  // Each change is read aloud, so a failure that repeats must change nothing.
+  if (notice.firstElementChild.textContent !== text) notice.firstElementChild.textContent = text;
+  if (notice.parentElement !== place) place.append(notice);
+}
+
+export function dismiss(key) {
+  shown.get(key)?.remove();
+  shown.delete(key);
+}
+
+async function run(key, task, lead, dialog) {
   try {
     await task();
   } catch (error) {
-    if (!(error instanceof ServerError)) console.error(error);
-    const [line, text] = [notice.querySelector("p"), `${lead}: ${error.message}`];
-    if (line.textContent !== text) line.textContent = text; // Each change is read aloud.
-    notice.hidden = false;
-    shownFor = lead;
+    show(key, lead(error), error, dialog);
     return false;
   }
-  if (shownFor === lead) notice.hidden = true;
+  dismiss(key);
   return true;
+}
+
+function create(key) {
+  const notice = template.content.firstElementChild.cloneNode(true);
+  notice.querySelector("button").addEventListener("click", () => dismiss(key));
+  return notice;
 }

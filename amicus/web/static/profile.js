@@ -1,28 +1,65 @@
 // The profile's buttons and switches.
 
 import { confirmed } from "./dialogs.js";
-import { attempt } from "./notice.js";
+import { attemptChange } from "./notice.js";
 import { Region } from "./region.js";
 import { write } from "./server.js";
+import { refreshNow } from "./watch.js";
 
-export const profile = new Region(document.getElementById("profile"), "/profile");
+const profile = new Region(document.getElementById("profile"), "/profile");
 
-async function change(method, fields) {
-  profile.element.ariaBusy = "true";
-  if (await attempt("The profile was not changed", () => write(method, "/profile", {}, fields))) {
-    await attempt("The profile could not be read", () => profile.load());
+// A switch moves at once. Its flip stays here until it fails, or the server's HTML shows it.
+let flips = [];
+let changing = 0;
+
+export async function refresh() {
+  const stored = flips.filter((flip) => flip.stored);
+  await profile.load({}, (change) => {
+    change();
+    forget(stored);
+  });
+}
+
+function forget(settled) {
+  flips = flips.filter((flip) => !settled.includes(flip));
+  drawSwitches();
+}
+
+function drawSwitches() {
+  for (const control of profile.element.querySelectorAll("[role=switch]")) {
+    const { name, on } = control.dataset;
+    control.ariaChecked = flips.findLast((flip) => flip.name === name)?.on ?? on;
   }
-  profile.element.ariaBusy = null;
+}
+
+async function change(subject, verb, method, fields, settle = () => {}) {
+  changing += 1;
+  profile.element.ariaBusy = "true";
+  settle(await attemptChange(subject, verb, () => write(method, "/profile", {}, fields)));
+  await refreshNow();
+  changing -= 1;
+  if (!changing) profile.element.ariaBusy = null;
+}
+
+function toggle(control, fieldsFor) {
+  const flip = { name: control.dataset.name, on: control.ariaChecked !== "true", stored: false };
+  flips.push(flip);
+  drawSwitches();
+  change(`The switch “${flip.name}”`, "changed", "PATCH", fieldsFor(flip.on), (stored) => {
+    flip.stored = stored;
+    if (!stored) forget([flip]);
+  });
 }
 
 profile.onAction({
-  regenerate: () => change("POST"),
+  regenerate: () => change("The profile", "regenerated", "POST"),
 
-  switch({ dataset, ariaChecked }) {
-    change("PATCH", { section: dataset.section, hidden: ariaChecked === "true" });
+  section(control) {
+    toggle(control, (on) => ({ section: control.dataset.section, hidden: !on }));
   },
 
   async clear() {
-    if (await confirmed(document.getElementById("clear"))) change("DELETE");
+    const dialog = document.getElementById("clear");
+    if (await confirmed(dialog)) change("The profile", "cleared", "DELETE");
   },
 });

@@ -1,10 +1,9 @@
 // A part of the page that the server renders, as a flat list of elements with a `data-key`.
-// Loading it again replaces only those that changed, so selection, focus and scrolling stay.
+// Loading it again changes only what differs, so selection, focus and scrolling stay.
 
 import { writeDates } from "./dates.js";
+import { morph } from "./morph.js";
 import { read } from "./server.js";
-
-const FOCUSABLE = "a, button, summary, [tabindex]";
 
 export class Region {
   #path;
@@ -27,7 +26,7 @@ export class Region {
       if (!signal.aborted) throw error;
     }
     if (signal.aborted) return false;
-    around(() => this.#keepingFocus(() => this.#update(html)));
+    around(() => this.#update(html));
     return true;
   }
 
@@ -56,12 +55,12 @@ export class Region {
     const shown = new Map([...this.element.children].map((child) => [child.dataset.key, child]));
     const wanted = [...template.content.children].map((fresh) => {
       const [old, source] = [shown.get(fresh.dataset.key), fresh.outerHTML];
-      if (this.#sources.get(old) === source) return old;
-      this.#sources.set(fresh, source);
-      fresh.querySelector("details")?.toggleAttribute("open", !!old?.querySelector("[open]"));
-      return fresh;
+      if (old && this.#sources.get(old) !== source) morph(old, fresh);
+      this.#sources.set(old ?? fresh, source);
+      return old ?? fresh;
     });
 
+    const focused = document.activeElement;
     const kept = new Set(wanted);
     for (const child of shown.values()) if (!kept.has(child)) child.remove();
     let next = this.element.firstElementChild;
@@ -69,18 +68,6 @@ export class Region {
       if (child === next) next = next.nextElementSibling;
       else this.element.insertBefore(child, next);
     }
+    if (focused !== document.activeElement) focused.focus({ preventScroll: true }); // It was moved.
   }
-
-  #keepingFocus(change) {
-    const focused = document.activeElement;
-    const owner = this.element.contains(focused) && focused.closest("[data-key]");
-    const place = owner && focusables(owner).indexOf(focused);
-    change();
-    const heir = owner && document.activeElement !== focused && this.child(owner.dataset.key);
-    if (heir) focusables(heir)[place]?.focus({ preventScroll: true });
-  }
-}
-
-function focusables(root) {
-  return [root, ...root.querySelectorAll(FOCUSABLE)];
 }

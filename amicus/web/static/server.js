@@ -2,24 +2,47 @@
 
 const { file, requestBytes } = document.documentElement.dataset;
 
+export const NO_ANSWER = 0;
+
 export class ServerError extends Error {
+  uncertain = false; // True for a write that may have been stored all the same.
+
   constructor(message, status) {
     super(message);
     this.status = status;
   }
 }
 
+let lastWrite = Promise.resolve();
+
 export function read(path, query = {}, signal = null) {
   return call(path, query, { signal });
 }
 
-export async function write(method, path, query = {}, fields = {}) {
+/** Writes reach the server one at a time, in order. Each must be harmless to repeat. */
+export function write(method, path, query = {}, fields = {}) {
   const body = new Blob([JSON.stringify(fields)], { type: "application/json" });
+  const answer = lastWrite.then(() => send(path, query, { method, body }));
+  lastWrite = Promise.allSettled([answer]);
+  return answer;
+}
+
+async function send(path, query, options) {
   // The server would hang up in mid-upload, which a browser reports as a network failure.
-  if (body.size >= requestBytes) {
+  if (options.body.size >= requestBytes) {
     throw new ServerError(`that is over the limit of ${requestBytes / 2 ** 20} MiB`, 413);
   }
-  return call(path, query, { method, body });
+  try {
+    return await call(path, query, options);
+  } catch (error) {
+    if (error.status !== NO_ANSWER) throw error;
+  }
+  // Perhaps only the answer was lost.
+  try {
+    return await call(path, query, options);
+  } catch (error) {
+    throw Object.assign(error, { uncertain: true });
+  }
 }
 
 async function call(path, query, options) {
@@ -30,7 +53,7 @@ async function call(path, query, options) {
     text = await response.text();
   } catch (error) {
     if (error.name === "AbortError") throw error;
-    throw new ServerError("the server does not answer; is amicus ui still running?", 0);
+    throw new ServerError("the server does not answer; is amicus ui still running?", NO_ANSWER);
   }
   if (!response.ok) throw new ServerError(text, response.status);
   return text;

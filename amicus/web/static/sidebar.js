@@ -1,20 +1,22 @@
 // The list of conversations, or of search hits. It grows as it is scrolled.
 
 import * as address from "./address.js";
+import * as composer from "./composer.js";
 import { attempt } from "./notice.js";
 import { Region } from "./region.js";
-import { write } from "./server.js";
 
 const SEARCH_DELAY_MS = 150;
 
 const list = new Region(document.getElementById("threads"), "/threads");
 const search = document.getElementById("search");
+const create = document.querySelector("[data-action=create]");
 const end = new IntersectionObserver((entries) => {
   for (const { isIntersecting, target } of entries) if (isIntersecting) showMore(target);
 });
 
 let query = {};
 let timer = null;
+let followed = null; // The link that was last clicked: a thread can have several hits.
 
 export async function refresh() {
   if (!(await list.load(query))) return;
@@ -39,8 +41,12 @@ export function markOpen() {
   }
 }
 
-export function focus() {
-  (list.element.querySelector("a[tabindex='0']") ?? search).focus();
+/** Goes to a thread's link if the list has it, or else to the top. */
+export function focus(threadId = null) {
+  const all = links();
+  const ofThread = (link) => new URLSearchParams(link.dataset.key).get("thread") === threadId;
+  const link = all.includes(followed) && ofThread(followed) ? followed : all.find(ofThread);
+  (link ?? all[0] ?? create).focus();
 }
 
 function links() {
@@ -63,6 +69,8 @@ function restart() {
 
 list.onAction({ more: showMore });
 
+list.element.addEventListener("click", ({ target }) => (followed = target.closest("a")));
+
 list.element.addEventListener("keydown", (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (!step) return;
@@ -82,11 +90,9 @@ search.addEventListener("keydown", (event) => {
   links()[0]?.focus();
 });
 
-document.querySelector("[data-action=create]").addEventListener("click", () => {
-  attempt("No chat was started", async () => {
-    const { id } = JSON.parse(await write("POST", "/threads"));
-    search.value = "";
-    location.hash = address.ofThread(id);
-    restart();
-  });
+create.addEventListener("click", () => {
+  search.value = "";
+  restart();
+  location.hash = address.ofThread(address.NEW_CHAT);
+  composer.focus(); // The new chat may be open already.
 });

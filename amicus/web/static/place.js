@@ -1,0 +1,34 @@
+// Where the reader is in a conversation: `first` is the earliest message on show, and `message`
+// lies `offset` pixels below the top of the pane. Without a `message`, the reader is at the end.
+
+const NEAR_END_PX = 80;
+
+/** Null if there is nothing to see. */
+export function measure(pane) {
+  const messages = [...pane.querySelectorAll("article")];
+  if (!(messages.length && pane.offsetParent)) return null;
+  const first = messages[0].dataset.id;
+  const atEnd = pane.scrollHeight - pane.scrollTop - pane.clientHeight < NEAR_END_PX;
+  if (atEnd && !holdsSelection(pane)) return { first };
+  const top = messages.findLast((each) => offset(pane, each) <= 0) ?? messages[0];
+  return { first, message: top.dataset.id, offset: offset(pane, top) };
+}
+
+export function restore(pane, place) {
+  const message = find(pane, place?.message);
+  const distance = message ? offset(pane, message) - place.offset : pane.scrollHeight;
+  if (Math.abs(distance) >= 1) pane.scrollTop += distance; // Any write would stop a glide.
+}
+
+export function find(pane, messageId) {
+  return [...pane.querySelectorAll("article")].find(({ dataset }) => dataset.id === messageId);
+}
+
+function offset(pane, message) {
+  return message.getBoundingClientRect().top - pane.getBoundingClientRect().top;
+}
+
+function holdsSelection(pane) {
+  const { isCollapsed, anchorNode } = getSelection();
+  return !isCollapsed && pane.contains(anchorNode);
+}

@@ -1,0 +1,51 @@
+"""Finding the parts of the page, and interfering with its requests."""
+
+from playwright.sync_api import expect
+
+PHONE = {"width": 360, "height": 700}
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def box(page):
+    return page.get_by_role("textbox", name="Message")
+
+
+def titles(page):
+    return page.locator("#threads .title")
+
+
+def messages(page):
+    return page.locator(".message .text")
+
+
+def heading(page):
+    return page.locator("#thread > header h1")
+
+
+def alerts(page):
+    return page.get_by_role("alert")
+
+
+def switch_to(page, title):
+    page.locator("#threads a", has_text=title).click()
+    expect(heading(page)).to_have_text(title)
+
+
+def browser_storage(page):
+    return page.evaluate("[...Object.values(sessionStorage), ...Object.values(localStorage)]")
+
+
+def on_writes(page, handle):
+    """Gives `handle` the route of each request that is not a GET."""
+    page.route(
+        "**/*", lambda route: route.fallback() if route.request.method == "GET" else handle(route)
+    )
+
+
+def lose_answer(route):
+    """The server does what was asked, and the page never hears of it."""
+    route.fetch()
+    route.abort()
