@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from amicus import ChatMessage, ChatSession, Citation
 from tests.web.parts import (
     PHONE,
+    alerts,
     box,
     browser_storage,
     button,
@@ -182,6 +183,27 @@ def test_delete_asks_first_and_takes_the_draft_with_it(page, db, two):
     expect(titles(page)).to_have_text(["Exodus"])
     assert db.chats.get_thread("grace") is None
     assert browser_storage(page) == []
+
+
+def test_delete_says_while_the_wipe_is_pending_and_finishes_it_later(page, path, db, app, two):
+    db.close()
+    page.clock.install()
+    page.goto("/#thread=exodus")
+    app.execute("BEGIN")
+    app.execute("SELECT * FROM amicus_messages")
+    button(page, "Delete").click()
+    button(page.get_by_role("dialog"), "Delete").click()
+    expect(titles(page)).to_have_text(["Grace"])
+    pending = page.get_by_text("The wipe is pending")
+    expect(pending).to_be_visible()
+    button(page, "Try now").click()
+    expect(alerts(page)).to_contain_text("another program still has the file open")
+
+    app.close()
+    page.clock.fast_forward(10_000)
+    expect(pending).to_be_hidden()
+    expect(alerts(page)).to_be_hidden()
+    assert not [file for file in path.parent.iterdir() if b"Jethro" in file.read_bytes()]
 
 
 def test_threads_deleted_elsewhere_go_and_so_do_their_drafts(page, db, two):

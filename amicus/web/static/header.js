@@ -45,7 +45,8 @@ export const headerActions = {
     if (!(await attemptChange(name, "deleted", () => remove(id)))) return;
     composer.discard(id);
     if (id === address.current().threadId) location.replace("#");
-    if (await attempt("The list could not be read", sidebar.refresh)) sidebar.focus();
+    await refreshNow();
+    sidebar.focus();
   },
 };
 

@@ -6,6 +6,7 @@ import * as profile from "./profile.js";
 import { Region } from "./region.js";
 import * as sidebar from "./sidebar.js";
 import { refreshNow, refreshPart, watch } from "./watch.js";
+import * as wipe from "./wipe.js";
 
 const usage = new Region(document.getElementById("usage"), "/usage");
 
@@ -38,6 +39,9 @@ function navigate() {
   shownView = view;
 }
 
-watch(() => Promise.all([LOADERS[address.current().view](), conversation.discardOrphanedDrafts()]));
+watch(() => {
+  const load = LOADERS[address.current().view];
+  return Promise.all([load(), wipe.refresh(), conversation.discardOrphanedDrafts()]);
+});
 addEventListener("hashchange", navigate);
 navigate();
