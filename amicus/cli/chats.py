@@ -20,6 +20,7 @@ thread_argument = click.argument("thread_id", metavar="THREAD")
     commands=[
         chats_delete.delete,
         chats_delete.clear,
+        chats_delete.wipe,
         chats_files.import_files,
         chats_files.export,
     ],

@@ -1,14 +1,18 @@
-"""`amicus chats delete` and `amicus chats clear`."""
+"""`amicus chats delete`, `clear` and `wipe`."""
 
+import shlex
 from pathlib import Path
 
 import click
 
 import amicus
+from amicus.chats import wiping
 from amicus.chats.reading import no_thread
 from amicus.cli import options
 from amicus.cli.output import print_json, say
+from amicus.errors import LockedError
 from amicus.profile.words import counted
+from amicus.sqlite.connection import Connection
 from amicus.text import one_line
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
@@ -27,10 +31,8 @@ def delete(path: Path, thread_id: str, yes: bool, as_json: bool) -> None:
                 raise no_thread(thread_id)
             _confirm(f'Delete "{one_line(thread.title)}" and its messages?')
         db.chats.delete(thread_id)
-    if as_json:
-        print_json({"deleted": 1})
-    else:
-        say(f"Deleted {thread_id}.")
+        pending = db.chats.wipe_pending()
+    _report(path, 1, thread_id, pending=pending, as_json=as_json)
 
 
 @click.command()
@@ -43,11 +45,36 @@ def clear(path: Path, yes: bool, as_json: bool) -> None:
         if not yes:
             _confirm("Delete every conversation, the usage counts and the cached profile?")
         deleted = db.chats.clear()
-    threads = counted(deleted, "conversation")
+        pending = db.chats.wipe_pending()
+    what = f"{counted(deleted, 'conversation')}, the usage counts and the cached profile"
+    _report(path, deleted, what, pending=pending, as_json=as_json)
+
+
+@click.command()
+@options.db
+@options.as_json
+def wipe(path: Path, as_json: bool) -> None:
+    """Remove all traces of deleted text, whoever deleted it."""
+    with Connection.to_user_file(path) as connection:
+        if not wiping.is_pending(connection):
+            with connection.write() as con:
+                wiping.require(con)
+        done = wiping.finish(connection)
     if as_json:
-        print_json({"deleted": deleted})
+        print_json({"wipe_pending": not done})
+    if not done:
+        raise LockedError(path, "another program has it open; close that, and try again")
+    if not as_json:
+        say(f"No deleted text is left in {path}.")
+
+
+def _report(path: Path, count: int, what: str, *, pending: bool, as_json: bool) -> None:
+    if as_json:
+        print_json({"deleted": count} | ({"wipe_pending": True} if pending else {}))
     else:
-        say(f"Deleted {threads}, the usage counts and the cached profile.")
+        say(f"Deleted {what}.")
+    if pending:  # The library has just logged why.
+        say(f"To finish the wipe later, run: amicus chats wipe {shlex.quote(str(path))}", err=True)
 
 
 def _confirm(question: str) -> None:

@@ -115,6 +115,7 @@ class Connection:
         While it waits for another program's lock, other threads can use the connection.
         """
         timeout = self.timeout if timeout is None else timeout
+        migrations.load()
         for is_last in _attempts(timeout):
             with self._lock, self._translated(timeout):
                 if self._writing:

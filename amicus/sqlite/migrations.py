@@ -27,6 +27,11 @@ def names() -> tuple[str, ...]:
     return tuple(sorted(path.stem for path in (sql.ROOT / "migrations").glob("*.sql")))
 
 
+def load() -> None:
+    """Read the migrations' files now, so that this is not done under the write lock."""
+    tables_of(len(names()))
+
+
 def stored_version(con: sqlite3.Connection) -> int:
     """The last migration in the file's ledger, or 0."""
     try:

@@ -11,7 +11,8 @@ import pytest
 from amicus import Citation
 from amicus.cli.chats import command
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "conversations.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = "".join((DOCS / page).read_text("utf-8") for page in ("conversations.md", "deletion.md"))
 
 
 def example(language):
@@ -66,7 +67,7 @@ def test_deleting_asks_first(chats, db, monkeypatch, call, answer, flags, delete
     monkeypatch.setattr(sys, "stdin", io.StringIO(answer))
     outcome = chats(*call, *flags, "--json")
     assert (outcome.code == 0) == (db.chats.get_thread("t") is None) == deleted
-    assert outcome.json == {"deleted": 1} if deleted else "--yes" in outcome.err
+    assert outcome.json["deleted"] == 1 if deleted else "--yes" in outcome.err
 
 
 @pytest.mark.parametrize(

@@ -246,6 +246,63 @@ def killed_before_the_wipe(file):
     assert 0 in left_on_disk(file, 12)
 
 
+def test_the_next_opening_finishes_a_wipe_that_was_killed(file):
+    killed_before_the_wipe(file)
+    with amicus.open(file) as db:
+        assert not db.chats.wipe_pending() and 0 not in left_on_disk(file, 12)
+
+
+def test_closing_finishes_a_wipe_that_was_held_up(user, file, monkeypatch):
+    monkeypatch.setattr(wiping, "BYTES_BESIDE_OTHERS", 1000)
+    with amicus.open(file) as db, other_program(file):
+        db.chats.delete("0")
+    assert 0 not in left_on_disk(file, 12)
+    assert user.sql("SELECT name FROM amicus_pipeline_state") == []
+
+
+def test_a_read_only_file_opens_with_its_wipe_still_pending(user, file):
+    killed_before_the_wipe(file)
+    user.sql("PRAGMA wal_checkpoint")
+    file.chmod(0o444)
+    with amicus.open(file) as db:
+        assert db.chats.wipe_pending()
+        with pytest.raises(amicus.FileError, match="read-only"):
+            db.chats.finish_wipe()
+
+
+def test_a_large_file_with_a_rollback_journal_is_wiped_and_left_unlocked(user, file, monkeypatch):
+    monkeypatch.setattr(wiping, "BYTES_BESIDE_OTHERS", 1000)
+    user.sql("PRAGMA journal_mode = DELETE")
+    with amicus.open(file) as db, other_program(file) as app:
+        db.chats.delete("0")
+        assert 0 not in left_on_disk(file, 12)
+        app("DELETE FROM amicus_threads")
+        assert list(file.parent.iterdir()) == [file]
+
+
+@pytest.mark.parametrize(("command", "count"), [(("delete", "0"), 1), (("clear",), 12)])
+def test_a_command_says_that_its_wipe_is_pending_and_how_to_finish_it(file, cli, command, count):
+    with other_program(file) as app:
+        app("BEGIN")
+        app("SELECT count(*) FROM amicus_threads")
+        outcome = cli("chats", command[0], file, *command[1:], "--yes", "--json")
+        assert (outcome.code, outcome.json) == (0, {"deleted": count, "wipe_pending": True})
+        assert f"amicus chats wipe {file}" in outcome.err
+        refused = cli("chats", "wipe", file, "--json")
+        assert (refused.code, refused.json) == (1, {"wipe_pending": True})
+        assert "another program has it open" in refused.err
+    assert cli("chats", "wipe", file, "--json").json == {"wipe_pending": False}
+    assert 0 not in left_on_disk(file, 12)
+
+
+def test_the_wipe_command_removes_what_the_app_deleted(file, cli):
+    with other_program(file) as app:
+        app("DELETE FROM amicus_threads WHERE thread_id = '0'")
+    assert 0 in left_on_disk(file, 12)
+    assert "No deleted text is left" in cli("chats", "wipe", file).out
+    assert left_on_disk(file, 12) == set(range(1, 12))
+
+
 def test_a_run_leaves_a_pending_wipe_alone(user, file):
     killed_before_the_wipe(file)
     user.read("genesis", 1, at=ago(days=1))
