@@ -96,11 +96,15 @@ class ChatStore:
         with snapshot(self._connection) as reader:
             return reader.messages(_checked(thread_id))
 
-    def search(self, text: str, limit: int | None = None) -> list[SearchHit]:
-        """Titles and messages that hold `text` literally, in any case."""
+    def search(self, text: str, limit: int | None = None, exact: bool = False) -> list[SearchHit]:
+        """Titles, messages and source labels that hold `text`, as people type it.
+
+        `exact` ignores nothing but case, and does not look in labels.
+        """
+        text = validation.text(text, "the search text")
         stop = None if limit is None else validation.count(limit, "limit")
         with snapshot(self._connection) as reader:
-            return list(islice(search.hits(reader, validation.text(text, "the search text")), stop))
+            return list(islice(search.hits(reader, text, exact=exact), stop))
 
     def revision(self) -> str:
         """A token that changes when anyone writes to the file. Compare those of one `db` only."""

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 import amicus
+from amicus.chats import markers
 from amicus.chats.reading import no_thread
 from amicus.cli import chats_delete, chats_files, options
 from amicus.cli.output import print_json, print_table, say
@@ -75,7 +76,7 @@ def show(path: Path, thread_id: str, as_json: bool) -> None:
     say(one_line(" · ".join([thread.thread_id, *(fact for fact in facts if fact)])))
     for message in session.messages:
         say(f"\n{one_line(message.role)} · {_minute(message.created_at)} UTC", bold=True)
-        say(message.content)
+        say(markers.labelled(message.content, message.citations))
         for citation in message.citations:
             say("  Source: " + one_line(f"{citation.display_label} ({citation.chunk_id})"))
         for follow_up in message.follow_ups:
@@ -86,11 +87,16 @@ def show(path: Path, thread_id: str, as_json: bool) -> None:
 @options.db
 @click.argument("text")
 @click.option("--limit", type=click.IntRange(min=1), help="At most this many.  [default: all]")
+@click.option("--exact", is_flag=True, help="Ignore nothing but case, and skip source labels.")
 @options.as_json
-def search(path: Path, text: str, limit: int | None, as_json: bool) -> None:
-    """Find TEXT in titles and messages, literally and in any case."""
+def search(path: Path, text: str, limit: int | None, exact: bool, as_json: bool) -> None:
+    """Find TEXT in titles, messages and the labels of their sources.
+
+    Case, accents, Hebrew points, the shapes of quotes and dashes, spacing and Markdown's markup
+    are ignored.
+    """
     with amicus.open(path) as db:
-        found = db.chats.search(text, limit and limit + 1)
+        found = db.chats.search(text, limit and limit + 1, exact)
     hits = found[:limit]
     if as_json:
         print_json(hits)
