@@ -5,7 +5,6 @@ threads, and turn SQLite's errors into `FileError`s that name the file and the c
 """
 
 import os
-import random
 import sqlite3
 import threading
 import time
@@ -16,7 +15,7 @@ from typing import Any, Self
 
 from amicus import limits
 from amicus.errors import AmicusError, FileError, LockedError, NotAUserDatabaseError
-from amicus.sqlite import failures, migrations, on_disk, versions
+from amicus.sqlite import failures, locks, migrations, on_disk, versions
 from amicus.sqlite.fingerprint import has_wal_content
 
 APP_TABLES = frozenset(
@@ -93,9 +92,12 @@ class Connection:
         return cls(path, mode=mode, timeout=timeout)
 
     @contextmanager
-    def read(self) -> Iterator[sqlite3.Connection]:
-        """One consistent snapshot. Inside another transaction, it joins that one."""
-        with self._lock, self._translated():
+    def read(self, timeout: float | None = None) -> Iterator[sqlite3.Connection]:
+        """One consistent snapshot. Inside another transaction, it joins that one.
+
+        A `timeout` bounds the wait for our other threads, as well as that for the file.
+        """
+        with self._lock_within(timeout), self._translated(timeout):
             if self._con.in_transaction:
                 yield self._con
                 return
@@ -103,7 +105,8 @@ class Connection:
                 self._reopen()
             self._con.execute("BEGIN")
             try:
-                self._retry_while_busy("PRAGMA data_version")  # BEGIN alone takes no snapshot.
+                # BEGIN alone takes no snapshot.
+                self._retry_while_busy("PRAGMA data_version", timeout)
                 yield self._con
             finally:
                 self._con.rollback()
@@ -114,16 +117,16 @@ class Connection:
 
         While it waits for another program's lock, other threads can use the connection.
         """
-        timeout = self.timeout if timeout is None else timeout
+        timeout = self._or_default(timeout)
         migrations.load()
-        for is_last in _attempts(timeout):
+        for is_last in locks.attempts(timeout):
             with self._lock, self._translated(timeout):
                 if self._writing:
                     yield self._con
                     return
                 self.require_writable()
                 try:
-                    if not self._try("BEGIN IMMEDIATE", is_last):
+                    if not locks.attempt(self._con, "BEGIN IMMEDIATE", is_last=is_last):
                         continue
                     self._writing = True
                     self._migrate()
@@ -230,7 +233,7 @@ class Connection:
             if self._mode == "ro" or self._con.in_transaction:
                 return False
             if versions.has_wal_reset_bug():
-                with self._exclusive() as alone:
+                with locks.exclusive(self._con, self._reopen) as alone:
                     return alone and self._checkpoint("TRUNCATE")
             # The passive pass does the slow part without keeping the app from writing.
             return self._checkpoint("PASSIVE") and self._checkpoint("TRUNCATE")
@@ -240,7 +243,7 @@ class Connection:
 
         In a file with a rollback journal, a connection shows only during its transactions.
         """
-        with self._lock, self._translated(), self._exclusive() as alone:
+        with self._lock, self._translated(), locks.exclusive(self._con, self._reopen) as alone:
             return alone
 
     def vacuum(self, timeout: float) -> None:
@@ -283,34 +286,10 @@ class Connection:
         old.close()
         self._reopened += 1
 
-    @contextmanager
-    def _exclusive(self) -> Iterator[bool]:
-        """Take the lock that closing takes. It is given only if nobody else has the WAL open."""
-        self._con.execute("PRAGMA main.locking_mode = EXCLUSIVE")
-        alone = False
-        try:
-            with failures.unless_busy():
-                self._con.execute("BEGIN IMMEDIATE")
-                self._con.rollback()
-                alone = True
-            if alone:
-                yield True
-        finally:
-            if alone:
-                self._con.execute("PRAGMA main.locking_mode = NORMAL")
-                self._con.execute("PRAGMA data_version").fetchone()  # The next read unlocks.
-            else:
-                # A refused attempt can leave a PENDING lock, which keeps every new connection out
-                # and which only closing gives up.
-                self._reopen()
-        if not alone:
-            yield False
-
     def _checkpoint(self, mode: str) -> bool:
-        with failures.unless_busy():
-            busy, frames, copied = self._con.execute(f"PRAGMA wal_checkpoint({mode})").fetchone()
-            return not busy and frames == copied
-        return False
+        cursor = locks.attempt(self._con, f"PRAGMA wal_checkpoint({mode})", is_last=False)
+        busy, frames, copied = cursor.fetchone() if cursor else (True, 0, 0)
+        return not busy and frames == copied
 
     def _create(self) -> None:
         with self._translated():
@@ -341,19 +320,19 @@ class Connection:
         return version
 
     def _retry_while_busy(self, statement: str, timeout: float | None = None) -> Any:
-        for is_last in _attempts(self.timeout if timeout is None else timeout):
-            if cursor := self._try(statement, is_last):
-                return cursor.fetchone()
-        raise AssertionError("the last attempt returns or raises")
+        return locks.retry_while_busy(self._con, statement, self._or_default(timeout))
 
-    def _try(self, statement: str, is_last: bool) -> sqlite3.Cursor | None:
-        """None if another program's lock is in the way, and there will be another attempt."""
+    def _or_default(self, timeout: float | None) -> float:
+        return self.timeout if timeout is None else timeout
+
+    @contextmanager
+    def _lock_within(self, timeout: float | None) -> Iterator[None]:
+        if not self._lock.acquire(timeout=-1 if timeout is None else timeout):
+            raise LockedError(self.path, f"in use by another thread for over {timeout:g} seconds")
         try:
-            return self._con.execute(statement)
-        except sqlite3.OperationalError as error:
-            if is_last or not failures.is_busy(error):
-                raise
-            return None
+            yield
+        finally:
+            self._lock.release()
 
     @contextmanager
     def _translated(self, timeout: float | None = None) -> Iterator[None]:
@@ -370,7 +349,7 @@ class Connection:
             if failures.code(error) == sqlite3.SQLITE_INTERRUPT:
                 raise  # For `time_limit`.
             if failures.is_busy(error):
-                waited = self.timeout if timeout is None else timeout
+                waited = self._or_default(timeout)
                 cause = f"locked by another program for more than {waited:g} seconds"
                 raise LockedError(self.path, cause) from error
             self._refused = True
@@ -381,17 +360,6 @@ class Connection:
             # SQLite quoted a damaged schema in its error, and Python could not read that.
             self._refused = True
             raise FileError(self.path, failures.CORRUPT) from error
-
-
-def _attempts(timeout: float) -> Iterator[bool]:
-    """Pauses between attempts at a lock, and says of each whether it is the last."""
-    # SQLite's own busy handler backs off to 100 ms, which starves us beside an app that writes
-    # constantly, and it cannot be interrupted by Ctrl-C.
-    deadline = time.monotonic() + timeout
-    while time.monotonic() < deadline:
-        yield False
-        time.sleep(random.uniform(0.0002, 0.002))
-    yield True
 
 
 def _open(path: str, options: str) -> sqlite3.Connection:

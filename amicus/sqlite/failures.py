@@ -1,8 +1,6 @@
 """SQLite's errors, in words that name the cause and quote nobody's text."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 CORRUPT = "the database is corrupt or truncated"
 
@@ -29,13 +27,3 @@ def cause(error: sqlite3.Error) -> str:
     if str(error).startswith("Could not decode"):  # That message quotes the cell.
         return "holds text that is not valid UTF-8"
     return _CAUSES.get(code(error), str(error))
-
-
-@contextmanager
-def unless_busy() -> Iterator[None]:
-    """Leave the block, without an error, at a statement that meets another program's lock."""
-    try:
-        yield
-    except sqlite3.OperationalError as error:
-        if not is_busy(error):
-            raise

@@ -1,5 +1,6 @@
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -36,6 +37,23 @@ def test_a_write_can_wait_less_than_its_connection(connection):
         app("BEGIN IMMEDIATE")
         with pytest.raises(amicus.LockedError, match=r"0\.01 seconds"), connection.write(0.01):
             pytest.fail("got the lock")
+
+
+def test_a_read_with_a_timeout_waits_for_neither_a_thread_nor_a_program(user):
+    user.sql("PRAGMA journal_mode = DELETE")
+    with Connection(user.path) as connection, other_program(user.path) as app:
+
+        def read():
+            with connection.read(0) as con:
+                return con.execute("SELECT count(*) FROM amicus_usage").fetchone()
+
+        with ThreadPoolExecutor() as pool, connection.one_thread():
+            assert "another thread" in str(pool.submit(read).exception(10))
+        app("BEGIN EXCLUSIVE")
+        with pytest.raises(amicus.LockedError, match="another program"):
+            read()
+        app("COMMIT")
+        assert read() == (0,)
 
 
 def test_checking_the_pages_leaves_the_write_lock_free(connection):
