@@ -52,6 +52,7 @@ def conversation() -> str:
         thread=thread,
         messages=session.messages[start:],
         found=found,
+        search=request.args.get("search", ""),
         earlier=start,
         next_limit=len(session.messages) - start + MESSAGES_AT_ONCE,
         chapter=_chapter(thread),

@@ -1,6 +1,9 @@
 """People's text as HTML. Everywhere else, the templates escape it."""
 
+import html
 import re
+from collections import deque
+from collections.abc import Sequence
 from itertools import groupby
 from string import punctuation, whitespace
 
@@ -9,13 +12,17 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
-from markupsafe import Markup
+from markupsafe import Markup, escape
+
+from amicus import Citation
+from amicus.chats import markers, matching
 
 # Markdown is slow on a pasted book, and a thread is rendered again whenever the file changes.
 PLAIN_ABOVE_CHARACTERS = 50_000
 _NESTING = 20  # The parser drops what lies deeper.
 
 _SAFE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_TAG = re.compile(r"(<[^>]*>)")  # Enough for our own HTML, where any other < or > is escaped.
 _LINE_END = re.compile(r"(?<=.)\n\Z")  # The end of a block says as much.
 _TIMES = re.compile(r"(?<=\d)\*+(?=\d)")
 _WORD = regex.compile(r"(?:([\p{Hebrew}\p{Arabic}\p{Syriac}])|\p{L})[\p{L}\p{M}]*")
@@ -27,13 +34,13 @@ class _Parser(MarkdownIt):
         return _SAFE_LINK.match(url) is not None
 
 
-def render(text: str) -> Markup:
+def render(text: str, citations: Sequence[Citation] = ()) -> Markup:
     """An answer, as Markdown unless that would lose some of it."""
     if len(text) <= PLAIN_ABOVE_CHARACTERS and text.strip(punctuation + whitespace):
-        tokens = _parser.parse(text)
+        tokens = _parser.parse(text, {"citations": citations})
         if all(token.level < _NESTING - 1 for token in tokens):
             return Markup(_parser.renderer.render(tokens, _parser.options, {}))
-    return verbatim(text)
+    return verbatim(markers.labelled(text, citations))
 
 
 def verbatim(text: str) -> Markup:
@@ -46,12 +53,34 @@ def verbatim(text: str) -> Markup:
 
 
 def marked(text: str, wanted: str) -> Markup:
-    """`text`, with each occurrence of `wanted` highlighted."""
-    parts = regex.split(f"({regex.escape(wanted)})", text, flags=regex.IGNORECASE | regex.FULLCASE)
-    return Markup().join(
-        Markup("<mark>{}</mark>").format(part) if index % 2 else part
-        for index, part in enumerate(parts)
-    )
+    """Text or our own HTML, with each match of a search highlighted, even across elements."""
+    if not wanted:
+        return escape(text)
+    parts = _TAG.split(str(escape(text)))
+    runs = [html.unescape(run) for run in parts[::2]]
+    # The line break that follows a <br> or a block keeps their words apart.
+    spans = deque(matching.find("".join(runs), wanted))
+    offset = 0
+    for index, run in enumerate(runs):
+        parts[2 * index] = _marked_run(run, offset, spans)
+        offset += len(run)
+    return Markup("".join(parts))
+
+
+def _marked_run(run: str, offset: int, spans: deque[tuple[int, int]]) -> Markup:
+    """Takes from `spans` those that end within the run, which starts at `offset`."""
+    pieces, done = [], 0
+    while spans and (start := max(spans[0][0] - offset, done)) < len(run):
+        end = spans[0][1] - offset
+        match = run[start:end]
+        # Between the rows of a table or the items of a list, an element would be out of place.
+        shown = match if match == "\n" else Markup("<mark>{}</mark>").format(match)
+        pieces += [run[done:start], shown]
+        done = end
+        if end > len(run):
+            break
+        spans.popleft()
+    return Markup().join([*pieces, run[done:]])
 
 
 def direction(text: str) -> str:
@@ -69,6 +98,22 @@ def _multiplication(state: StateInline, silent: bool) -> bool:
     if not silent:
         state.pending += stars[0]
     state.pos = stars.end()
+    return True
+
+
+def _citation(state: StateInline, silent: bool) -> bool:
+    """A marker shows as its source's label."""
+    if state.src[state.pos] != "[":
+        return False
+    bracketed = state.src[state.pos : state.src.find("]", state.pos, state.posMax) + 1]
+    marker = next(markers.find(bracketed, state.env["citations"]), None)
+    if marker is None or marker.start:
+        return False
+    if not silent:
+        state.push("cite_open", "cite", 1)
+        state.push("text", "", 0).content = f"[{marker.label}]"
+        state.push("cite_close", "cite", -1)
+    state.pos += marker.end
     return True
 
 
@@ -108,4 +153,5 @@ def _inert(token: Token) -> list[Token]:
 _parser = _Parser("js-default", {"html": False, "breaks": True, "maxNesting": _NESTING})
 _parser.disable("reference")  # It would hide a line such as "[1]: https://...".
 _parser.inline.ruler.before("emphasis", "multiplication", _multiplication)
+_parser.inline.ruler.before("link", "citation", _citation)
 _parser.core.ruler.push("adapt", _adapt)

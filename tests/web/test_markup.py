@@ -1,3 +1,5 @@
+import re
+from html import unescape
 from html.parser import HTMLParser
 
 import pytest
@@ -67,6 +69,19 @@ def test_an_answer_of_markup_alone_is_not_an_empty_bubble(text):
 
 def test_a_search_term_is_marked_literally_in_any_case():
     assert markup.marked("<b> ΛΌΓΟΣ. λόγος!", "λόγος.") == "&lt;b&gt; <mark>ΛΌΓΟΣ.</mark> λόγος!"
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join), st.sampled_from(PIECES))
+def test_marking_adds_marks_and_changes_nothing_else(text, wanted):
+    shown = markup.render(text)
+    unmarked = re.sub("</?mark>", "", markup.marked(shown, wanted))
+    assert elements(unmarked) == elements(shown)
+    assert unescape(unmarked) == unescape(str(shown))
+
+
+def test_a_match_is_marked_across_lines_and_list_items():
+    html = markup.marked(markup.render("- one\n  two\n- *three* four"), "one two three")
+    assert re.findall("<mark>(.*?)</mark>", html, re.DOTALL) == ["one", "\ntwo", "three"]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import * as place from "./place.js";
 import { Region } from "./region.js";
 import { read } from "./server.js";
 import * as sidebar from "./sidebar.js";
-import { refreshNow } from "./watch.js";
+import { refreshNow, refreshPart } from "./watch.js";
 
 const CONTROLS = "article :is(a, button, summary)";
 
@@ -18,6 +18,7 @@ const pane = thread.element;
 const places = new Map();
 
 let query = { id: null };
+let search = ""; // Not in the address, where the browser's history would keep it.
 let arriving = false;
 
 /** Call before the conversation is hidden or replaced. */
@@ -46,7 +47,7 @@ export async function refresh() {
   if (id === null || id === address.NEW_CHAT) return;
   rememberPlace();
   try {
-    await thread.load({ ...query, first: places.get(id)?.first ?? "" }, (change) => {
+    await thread.load({ ...query, search, first: places.get(id)?.first ?? "" }, (change) => {
       rememberPlace();
       showOnly("thread");
       composer.open(id);
@@ -83,7 +84,9 @@ function showOnly(name) {
 
 function arrive() {
   arriving = false;
-  pane.querySelector(".found")?.scrollIntoView();
+  const match = pane.querySelector(".found mark");
+  if (match) match.scrollIntoView({ block: "center" });
+  else pane.querySelector(".found")?.scrollIntoView();
   if (thread.child("none")) composer.focus();
   else if (focusIsLost()) pane.querySelector("h1").focus({ preventScroll: true });
 }
@@ -118,6 +121,15 @@ thread.onAction({
 
   "follow-up": (button) => composer.suggest(button.textContent),
 });
+
+sidebar.onFollow((link, searchText) => {
+  search = searchText;
+  if (link.hash !== location.hash) return;
+  arriving = true; // The address stays the same, so nothing else will go there.
+  refreshPart(refresh);
+});
+
+place.holdEnd(pane);
 
 composer.onAdded(({ id, storedId }) => {
   if (id === query.id) {

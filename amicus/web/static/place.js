@@ -8,8 +8,7 @@ export function measure(pane) {
   const messages = [...pane.querySelectorAll("article")];
   if (!(messages.length && pane.offsetParent)) return null;
   const first = messages[0].dataset.id;
-  const atEnd = pane.scrollHeight - pane.scrollTop - pane.clientHeight < NEAR_END_PX;
-  if (atEnd && !holdsSelection(pane)) return { first };
+  if (fromEnd(pane) < NEAR_END_PX && !holdsSelection(pane)) return { first };
   const top = messages.findLast((each) => offset(pane, each) <= 0) ?? messages[0];
   return { first, message: top.dataset.id, offset: offset(pane, top) };
 }
@@ -20,7 +19,21 @@ export function restore(pane, place) {
   if (Math.abs(distance) >= 1) pane.scrollTop += distance; // Any write would stop a glide.
 }
 
-export function find(pane, messageId) {
+/** A banner, a growing message box or a phone's keyboard must not push the end out of sight. */
+export function holdEnd(pane) {
+  let height = 0;
+  new ResizeObserver(() => {
+    const lost = height - pane.clientHeight;
+    if (lost > 0 && pane.offsetParent && fromEnd(pane) - lost < NEAR_END_PX) pane.scrollTop += lost;
+    height = pane.clientHeight;
+  }).observe(pane);
+}
+
+function fromEnd(pane) {
+  return pane.scrollHeight - pane.scrollTop - pane.clientHeight;
+}
+
+function find(pane, messageId) {
   return [...pane.querySelectorAll("article")].find(({ dataset }) => dataset.id === messageId);
 }
 

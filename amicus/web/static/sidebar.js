@@ -49,6 +49,14 @@ export function focus(threadId = null) {
   (link ?? all[0] ?? create).focus();
 }
 
+/** Calls `listener(link, searchText)` for a click on a thread or a hit. */
+export function onFollow(listener) {
+  list.element.addEventListener("click", ({ target }) => {
+    const link = target.closest("a");
+    if (link) listener(link, link.dataset.search ?? "");
+  });
+}
+
 function links() {
   return [...list.element.querySelectorAll("a")];
 }
@@ -69,7 +77,7 @@ function restart() {
 
 list.onAction({ more: showMore });
 
-list.element.addEventListener("click", ({ target }) => (followed = target.closest("a")));
+onFollow((link) => (followed = link));
 
 list.element.addEventListener("keydown", (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
