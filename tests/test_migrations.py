@@ -15,6 +15,7 @@ RELEASED = {
     "001_app_tables": "248d668f5bd3e03c",
     "002_pipeline_tables": "25ad22b6ba1f0c54",
     "003_session_tables": "99d8bad07f4be169",
+    "004_message_forms": "43750e49fba6a89f",
 }
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import datetime
-from typing import Self
+from typing import Any, Self
 from uuid import uuid4
+
+from amicus.chats import forms, tool_calls
 
 APP_ROLES = ("user", "assistant")
 
@@ -52,7 +54,11 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class ChatMessage:
-    """A message of a session, in any role. It stays the same message while its id does."""
+    """A message of a session, in any role. It stays the same message while its id does.
+
+    `content` is its words. `form` is the rest of what `from_openai` was given, such as tool calls
+    and images: carry it along, and read it with `to_openai`.
+    """
 
     role: str
     content: str
@@ -61,10 +67,22 @@ class ChatMessage:
     citations: Sequence[Citation] = ()
     follow_ups: Sequence[str] = ()
     created_at: datetime | None = None
+    form: str | None = None
 
     def __post_init__(self) -> None:
         _freeze(self, "citations")
         _freeze(self, "follow_ups")
+
+    @classmethod
+    def from_openai(cls, message: object, *, message_id: str | None = None) -> Self:
+        """From a chat-completions message or Responses item: a dictionary, or a client's object."""
+        role, words, form = forms.split(message)
+        key = new_id() if message_id is None else message_id
+        return cls(role, words, message_id=key, form=form)
+
+    def to_openai(self) -> dict[str, Any]:
+        """What `from_openai` was given, with the message's present role and words."""
+        return forms.join(self.role, self.content, self.form)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -81,14 +99,33 @@ class ChatSession:
     updated_at: datetime | None = None
     # Lets `save` tell a title that the caller changed from one that is merely out of date.
     _loaded_title: str | None = field(default=None, repr=False, compare=False)
+    # The messages that `load(last=N)` gave, which are all that a save may remove. None if whole.
+    _loaded_ids: frozenset[str] | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         _freeze(self, "messages")
 
     def with_message(self, message: ChatMessage) -> Self:
         """A copy with `message` at the end, or in the place of the one that has its id."""
+        if self.messages and self.messages[-1].message_id == message.message_id:
+            # A streaming reply comes here for every token.
+            return replace(self, messages=tuple(self.messages[:-1]) + (message,))  # noqa: RUF005
         by_id = {each.message_id: each for each in (*self.messages, message)}
         return replace(self, messages=tuple(by_id.values()))
+
+    def to_openai(self, *, paired: bool = False) -> list[dict[str, Any]]:
+        """The messages, as an API takes them.
+
+        `paired` leaves out each tool call that lacks its result and each result that lacks its
+        call, as after `load(last=N)` or a crash. An API would refuse those.
+        """
+        items = [message.to_openai() for message in self.messages]
+        return list(tool_calls.paired(items)) if paired else items
+
+
+def is_visible(message: ChatMessage) -> bool:
+    """Whether it belongs in the app's table, where an API's turn with no words would be blank."""
+    return message.role in APP_ROLES and (message.form is None or bool(message.content.strip()))
 
 
 def _freeze(owner: object, name: str) -> None:

@@ -1,11 +1,12 @@
 """Where a session's messages go among the stored ones, and when they are dated. No SQL here."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from datetime import datetime
+from itertools import takewhile
 
-from amicus.chats.models import APP_ROLES, ChatMessage
+from amicus.chats.models import ChatMessage, is_visible
 
 
 def merge(stored: Sequence[ChatMessage], given: Sequence[ChatMessage]) -> list[ChatMessage]:
@@ -35,6 +36,17 @@ def merge(stored: Sequence[ChatMessage], given: Sequence[ChatMessage]) -> list[C
     return list(merged.values())
 
 
+def replace_part(
+    stored: Sequence[ChatMessage], given: Sequence[ChatMessage], loaded_ids: Set[str]
+) -> list[ChatMessage]:
+    """`given` in the place of the messages that were loaded. All others stay."""
+    known = {message.message_id for message in stored}
+    ours = loaded_ids | {message.message_id for message in given}
+    before = list(takewhile(lambda message: message.message_id not in ours, stored))
+    after = [message for message in stored[len(before) :] if message.message_id not in ours]
+    return merge([*before, *(m for m in given if m.message_id in known), *after], given)
+
+
 def dated(
     wanted: Sequence[ChatMessage], stored: Sequence[ChatMessage], default: datetime
 ) -> list[ChatMessage]:
@@ -47,13 +59,13 @@ def dated(
     ceiling = None
     for message in reversed(wanted):
         ceilings.append(ceiling)
-        if message.role in APP_ROLES:
+        if is_visible(message):
             ceiling = kept.get(message.message_id, ceiling)
 
     result = []
     floor = None
     for message, ceiling in zip(wanted, reversed(ceilings), strict=True):
-        visible = message.role in APP_ROLES
+        visible = is_visible(message)
         if moment := kept.get(message.message_id):
             if visible and floor and moment < floor.replace(microsecond=0):
                 moment = floor

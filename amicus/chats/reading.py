@@ -2,17 +2,18 @@
 
 import json
 import logging
+import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import Any, TypeVar
 
 from amicus import times
-from amicus.chats import cells, validation
-from amicus.chats.models import ChatMessage, ChatSession, Message, Thread
+from amicus.chats import cells, forms, validation
+from amicus.chats.models import APP_ROLES, ChatMessage, ChatSession, Message, Thread, is_visible
 from amicus.errors import NotFoundError
 from amicus.sqlite.connection import Connection
 
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Row = tuple[Any, ...]
+_Found = tuple[bool, Message]  # Whether the row is in the app's table, and the row.
 
 # Columns carry their table's name, so that SQLite's error for a missing one names both.
 _THREADS = """
@@ -53,8 +55,25 @@ SELECT
     message_id, thread_id, role, content, citations_json, follow_ups_json, created_at,
     after_message_id
 FROM amicus_pipeline_messages
-WHERE thread_id = ?
-ORDER BY position"""
+WHERE thread_id = ?"""
+
+_NEWEST_TIMES = """
+SELECT amicus_messages.created_at, rowid FROM amicus_messages WHERE thread_id = ?
+ORDER BY created_at DESC, rowid DESC LIMIT ?"""
+
+# A side message is adrift once the app has deleted the message that it followed.
+_ANY_ADRIFT = """
+SELECT 1 FROM amicus_pipeline_messages AS side
+WHERE
+    thread_id = ? AND created_at >= ? AND after_message_id IS NOT NULL
+    AND NOT EXISTS (SELECT 1 FROM amicus_messages WHERE message_id = side.after_message_id)
+LIMIT 1"""
+
+_FORMS = "SELECT message_id, form_json FROM amicus_pipeline_forms WHERE thread_id = ?"
+
+# The app's spelling and ours, in which the index's order is the order of time.
+_SORTABLE_TIME = re.compile(rb"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?")
+_TO_THE_SECOND = len("2026-12-20 12:00:00")
 
 
 def no_thread(thread_id: str) -> NotFoundError:
@@ -73,6 +92,7 @@ class Reader:
         self._con = con
         self._tables = tables
         self._has_side = "amicus_pipeline_sessions" in tables
+        self._has_side_messages = "amicus_pipeline_messages" in tables
 
     def exists(self, thread_id: str) -> bool:
         """True for a bad row too, which `thread` leaves out."""
@@ -112,20 +132,59 @@ class Reader:
             rows = [row for row in rows if matching(row[3].decode(errors="replace"))]
         return sorted(_good(rows, _message, "amicus_messages"), key=_second)
 
-    def session(self, thread: Thread) -> ChatSession:
+    def session(self, thread: Thread, last: int | None = None) -> ChatSession:
+        messages = self.history(thread.thread_id, last)
         query = "SELECT updated_at FROM amicus_pipeline_sessions WHERE thread_id = ?"
         saved = fetch(self._con, query, thread.thread_id) if self._has_side else []
         return ChatSession(
             id=thread.thread_id,
             title=thread.title,
-            messages=[_chat_message(each) for each in self._all_messages(thread.thread_id)],
+            messages=messages,
             model=thread.model,
             provider=thread.provider,
             chapter_ref=thread.chapter_ref,
             created_at=thread.created_at,
             updated_at=max([thread.last_message_at, *(instant(at) for (at,) in saved if at)]),
             _loaded_title=thread.title,
+            _loaded_ids=None if last is None else frozenset(m.message_id for m in messages),
         )
+
+    def history(self, thread_id: str, last: int | None = None) -> list[ChatMessage]:
+        """The thread's messages of every kind, or its `last` few without reading the others."""
+        messages = None if last is None else self._last_messages(thread_id, last)
+        if messages is None:
+            messages = self._all_messages(thread_id)
+            if last is not None:
+                messages = messages[max(len(messages) - last, 0) :]
+        rows: list[Row] = []
+        if "amicus_pipeline_forms" in self._tables:
+            if last is None:
+                rows = fetch(self._con, _FORMS, thread_id)
+            else:
+                query = f"{_FORMS} AND message_id = ?"
+                for _, message in messages:
+                    rows += fetch(self._con, query, thread_id, message.message_id)
+        found = dict(_good(rows, _form, "amicus_pipeline_forms"))
+        return [_chat_message(m, found.get(m.message_id), in_app) for in_app, m in messages]
+
+    def ending(self, thread_id: str, message_ids: Iterable[str] = ()) -> list[ChatMessage]:
+        """Enough of the thread's end to append to it, or to change those of these that it holds.
+
+        That is all of it, or from a visible message that comes before them.
+        """
+        needed = {key for key in message_ids if self.holds(thread_id, key)}
+        count = len(needed) + 2
+        while len(messages := self.history(thread_id, count)) == count:
+            messages = list(dropwhile(lambda message: not is_visible(message), messages))
+            if messages and needed <= {message.message_id for message in messages[1:]}:
+                break
+            count *= 4
+        return messages
+
+    def holds(self, thread_id: str, message_id: str) -> bool:
+        query = "SELECT 1 FROM {} WHERE thread_id = ? AND message_id = ?"
+        tables = self._tables & {"amicus_messages", "amicus_pipeline_messages"}
+        return any(fetch(self._con, query.format(t), thread_id, message_id) for t in tables)
 
     def is_untitled(self, thread_id: str) -> bool:
         query = "SELECT 1 FROM amicus_pipeline_sessions WHERE thread_id = ? AND untitled"
@@ -137,25 +196,71 @@ class Reader:
         select = _THREADS.format(side="amicus_pipeline_sessions" if self._has_side else _NO_SIDE)
         return _good(fetch(self._con, f"{select} {clause}", *parameters), _thread, "amicus_threads")
 
-    def _all_messages(self, thread_id: str) -> list[Message]:
+    def _all_messages(self, thread_id: str) -> list[_Found]:
         visible = self.messages(thread_id)
-        if not self._has_side:
-            return visible
-        anchors = {None, *(message.message_id for message in visible)}
         following: dict[str | None, list[Message]] = defaultdict(list)
-        rows = fetch(self._con, _SIDE_MESSAGES, thread_id)
+        rows = self._side_rows("ORDER BY position", thread_id)
         for anchor, message in _good(rows, _side_message, "amicus_pipeline_messages"):
-            if anchor not in anchors:  # The app removed that message: go by time instead.
-                earlier = (m.message_id for m in visible[::-1] if _second(m) <= _second(message))
-                anchor = next(earlier, None)
             following[anchor].append(message)
-        merged = following[None]
+        # Where the app removed the message that they followed, they go by time instead.
+        adrift = following.keys() - {None, *(message.message_id for message in visible)}
+        for anchor in sorted(adrift, key=lambda key: (following[key][0].created_at, key)):
+            for message in following.pop(anchor):
+                earlier = (m.message_id for m in visible[::-1] if _second(m) <= _second(message))
+                following[next(earlier, None)].append(message)
+        merged = [(False, message) for message in following[None]]
         for message in visible:
-            merged += [message, *following.get(message.message_id, ())]
+            merged.append((True, message))
+            merged += [(False, side) for side in following.get(message.message_id, ())]
         return merged
 
+    def _last_messages(self, thread_id: str, count: int) -> list[_Found] | None:
+        """None where the indexes cannot tell, and only reading the whole thread can."""
+        if not count:
+            return []
+        if (visible := self._last_visible(thread_id, count)) is None:
+            return None
+        found: list[_Found] = []
+        clause = "AND after_message_id IS ? ORDER BY position DESC LIMIT ?"
+        for anchor in (*reversed(visible), None):
+            key = anchor.message_id if anchor else None
+            rows = self._side_rows(clause, thread_id, key, count - len(found))
+            side = list(_good(rows, _side_message, "amicus_pipeline_messages"))
+            if len(side) < len(rows):
+                return None
+            found += [(False, message) for _, message in side]
+            found += [(True, anchor)] if anchor else []
+            if len(found) >= count:
+                break
+        since = times.to_app(_second(anchor)) if anchor else ""
+        if self._has_side_messages and fetch(self._con, _ANY_ADRIFT, thread_id, since):
+            return None
+        return found[:count][::-1]
 
-def fetch(con: sqlite3.Connection, query: str, *parameters: str) -> list[Row]:
+    def _last_visible(self, thread_id: str, count: int) -> list[Message] | None:
+        if "amicus_messages" not in self._tables:
+            return None
+        newest = fetch(self._con, _NEWEST_TIMES, thread_id, count)
+        if not all(isinstance(at, bytes) and _SORTABLE_TIME.fullmatch(at) for at, _ in newest):
+            return None
+        rowids = [rowid for _, rowid in newest]
+        second = newest[-1][0][:_TO_THE_SECOND] if newest else b""
+        if any(at.startswith(second) and at != second for at, _ in newest):
+            # Within a second the order is that of arrival, but the index goes by the fraction.
+            query = "SELECT rowid FROM amicus_messages WHERE thread_id = ? AND created_at >= ?"
+            rowids = [rowid for (rowid,) in fetch(self._con, query, thread_id, second.decode())]
+        query = f"{_MESSAGES} WHERE rowid IN (SELECT value FROM json_each(?)) ORDER BY rowid"
+        rows = fetch(self._con, query, json.dumps(rowids))
+        messages = sorted(_good(rows, _message, "amicus_messages"), key=_second)
+        return messages[-count:] if len(messages) == len(rows) else None
+
+    def _side_rows(self, clause: str, *parameters: str | int | None) -> list[Row]:
+        if not self._has_side_messages:
+            return []
+        return fetch(self._con, f"{_SIDE_MESSAGES} {clause}", *parameters)
+
+
+def fetch(con: sqlite3.Connection, query: str, *parameters: str | int | None) -> list[Row]:
     """Text arrives as bytes, so that one cell of invalid UTF-8 cannot fail the whole query."""
     factory, con.text_factory = con.text_factory, bytes
     try:
@@ -224,7 +329,15 @@ def _json_cell(
         return ()
 
 
-def _chat_message(message: Message) -> ChatMessage:
+def _form(row: Row) -> tuple[str, str]:
+    message_id, form = map(_text, row)
+    forms.parse(form)
+    return message_id, form
+
+
+def _chat_message(message: Message, form: str | None, in_app: bool) -> ChatMessage:
+    if form is None and not in_app and message.role in APP_ROLES:
+        form = forms.wordless(message.role)  # Its own is damaged, and it must not turn visible.
     return ChatMessage(
         message.role,
         message.content,
@@ -232,6 +345,7 @@ def _chat_message(message: Message) -> ChatMessage:
         citations=message.citations,
         follow_ups=message.follow_ups,
         created_at=message.created_at,
+        form=form,
     )
 
 

@@ -6,7 +6,7 @@ import os
 from amicus.chats import exporting, importing, reading, saving, validation, wiping
 from amicus.chats.autosave import Autosaver, OnError
 from amicus.chats.importing import ImportReport
-from amicus.chats.models import ChatSession, Thread
+from amicus.chats.models import ChatMessage, ChatSession, Thread
 from amicus.chats.reading import Reader, snapshot
 from amicus.chats.store import ChatStore
 
@@ -23,7 +23,7 @@ class SessionStore:
         """Add new messages and update changed ones. Returns the session as it is now stored.
 
         Stored messages that `session` lacks are kept. `replace` removes them, and stores the
-        session's order.
+        session's order; of a session from `load(last=N)`, it removes only what was loaded.
         """
         session = validation.session(session)
         self._autosavers.flush(session.id)
@@ -34,10 +34,30 @@ class SessionStore:
             wiping.empty_wal(self._connection)
         return stored
 
-    def load(self, session_id: str) -> ChatSession | None:
+    def append(self, session_id: str, *messages: ChatMessage) -> tuple[ChatMessage, ...]:
+        """Add messages after all that is stored, starting the session if it is new.
+
+        Returns them as stored. Repeating the call with the same messages is harmless.
+        """
+        session = validation.session(ChatSession(id=session_id, messages=messages))
+        if not messages:
+            return ()
+        self._autosavers.flush(session.id)
+        return saving.append(self._connection, session)
+
+    def pop(self, session_id: str) -> ChatMessage | None:
+        """Remove and return the last message, of any role. None if there is none."""
+        self._autosavers.flush(validation.identifier(session_id, "session_id"))
+        if message := saving.pop(self._connection, session_id):
+            wiping.empty_wal(self._connection)
+        return message
+
+    def load(self, session_id: str, last: int | None = None) -> ChatSession | None:
+        """The session, or None. With `last`, only that many messages from its end are read."""
+        last = None if last is None else validation.count(last, "last")
         with snapshot(self._connection) as reader:
             thread = reader.thread(validation.identifier(session_id, "session_id"))
-            return None if thread is None else reader.session(thread)
+            return None if thread is None else reader.session(thread, last)
 
     def list(self, limit: int | None = None, offset: int = 0) -> builtins.list[ChatSession]:
         """Whole sessions, latest update first. For a menu, `db.chats.list_threads` is lighter."""

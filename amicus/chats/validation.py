@@ -6,13 +6,16 @@ from dataclasses import replace
 from datetime import datetime
 
 from amicus import limits, times
+from amicus.chats import forms
 from amicus.chats.models import APP_ROLES, ChatMessage, ChatSession, Citation
 from amicus.errors import InvalidInputError, LimitError
+
+FORM_BYTES = 8 * limits.MESSAGE_BYTES  # Room for photographs, which APIs take as base64.
 
 _OLD_CHAPTER_REF = re.compile(r"\A(\w+):(\d+)\Z")
 
 
-def text(value: object, name: str) -> str:
+def text(value: object, name: str, limit: int = limits.MESSAGE_BYTES) -> str:
     """Half a surrogate pair, which a stream cut mid-emoji leaves behind, becomes U+FFFD."""
     if not isinstance(value, str):
         raise wrong_type(name, "text", value)
@@ -21,8 +24,8 @@ def text(value: object, name: str) -> str:
     except UnicodeEncodeError:
         value = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         size = len(value.encode())
-    if size > limits.MESSAGE_BYTES:
-        raise _too_large(name)
+    if size > limit:
+        raise _too_large(name, limit)
     return value
 
 
@@ -71,12 +74,21 @@ def body(
 
 
 def message(value: object) -> ChatMessage:
+    if isinstance(value, dict):
+        raise InvalidInputError(
+            "a message must be a ChatMessage, not dict; ChatMessage.from_openai makes one"
+        )
     if not isinstance(value, ChatMessage):
         raise wrong_type("a message", "a ChatMessage", value)
     role = identifier(value.role, "role")
     if role.strip().lower() in APP_ROLES:  # Else `User` would be hidden from the app.
         role = role.strip().lower()
     content, citations, follow_ups = body(value.content, value.citations, value.follow_ups)
+    form = None
+    if value.form is not None:
+        form = text(value.form, "what a message holds beside its words", FORM_BYTES)
+        # Split again, so that the stored form fits words that have changed.
+        role, content, form = forms.split(forms.join(role, content, form))
     return ChatMessage(
         role,
         content,
@@ -84,6 +96,7 @@ def message(value: object) -> ChatMessage:
         citations=citations,
         follow_ups=follow_ups,
         created_at=_second(value.created_at, "created_at"),
+        form=form,
     )
 
 
@@ -146,5 +159,5 @@ def _second(value: object, name: str) -> datetime | None:
     return times.resolve(value)
 
 
-def _too_large(name: str) -> LimitError:
-    return LimitError(f"{name} is over the limit of {limits.MESSAGE_BYTES // 2**20} MiB")
+def _too_large(name: str, limit: int = limits.MESSAGE_BYTES) -> LimitError:
+    return LimitError(f"{name} is over the limit of {limit // 2**20} MiB")

@@ -6,8 +6,12 @@ from datetime import datetime
 
 from amicus import times
 from amicus.chats import cells, titles
-from amicus.chats.models import APP_ROLES, ChatMessage, Message, Thread
+from amicus.chats.models import ChatMessage, Message, Thread, is_visible
 from amicus.errors import ConflictError
+
+_Place = tuple[
+    str | None, int
+]  # The visible message that a side message follows, and its position.
 
 _INSERT_MESSAGE = """
 INSERT INTO amicus_messages (
@@ -23,6 +27,16 @@ INSERT OR REPLACE INTO amicus_pipeline_messages (
     :thread_id, :message_id, :after_message_id, :position,
     :role, :content, :citations_json, :follow_ups_json, :created_at
 )"""
+
+_SIDE_PLACE = """
+SELECT after_message_id, position FROM amicus_pipeline_messages
+WHERE thread_id = ? AND message_id = ?"""
+
+_PUT_FORM = """
+INSERT OR REPLACE INTO amicus_pipeline_forms (thread_id, message_id, app_message_id, form_json)
+VALUES (?, ?, ?, ?)"""
+
+_DELETE_FORM = "DELETE FROM amicus_pipeline_forms WHERE thread_id = ? AND message_id = ?"
 
 # Within a second, the rowid is the order of arrival.
 _MOVE_TO_END = """
@@ -83,10 +97,16 @@ def write_messages(
     stored: Sequence[ChatMessage],
     wanted: Sequence[ChatMessage],
 ) -> None:
-    """Turn the thread's `stored` messages into the dated `wanted` ones, and touch no other row."""
+    """Turn the thread's `stored` messages into the dated `wanted` ones, and touch no other row.
+
+    Both may be just the thread's end, if they start with the same visible message.
+    """
     if list(stored) != list(wanted):
-        _write_visible(con, thread_id, _visible(stored), _visible(wanted))
-        _write_side(con, thread_id, stored, wanted)
+        places = _side_places(con, thread_id, stored)
+        in_app = [message for message in stored if message.message_id not in places]
+        _write_visible(con, thread_id, in_app, _visible(wanted))
+        _write_side(con, thread_id, stored, wanted, places)
+        _write_forms(con, thread_id, stored, wanted, places)
     for message in wanted:
         if message.role == "user" and (title := titles.shorten(message.content)):
             titles.suggest(con, thread_id, title)
@@ -98,7 +118,7 @@ def last_visible_time(messages: Sequence[ChatMessage]) -> datetime | None:
 
 
 def _visible(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
-    return [message for message in messages if message.role in APP_ROLES]
+    return [message for message in messages if is_visible(message)]
 
 
 def _columns(message: Message | ChatMessage) -> dict[str, str | None]:
@@ -136,6 +156,8 @@ def _update(con: sqlite3.Connection, old: ChatMessage, new: ChatMessage) -> None
     # Column by column, so that a JSON cell of the app's keeps what we could not read in it.
     before = _columns(old)
     changed = {name: value for name, value in _columns(new).items() if value != before[name]}
+    if not changed:
+        return
     assignments = ", ".join(f"{name} = ?" for name in changed)
     con.execute(
         f"UPDATE amicus_messages SET {assignments} WHERE message_id = ?",
@@ -143,26 +165,30 @@ def _update(con: sqlite3.Connection, old: ChatMessage, new: ChatMessage) -> None
     )
 
 
+def _side_places(
+    con: sqlite3.Connection, thread_id: str, stored: Sequence[ChatMessage]
+) -> dict[str, _Place]:
+    # Looked up, since a message that the app has emptied is no longer visible but is still its row.
+    keys = (message.message_id for message in stored if not is_visible(message))
+    return {key: place for key in keys for place in con.execute(_SIDE_PLACE, (thread_id, key))}
+
+
 def _write_side(
     con: sqlite3.Connection,
     thread_id: str,
     stored: Sequence[ChatMessage],
     wanted: Sequence[ChatMessage],
+    places: dict[str, _Place],
 ) -> None:
-    unclaimed = {m.message_id: m for m in stored if m.role not in APP_ROLES}
-    query = (
-        "SELECT message_id, after_message_id, position FROM amicus_pipeline_messages"
-        " WHERE thread_id = ?"
-    )
-    places = {key: place for key, *place in con.execute(query, (thread_id,))}
+    unclaimed = {m.message_id: m for m in stored if m.message_id in places}
     anchor, position = None, 0
     for message in wanted:
         key = message.message_id
-        if message.role in APP_ROLES:
+        if is_visible(message):
             anchor, position = key, 0
             continue
         position += 1
-        if unclaimed.pop(key, None) != message or places[key] != [anchor, position]:
+        if unclaimed.pop(key, None) != message or places[key] != (anchor, position):
             place = {"after_message_id": anchor, "position": position}
             keys = {"thread_id": thread_id, "message_id": key}
             con.execute(_PUT_SIDE_MESSAGE, {**keys, **place, **_columns(message)})
@@ -170,3 +196,18 @@ def _write_side(
         "DELETE FROM amicus_pipeline_messages WHERE thread_id = ? AND message_id = ?",
         ((thread_id, key) for key in unclaimed),
     )
+
+
+def _write_forms(
+    con: sqlite3.Connection,
+    thread_id: str,
+    stored: Sequence[ChatMessage],
+    wanted: Sequence[ChatMessage],
+    places: dict[str, _Place],
+) -> None:
+    before = {m.message_id: (m.message_id not in places, m.form) for m in stored if m.form}
+    after = {m.message_id: (is_visible(m), m.form) for m in wanted if m.form}
+    con.executemany(_DELETE_FORM, ((thread_id, key) for key in before.keys() - after.keys()))
+    for key, (in_app, form) in after.items():
+        if before.get(key) != (in_app, form):
+            con.execute(_PUT_FORM, (thread_id, key, key if in_app else None, form))
