@@ -124,6 +124,11 @@ def test_faith_and_works_leaves_the_apps_own_file(app_database):
 )
 def test_a_removed_session_takes_its_side_tables_with_it(db, path, remove):
     messages = [ChatMessage(role, "SECRET " * 3000) for role in ("system", "user")]
+    call = {"id": "c", "type": "function", "function": {"name": "f", "arguments": "SECRET"}}
+    messages += [
+        ChatMessage.from_openai({"role": "assistant", "content": content, "tool_calls": [call]})
+        for content in (None, "SECRET")
+    ]
     db.sessions.save(ChatSession(id="gone", model="SECRET", messages=messages))
     assert b"SECRET" in on_disk(path)
     remove(db)
