@@ -19,6 +19,7 @@ test: | $(UV)
 check: | $(UV)
 	$(RUN) ruff check
 	$(RUN) ruff format --check
+	$(RUN) lint-imports
 	$(RUN) sqlfluff lint sql
 	$(RUN) mypy
 

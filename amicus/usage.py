@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from amicus import times
+from amicus import catalog, on_demand, times
 from amicus.errors import AmicusError, InvalidInputError, QuotaError
+from amicus.profile.request import Request
 from amicus.sqlite.connection import Connection
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ ORDER BY month"""
 
 @dataclass(frozen=True, slots=True)
 class MonthlyUsage:
-    """One UTC month (`YYYY-MM`), as the last pipeline run rolled it up."""
+    """One UTC month (`YYYY-MM`), of the rollup."""
 
     month: str
     query_count: int
@@ -46,8 +47,9 @@ class MonthlyUsage:
 class UsageStore:
     """Counts queries by UTC day, as the app does."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, require_opt_in: bool) -> None:
         self._connection = connection
+        self._require_opt_in = require_opt_in
 
     def increment(self, as_of: datetime | str | None = None) -> int:
         """Count one query, and return the day's total. A bad row for the day starts again at 1."""
@@ -97,8 +99,14 @@ class UsageStore:
         first = times.resolve(as_of).date().replace(day=1)
         return sum(count for day, count in self._counts().items() if day.replace(day=1) == first)
 
-    def monthly(self) -> list[MonthlyUsage]:
-        """The stored rollup, oldest month first. A pipeline run refreshes it."""
+    def monthly(self, *, live: bool = False) -> list[MonthlyUsage]:
+        """The rollup, oldest month first: as the last run stored it or, `live`, as of now."""
+        if live:
+            request = Request(
+                times.resolve(None), catalog.bundled(), require_opt_in=self._require_opt_in
+            )
+            rows = on_demand.call("monthly_rows", self._connection, request)
+            return [MonthlyUsage(*row) for row in rows]
         with self._connection.read() as con:
             if "amicus_usage_monthly" not in self._connection.tables():
                 return []

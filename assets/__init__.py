@@ -1,1 +1,1 @@
-"""Dagster assets and checks. They are thin: the work is in `amicus.engine` and `amicus.fleet`."""
+"""Dagster assets and checks, their resource and IO manager. The work is in `amicus.fleet`."""

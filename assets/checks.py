@@ -1,55 +1,134 @@
-"""Asset checks. Those of the engine block the write-back; those on the input only warn."""
+"""Asset checks. The engine's invariants block the write-back; those on people's files only warn."""
 
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import dagster as dg
 import polars as pl
 
 from amicus.assets import metadata
-from amicus.engine.checks import CHECKS, Check
-from amicus.fleet.refresh import Refresh
+from amicus.assets.resources import Mount
+from amicus.engine.invariants import INVARIANTS, Invariant
+from amicus.fleet import tables
+from amicus.fleet.building import build
+from amicus.fleet.opening import Fleet
+from amicus.fleet.outcome import Outcome
+from amicus.userfile.targets import TARGETS
+
+Verdict = tuple[bool, dict[str, Any]]  # Whether it passed, and the details.
 
 
-def _blocking(check: Check) -> dg.AssetChecksDefinition:
-    @dg.asset_check(asset=check.table, name=check.name, description=check.claim, blocking=True)
-    def claim(refresh: dg.ResourceParam[Refresh]) -> dg.AssetCheckResult:
-        violations = refresh.violations(check)
-        return dg.AssetCheckResult(passed=not violations, metadata={"violations": violations})
-
-    return claim
-
-
-@dg.asset_check(asset="user_files", description="Every file of the source could be read.")
-def files_are_readable(refresh: dg.ResourceParam[Refresh]) -> dg.AssetCheckResult:
-    refresh.build("user_files")
-    unreadable = refresh.report.unreadable
-    return _warning(passed=not unreadable, details=metadata.failures(unreadable))
+@dataclass(frozen=True)
+class Check:
+    name: str
+    table: str
+    claim: str
+    evaluate: Callable[[Fleet], Verdict]
+    blocking: bool = False
 
 
-@dg.asset_check(asset="rejected_rows", description="No source row is of a wrong type or time.")
-def no_rows_are_left_out(refresh: dg.ResourceParam[Refresh]) -> dg.AssetCheckResult:
-    return _is_empty(refresh.table("rejected_rows"), by=["source_table", "reason"])
+def specs(mount: Mount, names: Iterable[str]) -> list[dg.AssetCheckSpec]:
+    return [
+        dg.AssetCheckSpec(
+            check.name,
+            asset=mount.key(check.table),
+            description=check.claim.format(rules=mount.rules),
+            blocking=check.blocking,
+        )
+        for name in names
+        for check in CHECKS
+        if check.table == name
+    ]
 
 
-@dg.asset_check(asset="unknown_ids", description="The catalog has every book and scholar in use.")
-def books_and_scholars_are_known(refresh: dg.ResourceParam[Refresh]) -> dg.AssetCheckResult:
-    return _is_empty(refresh.table("unknown_ids"), by=["kind"])
+def results(
+    mount: Mount, context: dg.AssetExecutionContext, fleet: Fleet
+) -> list[dg.AssetCheckResult]:
+    """Of the checks that the run selected from this step."""
+    found = []
+    for check in CHECKS:
+        if (
+            dg.AssetCheckKey(mount.key(check.table), check.name)
+            in context.selected_asset_check_keys
+        ):
+            passed, details = check.evaluate(fleet)
+            found.append(
+                dg.AssetCheckResult(
+                    passed=passed,
+                    asset_key=mount.key(check.table),
+                    check_name=check.name,
+                    severity=dg.AssetCheckSeverity["ERROR" if check.blocking else "WARN"],
+                    metadata=details,
+                )
+            )
+    return found
 
 
-def _is_empty(found: pl.DataFrame, by: list[str]) -> dg.AssetCheckResult:
-    details: dict[str, Any] = {"rows": found.height, "users": found["user_key"].n_unique()}
-    if found.height:
-        details["counts"] = metadata.table(found.group_by(by).len("rows").sort(by))
-    return _warning(passed=not found.height, details=details)
+def _holds(invariant: Invariant, fleet: Fleet) -> Verdict:
+    build(fleet, *invariant.tables)
+    violations = sum(
+        invariant.offenders(tables.StoredRows(fleet, users), fleet.request.rules).height
+        for users in tables.chunks(list(fleet.manifest.users()))
+    )
+    return not violations, {"violations": violations}
 
 
-def _warning(*, passed: bool, details: dict[str, Any]) -> dg.AssetCheckResult:
-    return dg.AssetCheckResult(passed=passed, severity=dg.AssetCheckSeverity.WARN, metadata=details)
+def _all_read(fleet: Fleet) -> Verdict:
+    build(fleet, "user_files")
+    unreadable = Outcome.of(fleet.manifest).unreadable
+    return not unreadable, metadata.failures(unreadable)
 
 
-ASSET_CHECKS = [
-    *map(_blocking, CHECKS),
-    files_are_readable,
-    no_rows_are_left_out,
-    books_and_scholars_are_known,
-]
+def _all_written(fleet: Fleet) -> Verdict:
+    unwritable = Outcome.of(fleet.manifest).unwritable
+    return not unwritable, metadata.failures(unwritable)
+
+
+def _not_shrunk(fleet: Fleet) -> Verdict:
+    build(fleet, "user_files")
+    outcome, latest = Outcome.of(fleet.manifest), fleet.manifest.latest
+    details = {"users": outcome.users, "users_before": latest.users_before}
+    gone = metadata.files("files", dict.fromkeys(latest.gone, "gone"))
+    return outcome.shrank_from is None, details | gone
+
+
+def _is_empty(table: str, by: list[str], fleet: Fleet) -> Verdict:
+    build(fleet, table)
+    found = fleet.warehouse[table].read()
+    rows = dict(found.group_by("user_key", maintain_order=True).len().iter_rows())
+    details = {"rows": found.height, "users": len(rows), **metadata.files("files", rows)}
+    if rows:
+        details["counts"] = metadata.table(found.group_by(by).agg(rows=pl.len()).sort(by))
+    return not rows, details
+
+
+CHECKS = (
+    *(Check(i.name, i.tables[0], i.claim, partial(_holds, i), blocking=True) for i in INVARIANTS),
+    Check("files_are_readable", "user_files", "Every file of the source could be read.", _all_read),
+    Check(
+        "fleet_has_not_shrunk",
+        "user_files",
+        "The source has at least nine tenths of the users that the run before found.",
+        _not_shrunk,
+    ),
+    Check(
+        "no_rows_are_left_out",
+        "rejected_rows",
+        "No source row is of a wrong type or time.",
+        partial(_is_empty, "rejected_rows", ["source_table", "reason"]),
+    ),
+    Check(
+        "books_and_scholars_are_known",
+        "unknown_ids",
+        "The catalog has every book and scholar in use.",
+        partial(_is_empty, "unknown_ids", ["kind"]),
+    ),
+    *(
+        Check(
+            "files_are_writable", t.name, "Every file that differed could be written.", _all_written
+        )
+        for t in TARGETS
+    ),
+)

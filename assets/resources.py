@@ -1,86 +1,85 @@
-"""The one resource that every asset takes: this run's `Refresh` of its source."""
+"""The resource that every asset takes, which is configuration alone, and a source's names."""
 
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import dagster as dg
 from pydantic import Field, create_model
 
-from amicus import demo, home, times
-from amicus.fleet.refresh import Options, Refresh
+from amicus.fleet.opening import Fleet, Listener, open_fleet
+from amicus.fleet.options import RunOptions
+from amicus.profile.rules import Rules
 
+USER_TAG = "amicus/user"
 _LOG_EVERY_SECONDS = 5
 
+StepContext = dg.AssetExecutionContext | dg.OpExecutionContext
 
-class SourceResource(dg.ConfigurableResource[Refresh]):
+
+class SourceResource(dg.ConfigurableResource["SourceResource"], RunOptions):
     """A user.db or a folder of them, and how to refresh it."""
 
-    source: str | None = Field(
-        default=None, description="A user.db, or a folder. Default: the demo."
-    )
-    user: str | None = Field(
-        default=None, description="Only this file: its path within the source."
-    )
-    as_of: str | None = Field(
-        default=None, description="ISO 8601, for the whole run. Default: now."
-    )
-    force: bool = Field(default=False, description="Write each profile even if it is up to date.")
-    app_compat: bool | None = Field(default=None, description="Default: what each file has stored.")
-    scripture_db: str | None = Field(default=None, description="The app's content database.")
-    workers: int | None = Field(
-        default=None, ge=1, description="Processes. Default: by size and cores."
-    )
-    scheduler: str | None = Field(
-        default=None, description="A Dask scheduler, in place of processes."
-    )
-
     @classmethod
-    def with_defaults(cls, **defaults: str | int | None) -> Self:
+    def with_defaults(cls, defaults: RunOptions) -> Self:
         """Dagster drops an instance's values once a run sets any one field. Defaults stay."""
         fields: dict[str, Any] = {
-            name: (field.annotation, Field(default=defaults[name], description=field.description))
-            for name, field in cls.model_fields.items()
-            if name in defaults
+            name: (known.annotation, Field(getattr(defaults, name), description=known.description))
+            for name, known in RunOptions.model_fields.items()
         }
         resource: Self = create_model(cls.__name__, __base__=cls, __doc__=cls.__doc__, **fields)()
         return resource
 
-    def source_path(self) -> Path:
-        if self.source:
-            return Path(self.source).expanduser()
-        return demo.ensure(home.private_folder(home.demo()))
+
+@dataclass(frozen=True)
+class Mount:
+    """One source's place in a code location. With a `name`, all that it defines is prefixed."""
+
+    name: str | None
+    rules: Rules  # For descriptions. A run reads the file itself.
+    listener: Listener = field(default_factory=Listener)  # A command's terminal.
+
+    def key(self, table: str) -> dg.AssetKey:
+        return dg.AssetKey([self.name, table] if self.name else table)
+
+    def named(self, name: str) -> str:
+        return f"{self.name}_{name}" if self.name else name
+
+    @property
+    def resource_key(self) -> str:
+        return self.named("refresh")
+
+    @property
+    def io_manager_key(self) -> str:
+        return self.named("warehouse")
+
+    def options(self, context: StepContext | dg.InitResourceContext) -> RunOptions:
+        """Run config does not pass pydantic's bounds until here."""
+        return RunOptions(**getattr(context.resources, self.resource_key).model_dump())
 
     @contextmanager
-    def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Refresh]:
-        options = Options(
-            as_of=times.resolve(self.as_of) if self.as_of else None,
-            force=self.force,
-            app_compat=self.app_compat,
-            scripture_db=Path(self.scripture_db).expanduser() if self.scripture_db else None,
-            workers=self.workers,
-            scheduler=self.scheduler,
-            user=self.user,
-        )
-        log = context.log or dg.get_dagster_logger()
-        with Refresh(self.source_path(), options, on_wait=log.info) as refresh:
-            yield refresh
+    def open(self, context: StepContext, **overrides: object) -> Iterator[Fleet]:
+        """Yield no Dagster event inside: a failure could then leave the lock with the generator."""
+        options, run = self.options(context).model_copy(update=overrides), context.run
+        if options.user is not None and USER_TAG not in run.tags:
+            context.instance.add_run_tags(run.run_id, {USER_TAG: options.user})
+        with open_fleet(options, run.root_run_id or run.run_id, self._logging(context)) as fleet:
+            yield fleet
 
+    def _logging(self, context: StepContext) -> Listener:
+        next_line = time.monotonic() + _LOG_EVERY_SECONDS
 
-@contextmanager
-def progress_in_log(context: dg.AssetExecutionContext, refresh: Refresh) -> Iterator[None]:
-    next_line = time.monotonic() + _LOG_EVERY_SECONDS
+        def warn(warning: str) -> None:
+            self.listener.warn(warning)
+            context.log.warning(warning)
 
-    def log(what: str, done: int, total: int) -> None:
-        nonlocal next_line
-        if done == total or time.monotonic() >= next_line:
-            context.log.info(f"{what}: {done:,} of {total:,} files")
-            next_line = time.monotonic() + _LOG_EVERY_SECONDS
+        def progress(what: str, done: int, total: int) -> None:
+            nonlocal next_line
+            self.listener.progress(what, done, total)
+            if done == total or time.monotonic() >= next_line:
+                context.log.info(f"{what}: {done:,} of {total:,} files")
+                next_line = time.monotonic() + _LOG_EVERY_SECONDS
 
-    refresh.listeners.append(log)
-    try:
-        yield
-    finally:
-        refresh.listeners.remove(log)
+        return Listener(context.log.info, warn, progress)

@@ -1,74 +1,93 @@
-"""Extraction, and one asset for each step of the engine."""
+"""The stored tables, as four subsettable multi-assets: extract, staging, signals and rollups."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from graphlib import TopologicalSorter
 
 import dagster as dg
 
-from amicus import times
-from amicus.assets import metadata
-from amicus.assets.resources import progress_in_log
+from amicus import code_version
+from amicus.assets import checks, metadata
+from amicus.assets.resources import Mount
+from amicus.engine import raw
 from amicus.engine.steps import STEPS, Step
-from amicus.fleet import warehouse
-from amicus.fleet.refresh import Refresh
+from amicus.fleet.building import build
+from amicus.fleet.extraction import extract
 from amicus.userfile.sources import SOURCES
 
-_EXTRACTED = [
-    dg.AssetSpec(
-        "user_files",
-        description="One row per user.db that this run read: its digests, settings and cached"
-        " rows. A file in which nothing can have changed is left unopened.",
-        kinds={"sqlite", "parquet"},
-    ),
-    *(
-        dg.AssetSpec(
-            source.name,
-            description=f"{source.description} From `{source.table}`.",
-            deps=["user_files"],
-            kinds={"sqlite", "parquet"},
-        )
-        for source in SOURCES
-    ),
-]
+Event = dg.MaterializeResult[None] | dg.AssetMaterialization | dg.AssetCheckResult
 
-
-# Ahead of the catalog's assets: whichever step is first waits for all the reading.
-@dg.multi_asset(
-    specs=_EXTRACTED, group_name="extract", can_subset=True, op_tags={"dagster/priority": 1}
+_GROUPS_OF_OP = {
+    "staging": ("catalog", "staging"),
+    "signals": ("signals",),
+    "rollups": ("rollups",),
+}
+_USER_FILES = (
+    "One row per user.db that can be read and has not opted out: the person's settings."
+    " Only files that changed are read."
 )
-def extract(
-    context: dg.AssetExecutionContext, refresh: dg.ResourceParam[Refresh]
-) -> Iterator[dg.MaterializeResult[None]]:
-    """Reads all of a file's tables in one transaction, so that they agree with each other."""
-    with progress_in_log(context, refresh):
-        refresh.build("user_files")
-    for key in (spec.key for spec in _EXTRACTED if spec.key in context.selected_asset_keys):
-        described = metadata.of_table(refresh, key.to_user_string())
-        if key == dg.AssetKey("user_files"):
-            described |= {
-                "source": dg.MetadataValue.path(refresh.source.resolve()),
-                "as_of": times.to_iso(refresh.request.as_of),
-                "left_unopened": refresh.report.found - refresh.report.opened,
-            }
-        yield dg.MaterializeResult(asset_key=key, metadata=described)
 
 
-def _asset(step: Step) -> dg.AssetsDefinition:
-    kept = " Kept for the whole fleet." if step.name in warehouse.TABLES else ""
+def table_assets(mount: Mount) -> list[dg.AssetsDefinition]:
+    described = {"user_files": _USER_FILES}
+    described |= {s.name: f"{s.description} From `{s.table}`." for s in SOURCES}
+    extracted = [
+        dg.AssetSpec(
+            mount.key(name),
+            description=description,
+            deps=[] if name == "user_files" else [mount.key("user_files")],
+            group_name=mount.named("extract"),
+            kinds={"sqlite", "parquet"},
+            code_version=raw.version(),
+        )
+        for name, description in described.items()
+    ]
+    order = TopologicalSorter({name: _inputs(step) for name, step in STEPS.items()}).static_order()
+    steps = [STEPS[name] for name in order if name in STEPS]
+    built = {
+        op: [_spec(mount, s) for s in steps if s.group in groups]
+        for op, groups in _GROUPS_OF_OP.items()
+    }
+    return [_multi_asset(mount, op, specs) for op, specs in {"extract": extracted, **built}.items()]
 
-    @dg.asset(
-        name=step.name,
-        description=step.description + kept,
-        group_name=step.group,
+
+def _spec(mount: Mount, step: Step) -> dg.AssetSpec:
+    return dg.AssetSpec(
+        mount.key(step.name),
+        description=step.described(mount.rules),
+        deps=list(map(mount.key, _inputs(step))),
+        group_name=mount.named(step.group),
         kinds={step.engine, "parquet"},
-        deps=[table.partition(".")[0] for table in step.inputs],
+        code_version=code_version.of(*step.code),
     )
-    def table(
-        context: dg.AssetExecutionContext, refresh: dg.ResourceParam[Refresh]
-    ) -> dg.MaterializeResult[None]:
-        with progress_in_log(context, refresh):  # Materialized alone, it does the reading.
-            return dg.MaterializeResult(metadata=metadata.of_table(refresh, step.name))
-
-    return table
 
 
-ASSETS = [extract, *map(_asset, STEPS.values())]
+def _inputs(step: Step) -> list[str]:
+    return [table.partition(".")[0] for table in step.inputs]
+
+
+def _multi_asset(mount: Mount, op: str, specs: Sequence[dg.AssetSpec]) -> dg.AssetsDefinition:
+    @dg.multi_asset(
+        name=mount.named(op),
+        specs=[spec.with_io_manager_key(mount.io_manager_key) for spec in specs],
+        check_specs=checks.specs(mount, (spec.key.path[-1] for spec in specs)),
+        can_subset=True,
+        required_resource_keys={mount.resource_key},
+    )
+    def tables(context: dg.AssetExecutionContext) -> Iterator[Event]:
+        selected = context.selected_asset_keys
+        names = [spec.key.path[-1] for spec in specs if spec.key in selected]
+        with mount.open(context) as fleet:
+            if op == "extract" and names:
+                extract(fleet)
+            build(fleet, *names)
+            verdicts = checks.results(mount, context, fleet)
+            events: list[Event] = [*metadata.also_built(mount, fleet, selected)]
+            for name in names:
+                events.append(
+                    dg.MaterializeResult(
+                        asset_key=mount.key(name), metadata=metadata.of_table(fleet, name)
+                    )
+                )
+        yield from (*events, *verdicts)
+
+    return tables

@@ -1,4 +1,4 @@
-"""The two assets that write to people's files. They share a step, and one transaction a file."""
+"""The assets that write to people's files. They share a step, and one transaction a file."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -7,20 +7,17 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
-from amicus.assets import metadata
-from amicus.assets.resources import progress_in_log
-from amicus.fleet.refresh import Refresh
-from amicus.userfile.stored import MONTH_COLUMNS, CacheRow
-
-PROFILE = dg.AssetKey("partner_profile_cache")
-MONTHS = dg.AssetKey("amicus_usage_monthly")
+from amicus.assets import checks, metadata
+from amicus.assets.resources import Mount
+from amicus.assets.tables import Event
+from amicus.fleet import tables
+from amicus.fleet.opening import Fleet
+from amicus.fleet.outcome import Outcome
+from amicus.fleet.write_back import write_back
+from amicus.userfile.targets import PROFILE, TARGETS, Target
 
 # A nightly run may be two hours late. Two missed nights are a failure.
 _NIGHTLY = dg.FreshnessPolicy.time_window(timedelta(hours=50), warn_window=timedelta(hours=26))
-_COLUMNS = {
-    PROFILE: metadata.columns({"id": "INTEGER"} | dict.fromkeys(CacheRow._fields, "TEXT")),
-    MONTHS: metadata.columns(dict.fromkeys(MONTH_COLUMNS, "INTEGER") | {"month": "TEXT"}),
-}
 
 
 class EveryFileFailed(dg.Failure):
@@ -29,59 +26,75 @@ class EveryFileFailed(dg.Failure):
 
 class WriteBackConfig(dg.Config):
     show_prose: bool = Field(
-        default=False, description="Put the prose of a run's one user in the log."
+        default=False,
+        description="Show the prose of a run's one user. The log keeps it after they delete it.",
     )
 
 
-def _spec(key: dg.AssetKey, source: str, description: str) -> dg.AssetSpec:
+def write_back_asset(mount: Mount) -> dg.AssetsDefinition:
+    @dg.multi_asset(
+        name=mount.named("write_back"),
+        specs=[_spec(mount, target) for target in TARGETS],
+        check_specs=checks.specs(mount, (target.name for target in TARGETS)),
+        can_subset=True,
+        required_resource_keys={mount.resource_key},
+    )
+    def publish(context: dg.AssetExecutionContext, config: WriteBackConfig) -> Iterator[Event]:
+        """Writes only what differs, and never over a source that changed since it was read."""
+        targets = [t for t in TARGETS if mount.key(t.name) in context.selected_asset_keys]
+        with mount.open(context) as fleet:
+            if targets:
+                write_back(fleet, targets)
+            verdicts = checks.results(mount, context, fleet)
+            inputs = metadata.also_built(mount, fleet, ())
+            details = {t.name: details_of(fleet, t, config.show_prose) for t in targets}
+        yield from inputs
+        if targets and (failure := total_failure(fleet)):
+            yield from verdicts
+            raise failure
+        for name, found in details.items():
+            yield dg.MaterializeResult(asset_key=mount.key(name), metadata=found)
+        yield from verdicts
+
+    return publish
+
+
+def total_failure(fleet: Fleet) -> EveryFileFailed | None:
+    outcome, user = Outcome.of(fleet.manifest), fleet.options.user
+    if user in outcome.failed:
+        return EveryFileFailed(f"{user}: {outcome.failed[user]}")
+    if outcome.failed and len(outcome.failed) == outcome.users:
+        return EveryFileFailed("Every file failed.", metadata.failures(outcome.failed))
+    return None
+
+
+def details_of(fleet: Fleet, target: Target, show_prose: bool) -> dict[str, Any]:
+    """The counts cover the whole fleet, even in a run for one user."""
+    outcome, rows = Outcome.of(fleet.manifest), fleet.warehouse[target.made_from]
+    written = sum(target.name in names for names in outcome.targets_written.values())
+    details = {
+        "written": written,
+        "unchanged": outcome.unchanged(written),
+        "deferred": len(outcome.deferred),
+        "opted_out": len(outcome.opted_out),
+        "dagster/row_count": rows.height,
+        "dagster/column_schema": metadata.columns(target.columns),
+        **metadata.failures(outcome.failed),
+    }
+    users = [key for key in fleet.manifest.users() if fleet.options.user in (None, key)]
+    if show_prose and target is PROFILE and len(users) == 1:
+        prose = tables.rows_of(rows.scan(), users)["profile_prose"].item()
+        details["prose"] = dg.MetadataValue.text(prose)
+    return details
+
+
+def _spec(mount: Mount, target: Target) -> dg.AssetSpec:
     return dg.AssetSpec(
-        key,
-        description=description,
-        deps=[source, "user_files"],
+        mount.key(target.name),
+        description=target.description,
+        deps=[mount.key(target.made_from), mount.key("user_files")],
+        group_name=mount.named("write_back"),
         kinds={"sqlite"},
         freshness_policy=_NIGHTLY,
-        metadata={"dagster/column_schema": _COLUMNS[key]},
+        metadata={"dagster/column_schema": metadata.columns(target.columns)},
     )
-
-
-@dg.multi_asset(
-    specs=[
-        _spec(PROFILE, "profiles", "One row in each user.db: the profile sent with AI queries."),
-        _spec(MONTHS, "monthly_usage", "One row per UTC month of usage, in each user.db."),
-    ],
-    group_name="write_back",
-    can_subset=True,
-)
-def write_back(
-    context: dg.AssetExecutionContext, config: WriteBackConfig, refresh: dg.ResourceParam[Refresh]
-) -> Iterator[dg.MaterializeResult[None]]:
-    """Writes only what differs, and never over a source that changed since it was read."""
-    selected, report = context.selected_asset_keys, refresh.report
-    with progress_in_log(context, refresh):
-        refresh.write_back(profile=PROFILE in selected, months=MONTHS in selected)
-    if report.failed:
-        context.log.warning(f"{len(report.failed)} of {report.users} files failed")
-        if len(report.failed) == report.users:
-            raise EveryFileFailed("Every file failed.", metadata.failures(report.failed))
-    if PROFILE in selected:
-        rows = report.users - len(report.failed)
-        shown = _prose(refresh) if config.show_prose else {}
-        yield _result(PROFILE, refresh, report.profiles_written, rows, shown)
-    if MONTHS in selected:
-        rows, _ = refresh.build("monthly_usage")
-        yield _result(MONTHS, refresh, report.months_written, rows, {})
-
-
-def _result(
-    key: dg.AssetKey, refresh: Refresh, written: set[str], rows: int, more: dict[str, Any]
-) -> dg.MaterializeResult[None]:
-    counts = {"written": len(written), "unchanged": refresh.report.unchanged(written)}
-    shape: dict[str, Any] = {"dagster/row_count": rows, "dagster/column_schema": _COLUMNS[key]}
-    failed = metadata.failures(refresh.report.failed)
-    return dg.MaterializeResult(asset_key=key, metadata=counts | failed | shape | more)
-
-
-def _prose(refresh: Refresh) -> dict[str, Any]:
-    if refresh.report.users != 1 or not refresh.report.opened:
-        return {}
-    return {"prose": dg.MetadataValue.text(refresh.table("profiles")["profile_prose"].item())}

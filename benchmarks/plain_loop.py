@@ -56,14 +56,17 @@ BOOKS = f"""
     WITH chapters AS MATERIALIZED (
         SELECT book_id, {seconds("completed_at")} AS visit FROM reading_progress
     )
-    SELECT book_id, count(*), sum(visit >= :now - 30 * {DAY}), sum(visit >= :now - 14 * {DAY})
+    SELECT book_id, count(*),
+        sum(visit BETWEEN :now - 30 * {DAY} AND :now + {DAY} - 1),
+        sum(visit BETWEEN :now - 14 * {DAY} AND :now + {DAY} - 1),
+        sum(visit >= :now + {DAY})
     FROM chapters WHERE visit IS NOT NULL GROUP BY book_id
 """
 RECENT_CHAPTERS = f"""
     SELECT book_id, chapter_num, datetime(visit, 'unixepoch') FROM (
         SELECT book_id, chapter_num, {seconds("completed_at")} AS visit FROM reading_progress
-        ORDER BY visit DESC, book_id, chapter_num DESC LIMIT 10
-    ) WHERE visit IS NOT NULL ORDER BY visit DESC, book_id, chapter_num DESC
+        ORDER BY visit DESC, book_id, chapter_num DESC LIMIT 10 + :ahead
+    ) WHERE visit < :now + {DAY} ORDER BY visit DESC, book_id, chapter_num DESC
 """
 OPENS = """
     SELECT scholar_id, panel_type, count(*) FROM study_session_events
@@ -135,7 +138,9 @@ def signals(con: sqlite3.Connection, as_of: datetime) -> dict[str, Any]:
 
 
 def reading_signals(con: sqlite3.Connection, as_of: datetime) -> dict[str, Any]:
-    books = rows(con, BOOKS, now=int(as_of.replace(microsecond=0).timestamp()))
+    now = int(as_of.replace(microsecond=0).timestamp())
+    counts = rows(con, BOOKS, now=now)
+    books, ahead = [row[:-1] for row in counts], sum(row[-1] for row in counts)
     focused = Counter({book: in_14_days for book, _, _, in_14_days in books if in_14_days >= 3})
     focus = None
     if focused:
@@ -148,7 +153,7 @@ def reading_signals(con: sqlite3.Connection, as_of: datetime) -> dict[str, Any]:
         "genre_distribution": shares(read, GENRES),
         "recent_chapters": [
             {"book_id": book, "chapter_num": chapter, "last_visit": visit}
-            for book, chapter, visit in rows(con, RECENT_CHAPTERS)
+            for book, chapter, visit in rows(con, RECENT_CHAPTERS, now=now, ahead=ahead)
         ],
         "current_focus": focus,
     }
@@ -210,7 +215,7 @@ def monthly_rows(con: sqlite3.Connection) -> list[Row]:
 def profile_row(found: dict[str, Any], as_of: datetime) -> tuple[str, str, str]:
     """The prose, the hash and the JSON."""
     canonical = rfc8785.dumps(found)
-    text = prose.compose(Facts(cast(Signals, found), NAMES, as_of))
+    text = prose.compose(Facts(cast(Signals, found), NAMES, as_of)).text
     return text, hashlib.sha256(canonical).hexdigest(), canonical.decode()
 
 

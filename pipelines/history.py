@@ -1,33 +1,30 @@
-"""Keeping Dagster's run history to a bounded size. It has no setting for that."""
+"""Tending Dagster's run history, which has no setting for either of these."""
 
-from pathlib import Path
+from datetime import UTC, datetime, timedelta
 
 import dagster as dg
-from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
-from dagster._core.storage.event_log.sqlite.sqlite_event_log import SqliteEventLogStorage
-
-from amicus.pipelines.jobs import refresh_all
 
 _DELETED_AT_ONCE = 20  # A backlog must not hold up a sensor's tick.
+_SILENCE = timedelta(minutes=5)
+_ACTIVE = [dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
 
 
-def trim(instance: dg.DagsterInstance, started_by: dict[str, str], keep: int) -> None:
-    """Of the runs of `refresh_all` with those tags that succeeded, keep the latest."""
-    ours = dg.RunsFilter(
-        job_name=refresh_all.name, statuses=[dg.DagsterRunStatus.SUCCESS], tags=started_by
-    )
-    for run_id in instance.get_run_ids(ours, limit=keep + _DELETED_AT_ONCE)[keep:]:
-        instance.delete_run(run_id)
-        _free_the_space(instance, run_id)
+def trim(instance: dg.DagsterInstance, job: str, started_by: dict[str, str], keep: int) -> None:
+    """Of the job's runs with those tags that succeeded, keep the latest."""
+    ours = dg.RunsFilter(job_name=job, statuses=[dg.DagsterRunStatus.SUCCESS], tags=started_by)
+    for record in instance.get_run_records(ours, limit=keep + _DELETED_AT_ONCE)[keep:]:
+        instance.delete_run(record.dagster_run.run_id)
 
 
-def _free_the_space(instance: dg.DagsterInstance, run_id: str) -> None:
-    """Dagster leaves a deleted run's output, its check results and its emptied file behind."""
-    instance.compute_log_manager.delete_logs(prefix=[run_id])
-    log = instance.event_log_storage
-    if type(log) is SqliteEventLogStorage:
-        results = AssetCheckExecutionsTable
-        with log.index_connection() as con:
-            con.execute(results.delete().where(results.c.run_id == run_id))
-        for suffix in ("", "-wal", "-shm"):
-            Path(log.path_for_shard(run_id) + suffix).unlink(missing_ok=True)
+def fail_killed_runs(instance: dg.DagsterInstance, job: str, started_by: dict[str, str]) -> None:
+    """A run that was killed outright stays "started", and holds its place in the run queue.
+
+    Call it while no run holds the source's lock: one that has long been silent is then dead.
+    """
+    long_ago = (datetime.now(UTC) - _SILENCE).timestamp()
+    active = dg.RunsFilter(job_name=job, statuses=_ACTIVE, tags=started_by)
+    for record in instance.get_run_records(active):
+        run = record.dagster_run
+        last = instance.get_records_for_run(run.run_id, limit=1, ascending=False).records
+        if max([record.update_timestamp.timestamp(), *(e.timestamp for e in last)]) < long_ago:
+            instance.report_run_failed(run, "The run's process has gone.")

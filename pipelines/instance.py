@@ -5,7 +5,7 @@ from pathlib import Path
 
 from amicus import home
 
-_CONFIG = """\
+_FORMAT_3 = """\
 telemetry:
   enabled: false
 nux:
@@ -15,12 +15,21 @@ retention:
     purge_after_days:
       skipped: 2
 """
+_CONFIG = f"""{_FORMAT_3}\
+# Runs on one source take its lock in turn. With a limit here, killed runs would use it up.
+concurrency:
+  runs:
+    max_concurrent_runs: -1
+"""
 
 
 def prepare() -> Path:
-    """Make the folder. A dagster.yaml that is already there is left as it is."""
+    """Make the folder. A dagster.yaml that someone else wrote or changed is left as it is."""
     folder = home.private_folder(home.dagster())
-    if not any((folder / name).exists() for name in ("dagster.yaml", "dagster.yml")):
+    found = [path for name in ("dagster.yaml", "dagster.yml") if (path := folder / name).exists()]
+    if all(
+        path.name == "dagster.yaml" and path.read_bytes() == _FORMAT_3.encode() for path in found
+    ):
         partial = folder / f"dagster.{os.getpid()}.partial"
         try:
             partial.write_text(_CONFIG, encoding="utf-8")

@@ -30,6 +30,14 @@ within_calendar(
 create macro leaves_window(moment, days) as
 cast(epoch(moment) as bigint) + days * 86400 + 1;
 
+-- The first epoch second at which a visit counts as recent. One that is dated a day or more ahead
+-- comes from a wrong clock, or from a later day than the one asked about.
+create macro enters_windows(moment) as
+cast(epoch(moment) as bigint) - 86400 + 1;
+
+create macro is_ahead(moment, as_of) as
+enters_windows(moment) > epoch(as_of);
+
 -- What a staging query puts in its `bad_row` column to leave a row out and report it.
 create macro reject(source_table, row_key, reason) as
 struct_pack(source_table := source_table, row_key := cast(row_key as text)[:200], reason := reason);

@@ -6,11 +6,22 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
+from uuid import uuid4
+
+import pytest
 
 import amicus
 from amicus import demo, times
-from amicus.fleet import warehouse
-from amicus.fleet.refresh import Options, Refresh
+from amicus.engine.steps import STEPS
+from amicus.fleet.building import build
+from amicus.fleet.manifest import Manifest
+from amicus.fleet.opening import Listener, open_fleet
+from amicus.fleet.options import RunOptions
+from amicus.fleet.outcome import Outcome
+from amicus.fleet.warehouse import Warehouse
+from amicus.fleet.workspace import Workspace
+from amicus.fleet.write_back import write_back
+from amicus.userfile.targets import TARGETS
 
 NOW = datetime(2026, 12, 20, 12, tzinfo=UTC)
 _ids = count(1)
@@ -79,6 +90,9 @@ class User:
         )
         return self.insert("amicus_messages", *rows)
 
+    def prefers(self, key, value):
+        return self.insert("user_preferences", {"key": key, "value": value})
+
     def with_all_six_sections(self):
         self.read("genesis", *range(1, 11)).read("romans", 1, 2, at=ago(days=2))
         self.read("romans", 3, at=ago(hours=3)).opened("calvin", 12).opened("sarna", 4)
@@ -103,10 +117,27 @@ class User:
             return list(con.iterdump())
 
 
+class Run:
+    """A source as a run left it. `report` is its `Outcome`."""
+
+    def __init__(self, source):
+        self.workspace = Workspace.of(Path(source))
+        self.warehouse = Warehouse(self.workspace, warn=pytest.fail)
+        self.report = Outcome.of(Manifest.load(self.warehouse))
+
+    def table(self, name):
+        return self.warehouse[name].read()
+
+
+def opened(source, as_of=NOW, *, run=None, listener=None, **options):
+    """The source as one step of a run has it. Steps with the same `run` belong together."""
+    asked = RunOptions(source=source, as_of=as_of, **options)
+    return open_fleet(asked, run or str(uuid4()), listener or Listener())
+
+
 def refresh(source, as_of=NOW, **options):
-    """All that `refresh_all` does, without Dagster. Returns the finished `Refresh`."""
-    with Refresh(Path(source), Options(as_of, **options), on_wait=print) as run:
-        run.write_back()
-        for table in warehouse.TABLES:
-            run.build(table)
-    return run
+    """What `refresh_all` does, without Dagster, for tests of what happens to a file."""
+    with opened(source, as_of, **options) as fleet:
+        write_back(fleet, TARGETS)
+        build(fleet, *STEPS)
+    return Run(source)

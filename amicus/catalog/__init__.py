@@ -57,6 +57,7 @@ def load(scripture_db: str | os.PathLike[str] | None = None) -> Catalog:
     """The catalog in `scripture_db`, else in `AMICUS_SCRIPTURE_DB`, else the bundled one."""
     if not (path := scripture_db or os.environ.get("AMICUS_SCRIPTURE_DB")):
         return bundled()
+    path = Path(path).expanduser()
     version = fingerprint(os.path.realpath(path))
     return _read_once(os.fspath(path), version) if version else _read(os.fspath(path))
 

@@ -30,8 +30,6 @@ def command(folder: Path | None, users: int, as_of: datetime | None, as_json: bo
 
     Earlier samples there are made afresh, and lose what you changed in them.
     """
-    from amicus.fleet.refresh import Options
-
     as_of = times.resolve(as_of)
     folder = folder or home.private_folder(home.demo())
     with running.progress_bar() as progress, running.private_files():
@@ -39,7 +37,7 @@ def command(folder: Path | None, users: int, as_of: datetime | None, as_json: bo
         first, *_ = demo.generate(
             folder, users, as_of=as_of, progress=lambda: progress("Making users", next(made), users)
         )
-    result = running.run(folder, Options(as_of))
+    result = running.run(folder, as_of=as_of)
     with amicus.open(first) as db:
         profile, months = db.profile.inspect(as_of), db.usage.monthly()
     if as_json:

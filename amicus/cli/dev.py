@@ -12,6 +12,8 @@ from amicus.cli.output import say
 from amicus.errors import AmicusError
 from amicus.fleet.scan import require_source
 from amicus.pipelines import instance
+from amicus.profile import rules_file
+from amicus.userfile.consent import opt_in_is_required
 
 _HOST = "127.0.0.1"
 
@@ -27,19 +29,29 @@ _HOST = "127.0.0.1"
     help="Where the UI listens, on 127.0.0.1.",
 )
 @options.scripture_db
-def command(path: Path | None, port: int, scripture_db: Path | None) -> None:
+@options.rules
+@options.require_opt_in
+def command(
+    path: Path | None,
+    port: int,
+    scripture_db: Path | None,
+    rules: Path | None,
+    require_opt_in: bool,
+) -> None:
     """Start the Dagster UI and daemon on PATH (default: AMICUS_SOURCE, else the demo).
 
     The daemon keeps PATH up to date: nightly, and whenever a file changes.
     """
     scripture_db = scripture_db or _from_environment("AMICUS_SCRIPTURE_DB")
+    rules = rules or _from_environment("AMICUS_RULES")
     catalog.load(scripture_db)
+    rules_file.load(rules)
     if path:
         require_source(path)
     _require_free(port)
-    from amicus.pipelines.settings import Settings
+    from amicus.pipelines.environment import Deployment, from_environment
 
-    Settings.from_environment()  # Dagster would bury a wrong one in its log.
+    from_environment(Deployment)  # Dagster would bury a wrong one in its log.
 
     os.umask(0o077)
     source = path or demo.ensure(home.private_folder(home.demo()))
@@ -48,6 +60,8 @@ def command(path: Path | None, port: int, scripture_db: Path | None) -> None:
         "AMICUS_HOME": str(home.root()),
         "AMICUS_SOURCE": str(source.absolute()),
         "AMICUS_SCRIPTURE_DB": str(scripture_db.absolute()) if scripture_db else "",
+        "AMICUS_RULES": str(rules.absolute()) if rules else "",
+        "AMICUS_REQUIRE_OPT_IN": str(opt_in_is_required(require_opt_in)),
         "DAGSTER_HOME": str(folder),
         "DAGSTER_DISABLE_TELEMETRY": "1",
         "DAGSTER_DG_UPDATE_CHECK_ENABLED": "0",
@@ -64,7 +78,7 @@ def command(path: Path | None, port: int, scripture_db: Path | None) -> None:
 
 
 def _from_environment(name: str) -> Path | None:
-    return Path(value) if (value := os.environ.get(name)) else None
+    return Path(value).expanduser() if (value := os.environ.get(name)) else None
 
 
 def _require_free(port: int) -> None:

@@ -40,6 +40,39 @@ as_of = click.option(
     callback=_instant,
     help="Act as if it were TIME: ISO 8601, in UTC unless it has an offset.  [default: now]",
 )
+rules = click.option(
+    "--rules",
+    metavar="FILE",
+    type=PATH,
+    help="Take thresholds from a TOML file.  [default: AMICUS_RULES, else the built-in ones]",
+)
+require_opt_in = click.option(
+    "--require-opt-in",
+    is_flag=True,
+    help="Treat those who never consented as if they had turned Amicus off."
+    "  [default: AMICUS_REQUIRE_OPT_IN]",
+)
+app_compat = click.option(
+    "--app-compat/--no-app-compat",
+    default=None,
+    help="Store the hash that the shipped app computes, so that it sends our profile."
+    " Each file remembers the choice.",
+)
+workers = click.option(
+    "--workers",
+    metavar="N",
+    type=click.IntRange(1, 256),
+    envvar="AMICUS_WORKERS",
+    show_envvar=True,
+    help="Processes that read and write files.  [default: by the work and the cores]",
+)
+scheduler = click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    envvar="AMICUS_SCHEDULER",
+    show_envvar=True,
+    help="Read and write on a Dask cluster whose workers see the same paths.",
+)
 scripture_db = click.option(
     "--scripture-db",
     metavar="FILE",

@@ -1,6 +1,8 @@
+from collections.abc import Callable
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
+from typing import Any, TypeVar
 
 import click
 
@@ -8,17 +10,36 @@ import amicus
 from amicus import times
 from amicus.cli import options
 from amicus.cli.output import print_json, say, say_wrapped
-from amicus.profile import rules
 from amicus.profile.sections import SECTIONS
+
+_Command = TypeVar("_Command", bound=Callable[..., None])
 
 _section = click.argument("section", type=click.Choice([section.name for section in SECTIONS]))
 _STATUS = {
     "included": "included",
     "hidden": "left out: hidden by choice",
+    "off": "left out: it is optional, and `amicus profile unhide` turns it on",
     "rule_not_met": "left out: the rule is not met",
     "thin_profile": "left out: too little history yet for more than a thin profile",
-    "over_budget": f"left out: no room within {rules.MAX_TOKENS} tokens",
+    "over_budget": "left out: no room within {rules.max_tokens} tokens",
 }
+_OPTED_OUT = (
+    "No profile: this person has turned Amicus off, or has not consented where that is required."
+)
+
+
+def _shared(command: _Command) -> _Command:
+    """The first three are `amicus.open`'s."""
+    shared = (
+        options.scripture_db,
+        options.rules,
+        options.require_opt_in,
+        options.as_of,
+        options.as_json,
+    )
+    for option in reversed(shared):
+        command = option(command)
+    return command
 
 
 @click.group("profile")
@@ -30,20 +51,13 @@ def command() -> None:
 @options.db
 @click.option("--force", is_flag=True, help="Regenerate it, even if it is up to date.")
 @click.option("--explain", is_flag=True, help="Give each section's rule, and the numbers.")
-@options.scripture_db
-@options.as_of
-@options.as_json
+@_shared
 def show(
-    path: Path,
-    force: bool,
-    explain: bool,
-    scripture_db: Path | None,
-    as_of: datetime | None,
-    as_json: bool,
+    path: Path, force: bool, explain: bool, as_of: datetime | None, as_json: bool, **settings: Any
 ) -> None:
     """Show the profile, regenerating it if it is out of date."""
     as_of = times.resolve(as_of)
-    with amicus.open(path, scripture_db=scripture_db) as db:
+    with amicus.open(path, **settings) as db:
         profile = db.profile.generate(force, as_of)
         sections = db.profile.explain(as_of) if explain else []
     if as_json:
@@ -52,7 +66,10 @@ def show(
     print_profile(profile)
     for section in sections:
         say()
-        say(f"{section.section}: {_STATUS[section.status]}", bold=True)
+        say(
+            f"{section.section}: {_STATUS[section.status].format(rules=db.profile.rules)}",
+            bold=True,
+        )
         say(f"  rule:   {section.rule}")
         say(f"  found:  {section.evidence}")
 
@@ -60,28 +77,22 @@ def show(
 @command.command()
 @options.db
 @_section
-@options.scripture_db
-@options.as_of
-@options.as_json
-def hide(
-    path: Path, section: str, scripture_db: Path | None, as_of: datetime | None, as_json: bool
-) -> None:
+@_shared
+def hide(path: Path, section: str, as_of: datetime | None, as_json: bool, **settings: Any) -> None:
     """Keep a section out of what is sent. The choice outlasts runs and `clear`."""
-    with amicus.open(path, scripture_db=scripture_db) as db:
+    with amicus.open(path, **settings) as db:
         _print(db.profile.hide(section, as_of), as_json)
 
 
 @command.command()
 @options.db
 @_section
-@options.scripture_db
-@options.as_of
-@options.as_json
+@_shared
 def unhide(
-    path: Path, section: str, scripture_db: Path | None, as_of: datetime | None, as_json: bool
+    path: Path, section: str, as_of: datetime | None, as_json: bool, **settings: Any
 ) -> None:
-    """Send a hidden section again."""
-    with amicus.open(path, scripture_db=scripture_db) as db:
+    """Send a hidden section again, or turn on an optional one."""
+    with amicus.open(path, **settings) as db:
         _print(db.profile.unhide(section, as_of), as_json)
 
 
@@ -103,9 +114,12 @@ def as_dict(profile: amicus.Profile) -> dict[str, object]:
 
 
 def print_profile(profile: amicus.Profile) -> None:
+    if profile.opted_out:
+        say_wrapped(_OPTED_OUT)
+        return
     say_wrapped(profile.prose or "(Nothing is sent: every section that applies is hidden.)")
     say()
-    origin = "from the cache" if profile.cache_hit else "new"
+    origin = "from the cache" if profile.cache_hit else "new" if profile.stored else "not stored"
     when = f"{times.to_app(profile.generated_at)} UTC"
     say(f"{profile.token_count} tokens, generated {when} ({origin})")
     for label, names in (

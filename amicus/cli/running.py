@@ -4,39 +4,53 @@ import atexit
 import gc
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 from amicus.cli import summary
 from amicus.cli.output import say
 from amicus.fleet.scan import require_source
+from amicus.userfile.targets import TARGETS
 
 if TYPE_CHECKING:
-    from amicus.fleet.refresh import Options, Progress
+    from amicus.fleet.opening import Fleet
+
+Progress = Callable[[str, int, int], None]
 
 
-def run(source: Path, options: "Options") -> dict[str, Any]:
+def run(
+    source: Path, *, dry_run: bool = False, with_history: bool = True, **options: Any
+) -> dict[str, Any]:
     """Returns the summary."""
-    from amicus.fleet.refresh import Refresh
+    with opened(source, dry_run=dry_run, **options) as fleet:
+        if dry_run:
+            from amicus.fleet.write_back import write_back
 
+            write_back(fleet, TARGETS)
+            return summary.of(fleet)
+        from amicus.pipelines.in_process import materialize_all
+
+        materialize_all(fleet, with_history=with_history)
+        return summary.of(fleet.reopened())
+
+
+@contextmanager
+def opened(source: Path, *, dry_run: bool, **options: Any) -> Iterator["Fleet"]:
+    """The source, locked for the whole command, with its progress on the terminal."""
     require_source(source)
-    with (
-        _rare_garbage_collection(),
-        private_files(),
-        progress_bar() as progress,
-        Refresh(source, options, on_wait=lambda note: say(note, err=True)) as refresh,
-    ):
-        refresh.listeners.append(progress)
-        if options.dry_run:
-            refresh.write_back()
-        else:
-            # Only now, so that the workers read files while Dagster is imported.
-            from amicus.pipelines.in_process import materialize_all
+    with _rare_garbage_collection(), private_files(), progress_bar() as progress:
+        from amicus.fleet.opening import Listener, open_fleet
+        from amicus.fleet.options import RunOptions
 
-            materialize_all(refresh)
-        return summary.of(refresh)
+        asked, tell = RunOptions(source=str(source), **options), partial(say, err=True)
+        with open_fleet(
+            asked, str(uuid4()), Listener(tell, tell, progress), dry_run=dry_run
+        ) as fleet:
+            yield fleet
 
 
 @contextmanager
@@ -50,15 +64,16 @@ def private_files() -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar() -> Iterator["Progress"]:
+def progress_bar() -> Iterator[Progress]:
     if not sys.stderr.isatty():
         yield lambda what, done, total: None
         return
     from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
+    from rich.progress import MofNCompleteColumn
+    from rich.progress import Progress as Bar
 
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+    columns = (*Bar.get_default_columns(), MofNCompleteColumn())
+    with Bar(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Starting", total=None)
 
         def update(what: str, done: int, total: int) -> None:

@@ -1,23 +1,28 @@
-"""Running a query of `sql/` on DuckDB, over Polars frames."""
+"""Running a query of `sql/` on DuckDB, over Polars frames, and asking its parser what one reads."""
 
+import json
 import re
 import threading
-from collections.abc import Mapping
-from datetime import datetime
+from collections.abc import Iterator, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 import polars as pl
 
 from amicus import sql
-from amicus.profile import rules
 
 _CONFIG: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
 }
+_ROWS_WORTH_THREADS = 50_000
 _lock = threading.Lock()
+
+
+class Lineage(NamedTuple):
+    tables: tuple[str, ...]
+    parameters: tuple[str, ...]
 
 
 class _Stream:
@@ -30,44 +35,57 @@ class _Stream:
         return self._table.__arrow_c_stream__(requested_schema)
 
 
-def run(name: str, inputs: Mapping[str, pl.DataFrame], as_of: datetime) -> pl.DataFrame:
-    """The query sees `inputs` and no other table."""
-    values = {
-        "as_of": as_of.replace(tzinfo=None),
-        "recent_days": rules.RECENT_DAYS,
-        "recent_chapters": rules.RECENT_CHAPTERS,
-        "top_scholars": rules.TOP_SCHOLARS,
-        "focus_days": rules.FOCUS_DAYS,
-        "focus_chapters": rules.FOCUS_CHAPTERS,
-    }
-    params = {key: values[key] for key in re.findall(r"\$(\w+)", _body(name))}
-    with _lock:
-        cursor = _database().cursor()
-    with cursor:
+def run(
+    query: str, inputs: Mapping[str, pl.DataFrame], parameters: Mapping[str, object]
+) -> pl.DataFrame:
+    """The query sees `inputs` and no other table, and takes those `parameters` that it names."""
+    named = {name: parameters[name] for name in lineage(query).parameters}
+    with cursor(threaded=any(f.height >= _ROWS_WORTH_THREADS for f in inputs.values())) as con:
         for table, frame in inputs.items():
-            cursor.register(table, _Stream(frame))
-        return pl.DataFrame(_Stream(cursor.sql(_body(name), params=params)))
+            con.register(table, _Stream(frame))
+        return pl.DataFrame(_Stream(con.sql(query, params=named)))
 
 
-def tables_read(name: str) -> tuple[str, ...]:
-    """A query's lineage, from its own text."""
-    own = set(re.findall(r"(\w+) as \(", _body(name)))
-    return tuple(sorted(set(re.findall(r"\b(?:from|join) (\w+)", _body(name))) - own))
+@cache
+def lineage(query: str) -> Lineage:
+    with cursor() as con:
+        [(text,)] = con.execute("select json_serialize_sql(?)", [query]).fetchall()
+    if (parsed := json.loads(text))["error"]:
+        raise ValueError(f"{parsed['error_message']}, in the query that begins {query[:80]!r}")
+    (statement,) = parsed["statements"]
+    parameters = sorted(entry["key"] for entry in statement["named_param_map"])
+    return Lineage(tuple(sorted(set(_tables(statement, frozenset())))), tuple(parameters))
 
 
-def header(name: str) -> str:
+def header(query: str) -> str:
     """A query's opening comment, which gives its grain."""
-    return " ".join(re.findall(r"^-- (.*)", sql.read(name), re.MULTILINE))
+    return " ".join(re.findall(r"^-- (.*)", query.partition("\n\n")[0], re.MULTILINE))
+
+
+def cursor(*, threaded: bool = False) -> duckdb.DuckDBPyConnection:
+    with _lock:
+        return _database(threaded).cursor()
+
+
+def _tables(node: object, ctes: frozenset[str]) -> Iterator[str]:
+    if isinstance(node, dict):
+        if node.get("type") == "BASE_TABLE" and node["table_name"].lower() not in ctes:
+            yield node["table_name"].lower()
+        if node.get("type") == "RECURSIVE_CTE_NODE":
+            ctes |= {node["cte_name"].lower()}
+        for cte in node.get("cte_map", {}).get("map", ()):
+            yield from _tables(cte["value"], ctes)
+            ctes |= {cte["key"].lower()}
+        yield from _tables([child for key, child in node.items() if key != "cte_map"], ctes)
+    elif isinstance(node, list):
+        for child in node:
+            yield from _tables(child, ctes)
 
 
 @cache
-def _body(name: str) -> str:
-    return re.sub(r"^--.*\n", "", sql.read(name), flags=re.MULTILINE)
-
-
-@cache
-def _database() -> duckdb.DuckDBPyConnection:
-    database = duckdb.connect(config=_CONFIG)
+def _database(threaded: bool) -> duckdb.DuckDBPyConnection:
+    # One user's rows are quicker without threads, and a process that has none can fork.
+    database = duckdb.connect(config=_CONFIG if threaded else _CONFIG | {"threads": 1})
     # It would otherwise spill people's data into the current folder.
     database.execute("SET temp_directory = ''; SET enable_external_access = false")
     database.execute(sql.read("macros"))

@@ -1,50 +1,47 @@
 """Snapshots of files, as typed tables that carry `user_key`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
+from amicus import code_version
 from amicus.userfile.extract import Extracted
-from amicus.userfile.request import Request
-from amicus.userfile.sources import PROFILE_SOURCES, SOURCES, Source
+from amicus.userfile.sources import SOURCES, Source
+from amicus.userfile.stored import Choices
 
 BAD_ROWS = pl.Schema(dict.fromkeys(("user_key", "source_table", "row_key", "reason"), pl.String))
+RAW_TABLES = (*(source.name for source in SOURCES), "user_files.bad_rows")
 
 _TYPES = {"text": pl.String, "integer": pl.Int64}
 _USER_FILES = pl.Schema(
     {
         "user_key": pl.String(),
-        "fingerprint": pl.String(),
-        "digest": pl.String(),
-        "profile_digest": pl.String(),
         "app_compat": pl.Boolean(),
         "hidden": pl.List(pl.String),
-        "stored_json": pl.String(),
+        "shown": pl.List(pl.String),
     }
 )
 
 
-def raw_tables(
-    files: Sequence[Extracted], request: Request, *, profile_only: bool = False
-) -> dict[str, pl.DataFrame]:
-    users = [
-        (
-            key,
-            fingerprint,
-            snapshot.digest,
-            snapshot.profile_digest,
-            *request.settings(snapshot.stored.settings),
-            snapshot.stored.to_json(),
-        )
-        for key, snapshot, fingerprint in files
-    ]
+def version() -> str:
+    """If this changes, every file is read again."""
+    read_by = (
+        f"userfile/{name}.py" for name in ("consent", "extract", "sources", "stored", "targets")
+    )
+    return code_version.of(*read_by, "engine/raw.py")
+
+
+def user_files(choices: Iterable[tuple[str, Choices]]) -> pl.DataFrame:
+    return pl.DataFrame([(key, *chosen) for key, chosen in choices], _USER_FILES, orient="row")
+
+
+def raw_table(name: str, files: Sequence[Extracted]) -> pl.DataFrame:
+    """One of `RAW_TABLES`."""
+    for source in SOURCES:
+        if source.name == name:
+            return _unpacked(files, source)
     bad_rows = [(file.user_key, *bad) for file in files for bad in file.snapshot.bad_rows]
-    sources = PROFILE_SOURCES if profile_only else SOURCES
-    return {
-        "user_files": pl.DataFrame(users, _USER_FILES, orient="row"),
-        "user_files.bad_rows": pl.DataFrame(bad_rows, BAD_ROWS, orient="row"),
-        **{source.name: _unpacked(files, source) for source in sources},
-    }
+    return pl.DataFrame(bad_rows, BAD_ROWS, orient="row")
 
 
 def _unpacked(files: Sequence[Extracted], source: Source) -> pl.DataFrame:

@@ -1,110 +1,107 @@
 """One open file, from extraction to write-back, in memory."""
 
+import json
 import logging
-import time
+from dataclasses import replace
 from pathlib import Path
 
-from amicus import limits
-from amicus.engine.raw import raw_tables
-from amicus.engine.steps import Context
-from amicus.engine.tables import Tables
-from amicus.engine.updates import updates
-from amicus.errors import FileError
+from amicus.engine import invariants
+from amicus.engine.in_memory import Tables
+from amicus.engine.profiles import signal_rows
+from amicus.engine.updates import KnownFile, profile_sources, sources_of, updates
 from amicus.profile import prose
-from amicus.profile.draft import signals_from_row
-from amicus.profile.sections import Facts
+from amicus.profile.app_hash import app_hash
+from amicus.profile.draft import facts_of
+from amicus.profile.request import Request
+from amicus.profile.sections import SECTIONS
 from amicus.profile.signals import Focus
-from amicus.profile.words import Names
 from amicus.sqlite.connection import Connection
 from amicus.text import printable
 from amicus.userfile.extract import Extracted, extract
 from amicus.userfile.publish import StaleError, Update, publish
-from amicus.userfile.request import Request
-from amicus.userfile.stored import write_stored
+from amicus.userfile.stored import Rows
+from amicus.userfile.targets import MONTHS, PROFILE
 
 log = logging.getLogger(__name__)
 
-_ATTEMPTS_WITHOUT_LOCK = 3
+_ATTEMPTS = 3
 _BAD_ROWS_LOGGED = 10
 
 
-def refresh(connection: Connection, request: Request) -> Update:
-    """Bring the file up to date, even while the app keeps changing it."""
-    quickest = float("inf")
-    for attempt in range(_ATTEMPTS_WITHOUT_LOCK):
-        started = time.monotonic()
-        tables = _extracted(connection, request)
-        update = _update(tables)
-        quickest = min(quickest, time.monotonic() - started)
-        if attempt == 0 and not request.months:  # A run has its own report of them.
+def refresh(connection: Connection, request: Request) -> tuple[Update, bool]:
+    """The result, and whether the file holds it. One that never holds still is left as it is."""
+    for attempt in range(_ATTEMPTS):
+        update, tables = _computed(connection, request)
+        if attempt == 0:
             _log_bad_rows(connection, tables)
         try:
             if update.writes_anything:
                 publish(connection, update)
         except StaleError:
             continue
-        return update
-    if quickest >= limits.LAST_RESORT_SECONDS:
-        raise _too_busy(connection)
-    return _refresh_under_lock(connection, request)
+        return update, True
+    return update, False
 
 
 def preview(connection: Connection, request: Request) -> Update:
-    return _update(_extracted(connection, request))
+    return _computed(connection, request)[0]
 
 
 def explain(connection: Connection, request: Request) -> list[prose.SectionExplanation]:
-    tables = _extracted(connection, request)
+    """Empty for someone who has opted out."""
+    if (tables := _tables(connection, request, "profiles")) is None:
+        return []
+    (row,) = map(json.loads, signal_rows(tables, request.rules)["signals"])
+    row |= {s.query: tables[s.query].drop("user_key").to_dicts() for s in SECTIONS if s.query}
     leaders = tables["current_focus"].select(*Focus.__annotations__).iter_rows()
-    facts = Facts(
-        signals_from_row(tables["profile_signals"].row(0, named=True)),
-        Names(request.catalog),
-        request.as_of,
-        next((Focus(book_id=b, chapters_in_range=n, days_in_range=d) for b, n, d in leaders), None),
+    leader = next(
+        (Focus(book_id=b, chapters_in_range=n, days_in_range=d) for b, n, d in leaders), None
     )
-    return prose.explain(facts, tables["user_files"].row(0, named=True)["hidden"])
+    facts, choices = facts_of(row, request)
+    return prose.explain(replace(facts, leading_book=leader), choices)
 
 
-def _refresh_under_lock(connection: Connection, request: Request) -> Update:
-    with connection.write() as con:
-        deadline = time.monotonic() + limits.LAST_RESORT_SECONDS
-
-        def in_time() -> None:
-            if time.monotonic() >= deadline:
-                raise _too_busy(connection)
-
-        try:
-            with connection.time_limit(limits.LAST_RESORT_SECONDS):
-                tables = _extracted(connection, request)
-        except TimeoutError:
-            raise _too_busy(connection) from None
-        tables.before_each_step = in_time
-        update = _update(tables)
-        write_stored(con, update.before, update.after, force=update.force)
-    return update
+def hash_of_the_app(connection: Connection, request: Request) -> str | None:
+    tables = _tables(connection, request._replace(app_compat=True), "app_signals")
+    return None if tables is None else app_hash(tables["app_signals"].row(0, named=True))
 
 
-def _extracted(connection: Connection, request: Request) -> Tables:
-    profile_only = not request.months
-    file = Extracted("user", extract(connection, profile_only=profile_only))
-    return Tables(raw_tables([file], request, profile_only=profile_only), Context(request))
+def monthly_rows(connection: Connection, request: Request) -> Rows:
+    if (tables := _tables(connection, request, MONTHS.made_from)) is None:
+        return []
+    return list(map(list, tables[MONTHS.made_from].select(*MONTHS.columns).iter_rows()))
 
 
-def _update(tables: Tables) -> Update:
-    request = tables.context.request
-    (update,) = updates(tables, request, profile_only=not request.months)
-    return update
+def _tables(connection: Connection, request: Request, wanted: str) -> Tables | None:
+    snapshot = extract(
+        connection,
+        require_opt_in=request.require_opt_in,
+        sources=lambda stored: sources_of(wanted),
+        with_copies=False,
+    )
+    return None if snapshot.opted_out else Tables([Extracted("user", snapshot)], request)
+
+
+def _computed(connection: Connection, request: Request) -> tuple[Update, Tables]:
+    snapshot = extract(
+        connection,
+        require_opt_in=request.require_opt_in,
+        sources=lambda stored: profile_sources(request.choices(stored.choices), request.rules),
+        with_copies=False,
+    )
+    file = Extracted("user", snapshot)
+    tables = Tables([file], request)
+    targets = [] if snapshot.opted_out else [PROFILE]
+    invariants.enforce(tables, request.rules, targets)
+    (update,) = updates([KnownFile.of(file)], tables, request, targets, with_copies=False)
+    return update, tables
 
 
 def _log_bad_rows(connection: Connection, tables: Tables) -> None:
-    found = [name for name in tables.shapes if name.endswith(".bad_rows")]
-    bad_rows = [row for name in found for row in tables[name].iter_rows()]
+    found = {"user_files.bad_rows", *(name for name in tables if name.endswith(".bad_rows"))}
+    bad_rows = [row for name in sorted(found) for row in tables[name].iter_rows()]
     name = printable(Path(connection.path).name)
     for _, table, key, reason in bad_rows[:_BAD_ROWS_LOGGED]:
         log.warning("%s: %s row %r is left out: %s", name, table, key, reason)
     if more := len(bad_rows[_BAD_ROWS_LOGGED:]):
         log.warning("%s: %d more rows are left out", name, more)
-
-
-def _too_busy(connection: Connection) -> FileError:
-    return FileError(connection.path, "kept changing while it was read; try when the app is idle")

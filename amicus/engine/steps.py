@@ -3,41 +3,23 @@
 Each step is one Dagster asset. The on-demand call runs the same steps, in memory.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import partial
-from itertools import chain
-from typing import NamedTuple, Protocol, TypeVar
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from functools import cache
+from string import Template
 
 import polars as pl
 
-from amicus import sql
+from amicus import code_version, sql
 from amicus.catalog import Book, Scholar
-from amicus.engine import duck
-from amicus.engine.raw import BAD_ROWS
+from amicus.engine import duck, raw
+from amicus.engine.context import Context, Frames
+from amicus.engine.profiles import OPTIONAL_INPUTS, profiles
 from amicus.engine.signals import profile_signals
-from amicus.profile.draft import Draft, draft_batch
-from amicus.userfile.request import Request
-
-Frames = Mapping[str, pl.DataFrame]
-_Batch = TypeVar("_Batch")
-_Result = TypeVar("_Result")
-
-_DRAFTS_PER_BATCH = 250
-_DRAFT_TYPES = (pl.String, pl.String, pl.String, pl.Int64, pl.Int64)
-
-
-class Mapper(Protocol):
-    """`map`, or a pool's version of it."""
-
-    def __call__(
-        self, function: Callable[[_Batch], _Result], batches: Iterable[_Batch], /
-    ) -> Iterator[_Result]: ...
-
-
-class Context(NamedTuple):
-    request: Request
-    map: Mapper = map
+from amicus.profile.cache import WORDING
+from amicus.profile.request import Request
+from amicus.profile.rules import RECENT_CHAPTERS, TOP_SCHOLARS, Rules
 
 
 @dataclass(frozen=True)
@@ -45,52 +27,94 @@ class Step:
     name: str
     group: str
     engine: str
-    description: str
+    description: str  # `$name` stands for a parameter.
     inputs: tuple[str, ...]  # `TABLE.bad_rows` is what TABLE's own step left out.
     build: Callable[[Frames, Context], pl.DataFrame]
+    code: tuple[str, ...]  # The files that decide its rows.
+    parameters: tuple[str, ...] = ()  # Rules, `catalog` or `as_of`.
+    has_bad_rows: bool = False
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return (self.name, f"{self.name}.bad_rows") if self.has_bad_rows else (self.name,)
 
     def run(self, inputs: Frames, context: Context) -> Frames:
         """The table and, if it marks rows in a `bad_row` column, those rows apart from it."""
         frame = self.build(inputs, context)
-        if "bad_row" not in frame.columns:
+        if not self.has_bad_rows:
             return {self.name: frame}
         is_bad = pl.col("bad_row").is_not_null()
         bad_rows = frame.filter(is_bad).select("user_key", "bad_row").unnest("bad_row")
-        return {self.name: frame.filter(~is_bad).drop("bad_row"), f"{self.name}.bad_rows": bad_rows}
+        return dict(
+            zip(self.outputs, (frame.filter(~is_bad).drop("bad_row"), bad_rows), strict=True)
+        )
+
+    def described(self, rules: Rules) -> str:
+        optional = ", ".join(rules.optional_sections) or "none"
+        values = parameters(rules) | {"as_of": "`as_of`", "optional_sections": optional}
+        return Template(self.description).safe_substitute(values)
+
+
+def parameters(rules: Rules, as_of: datetime | None = None) -> dict[str, object]:
+    """What a query may name with `$`."""
+    fixed = {"recent_chapters": RECENT_CHAPTERS, "top_scholars": TOP_SCHOLARS}
+    return asdict(rules) | fixed | {"as_of": as_of and as_of.replace(tzinfo=None)}
+
+
+def step_of(table: str) -> Step | None:
+    """None for a table that extraction makes."""
+    return STEPS.get(table.partition(".")[0])
+
+
+@cache
+def upstream(table: str) -> frozenset[str]:
+    """The table, and all that it is made from."""
+    inputs = step.inputs if (step := step_of(table)) else ()
+    return frozenset({table}).union(*map(upstream, inputs))
+
+
+@cache
+def is_dated(table: str) -> bool:
+    """Whether its rows can change while a person's history does not: by the clock or a setting."""
+    if step := step_of(table):
+        return "as_of" in step.parameters or any(map(is_dated, step.inputs))
+    return table == "user_files"
+
+
+def versions(request: Request) -> dict[str, str]:
+    """For each table, a digest of the code, rules and catalog behind it and its inputs."""
+    values = parameters(request.rules) | {"catalog": request.catalog.digest}
+
+    @cache
+    def version(table: str) -> str:
+        if not (step := step_of(table)):
+            return raw.version()
+        own = code_version.of(*step.code), [values[name] for name in step.parameters]
+        return code_version.digest(own, *map(version, step.inputs))
+
+    built = [table for step in STEPS.values() for table in step.outputs]
+    return {table: version(table) for table in ("user_files", *raw.RAW_TABLES, *built)}
 
 
 def _query(group: str, name: str) -> Step:
-    path = f"{group}/{name}"
+    text = sql.read(f"{group}/{name}")
+    tables, named = duck.lineage(text)
 
     def build(inputs: Frames, context: Context) -> pl.DataFrame:
-        return duck.run(path, inputs, context.request.as_of)
+        values = parameters(context.request.rules, context.request.as_of)
+        return duck.run(text, {table: inputs[table] for table in tables}, values)
 
-    return Step(name, group, "duckdb", duck.header(path), duck.tables_read(path), build)
-
-
-def _books(inputs: Frames, context: Context) -> pl.DataFrame:
-    books = list(context.request.catalog.books.values())
-    return pl.DataFrame(books, dict.fromkeys(Book._fields, pl.String), orient="row")
+    code = (f"{group}/{name}.sql", "macros.sql")
+    has_bad_rows = " as bad_row" in text
+    return Step(name, group, "duckdb", duck.header(text), tables, build, code, named, has_bad_rows)
 
 
-def _scholars(inputs: Frames, context: Context) -> pl.DataFrame:
-    scholars = list(context.request.catalog.scholars.values())
-    return pl.DataFrame(scholars, dict.fromkeys(Scholar._fields, pl.String), orient="row")
+def _catalog(name: str, fields: tuple[str, ...], description: str) -> Step:
+    def build(inputs: Frames, context: Context) -> pl.DataFrame:
+        rows = list(getattr(context.request.catalog, name).values())
+        return pl.DataFrame(rows, dict.fromkeys(fields, pl.String), orient="row")
 
-
-def _profiles(inputs: Frames, context: Context) -> pl.DataFrame:
-    settings = inputs["user_files"].select("user_key", "app_compat", "hidden")
-    users = inputs["profile_signals"].join(settings, on="user_key", maintain_order="left")
-    rows = users.select(pl.struct(pl.all()).struct.json_encode()).to_series().to_list()
-    batches = [rows[at : at + _DRAFTS_PER_BATCH] for at in range(0, len(rows), _DRAFTS_PER_BATCH)]
-    write = partial(draft_batch, context.request.catalog, context.request.as_of)
-    drafts = list(chain.from_iterable(context.map(write, batches)))
-    schema = dict(zip(Draft._fields, _DRAFT_TYPES, strict=True))
-    return pl.DataFrame(drafts, schema, orient="row").insert_column(0, users["user_key"])
-
-
-def _rejected_rows(inputs: Frames, context: Context) -> pl.DataFrame:
-    return pl.concat(inputs.values()).sort(BAD_ROWS.names())
+    return Step(f"catalog_{name}", "catalog", "python", description, (), build, (), ("catalog",))
 
 
 _QUERIES = [
@@ -98,28 +122,29 @@ _QUERIES = [
     for group in ("staging", "signals", "rollups")
     for path in sorted((sql.ROOT / group).glob("*.sql"))
 ]
-_STAGING_WITH_BAD_ROWS = [
-    step.name for step in _QUERIES if " as bad_row" in sql.read(f"{step.group}/{step.name}")
-]
+_SIGNAL_INPUTS = (
+    "user_files",
+    "book_counts",
+    "scholar_counts",
+    "journey_status",
+    "recent_chapters",
+    "current_focus",
+)
+_BAD_ROWS = ("user_files.bad_rows", *(step.outputs[1] for step in _QUERIES if step.has_bad_rows))
+_WORDED_BY = tuple(name for name in asdict(Rules()) if name != "monthly_quotas")
 
 STEPS = {
     step.name: step
     for step in (
-        Step(
-            "catalog_books",
-            "catalog",
-            "python",
+        _catalog(
+            "books",
+            Book._fields,
             "One row per book of the catalog: the bundled one, or the app's content database.",
-            (),
-            _books,
         ),
-        Step(
-            "catalog_scholars",
-            "catalog",
-            "python",
+        _catalog(
+            "scholars",
+            Scholar._fields,
             "One row per scholar of the catalog, with their tradition and panel key.",
-            (),
-            _scholars,
         ),
         *_QUERIES,
         Step(
@@ -128,31 +153,30 @@ STEPS = {
             "polars",
             "One row per user: the nine signals, and the epoch second when the clock next moves"
             " them.",
-            (
-                "user_files",
-                "book_counts",
-                "scholar_counts",
-                "journey_status",
-                "recent_chapters",
-                "current_focus",
-            ),
-            lambda inputs, context: profile_signals(**inputs),
+            _SIGNAL_INPUTS,
+            lambda inputs, context: profile_signals(*(inputs[name] for name in _SIGNAL_INPUTS)),
+            ("engine/signals.py",),
         ),
         Step(
             "profiles",
             "signals",
             "python",
-            "One row per user: the prose, its length in tokens, and the signals' JSON and hash.",
-            ("user_files", "profile_signals"),
-            _profiles,
+            "One row per user: the prose, of at most $max_tokens tokens, and the signals' JSON and"
+            " hash. It names a scholar at $deep_opens opens, and a tradition above a share of"
+            " $tradition_share. Optional sections that are on for all: $optional_sections.",
+            ("user_files", "profile_signals", *OPTIONAL_INPUTS),
+            profiles,
+            WORDING,
+            ("as_of", "catalog", *_WORDED_BY),
         ),
         Step(
             "rejected_rows",
             "rollups",
             "polars",
             "One row per source row that was left out: its table, its key and the reason.",
-            tuple(f"{name}.bad_rows" for name in ("user_files", *_STAGING_WITH_BAD_ROWS)),
-            _rejected_rows,
+            _BAD_ROWS,
+            lambda inputs, context: pl.concat(inputs[name] for name in _BAD_ROWS).sort(pl.all()),
+            (),
         ),
     )
 }

@@ -1,43 +1,93 @@
-"""From a batch's tables to what each of its files should hold."""
+"""From tables to what each file should hold."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
+from typing import NamedTuple, Self
 
-from amicus.engine import checks
-from amicus.engine.tables import Tables
-from amicus.profile.cache import reconcile
+from amicus.engine.context import Frames
+from amicus.engine.profiles import inputs_for
+from amicus.engine.steps import upstream
+from amicus.profile.cache import row_for, stamped
 from amicus.profile.draft import Draft
+from amicus.profile.request import Request
+from amicus.profile.rules import Rules
+from amicus.userfile.extract import Extracted
 from amicus.userfile.publish import Update
-from amicus.userfile.request import Request
-from amicus.userfile.stored import MONTH_COLUMNS, Month, Stored
+from amicus.userfile.sources import SOURCES
+from amicus.userfile.stored import Choices, Rows, Stored
+from amicus.userfile.targets import COPIES, PROFILE, Target
 
 
-def updates(tables: Tables, request: Request, *, profile_only: bool = False) -> Iterator[Update]:
-    """One per user, whether or not anything differs. `profile_only` is as it was extracted."""
-    checks.enforce(tables, request)
-    drafts = _drafts(tables) if request.profile else {}
-    months = _months(tables) if request.months else {}
-    files = tables["user_files"].select(
-        "user_key", "fingerprint", "digest", "profile_digest", "stored_json"
-    )
-    for key, fingerprint, digest, profile_digest, stored_json in files.iter_rows():
-        before = after = Stored.from_json(stored_json)
-        valid_until = None
-        if request.profile:
-            after, valid_until = reconcile(before, drafts[key], profile_digest, request)
-        if request.months:
-            after = after._replace(months=tuple(months[key]))
-        force = request.force and request.profile
-        yield Update(key, digest, fingerprint, profile_only, before, after, force, valid_until)
+class KnownFile(NamedTuple):
+    """A file as we last read it, or left it."""
+
+    user_key: str
+    stored: Stored
+    digests: dict[str, str]
+    fingerprint: str | None
+    opted_out: bool
+    just_read: bool = True
+
+    @classmethod
+    def of(cls, file: Extracted) -> Self:
+        key, snapshot, fingerprint = file
+        return cls(key, snapshot.stored, snapshot.digests, fingerprint, snapshot.opted_out)
 
 
-def _drafts(tables: Tables) -> dict[str, Draft]:
+@cache
+def sources_of(*tables: str) -> tuple[str, ...]:
+    needed = frozenset[str]().union(*map(upstream, tables))
+    return tuple(source.name for source in SOURCES if source.name in needed)
+
+
+def profile_sources(choices: Choices, rules: Rules) -> tuple[str, ...]:
+    return sources_of("profile_signals", *inputs_for(choices, rules))
+
+
+def updates(
+    files: Iterable[KnownFile],
+    tables: Frames,
+    request: Request,
+    targets: Collection[Target],
+    *,
+    with_copies: bool = True,
+) -> Iterator[Update]:
+    """One per file, whether or not anything differs. `with_copies` is as it was extracted."""
+    drafts = _drafts(tables) if PROFILE in targets else None
+    copies = {target.name: _rows(tables, target) for target in COPIES if target in targets}
+    for file in files:
+        key, before = file.user_key, file.stored
+        if file.opted_out:
+            after = Stored(None, None, before.choices, {})
+        else:
+            wanted = before.copies | {name: rows.get(key, []) for name, rows in copies.items()}
+            kept = {name: rows for name, rows in wanted.items() if rows}
+            after = Stored(before.row, before.cache_stamp, before.choices, kept)
+            if drafts is not None:
+                after = _with_profile(after, file, drafts[key], request)
+        force = request.force and drafts is not None and not file.opted_out
+        source = file.fingerprint, file.digests, file.opted_out, request.require_opt_in, with_copies
+        yield Update(key, before, after, force, *source)
+
+
+def _with_profile(stored: Stored, file: KnownFile, draft: Draft, request: Request) -> Stored:
+    choices, row = request.choices(stored.choices), row_for(stored.row, draft, request)
+    stored = Stored(row, stored.cache_stamp, choices, stored.copies)
+    # An old stamp only costs the next call a computation. That is no reason to open a file.
+    if file.just_read or request.force or stored != file.stored:
+        digests = {name: file.digests[name] for name in profile_sources(choices, request.rules)}
+        return stamped(stored, draft, digests, request)
+    return stored
+
+
+def _drafts(tables: Frames) -> dict[str, Draft]:
     rows = tables["profiles"].select("user_key", *Draft._fields).iter_rows()
     return {row[0]: Draft(*row[1:]) for row in rows}
 
 
-def _months(tables: Tables) -> dict[str, list[Month]]:
-    months = defaultdict(list)
-    for row in tables["monthly_usage"].select("user_key", *MONTH_COLUMNS).iter_rows():
-        months[row[0]].append(row[1:])
-    return months
+def _rows(tables: Frames, target: Target) -> dict[str, Rows]:
+    by_user = defaultdict(list)
+    for key, *row in tables[target.made_from].select("user_key", *target.columns).iter_rows():
+        by_user[key].append(row)
+    return by_user

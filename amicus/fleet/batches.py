@@ -42,8 +42,10 @@ def in_batches(items: Iterable[_Item], count: int) -> Iterator[list[_Item]]:
         yield batch
 
 
-def extract_batch(files: Sequence[tuple[str, str]]) -> list[Extracted | Failed]:
-    return [_extract_file(user_key, path) for user_key, path in files]
+def extract_batch(
+    files: Sequence[tuple[str, str]], require_opt_in: bool
+) -> list[Extracted | Failed]:
+    return [_extract_file(user_key, path, require_opt_in) for user_key, path in files]
 
 
 def publish_batch(updates: Sequence[tuple[str, Update]]) -> list[Published | Stale | Failed]:
@@ -64,21 +66,19 @@ def publish_batch(updates: Sequence[tuple[str, Update]]) -> list[Published | Sta
     return outcomes
 
 
-def _extract_file(user_key: str, path: str) -> Extracted | Failed:
+def _extract_file(user_key: str, path: str, require_opt_in: bool) -> Extracted | Failed:
     before = fingerprint(path, wait=True)
     try:
         with Connection.to_read(path) as connection:
-            return Extracted(user_key, extract(connection), before)
+            return Extracted(user_key, extract(connection, require_opt_in=require_opt_in), before)
     except FileError as error:
         return Failed(user_key, error.cause, before, isinstance(error, NotAUserDatabaseError))
 
 
 def _empty_wal(connection: Connection) -> None:
     """Do now what closing would do, so that closing leaves the file's timestamps alone."""
-    # The passive pass does the slow part without keeping the app from writing.
     with suppress(FileError):  # The commit stands. A WAL that stays only costs the fingerprint.
-        if connection.checkpoint():
-            connection.checkpoint(truncate=True)
+        connection.empty_wal()
 
 
 def _as_we_left_it(connection: Connection, revision: tuple[int, int]) -> str | None:

@@ -1,30 +1,33 @@
-"""Where batches run: in this process, on a process pool, or on a Dask cluster."""
+"""Where batches run, if not in this process: on a process pool, or on a Dask cluster."""
 
 import multiprocessing
 import os
+import pickle
 import signal
+import tempfile
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from multiprocessing.connection import Connection, wait
-from typing import TYPE_CHECKING, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from amicus.errors import AmicusError
+from amicus.errors import AmicusError, FileError
 
 if TYPE_CHECKING:
-    from amicus.engine.steps import Mapper
+    from amicus.engine.context import Mapper
 
 _Batch = TypeVar("_Batch")
 _Result = TypeVar("_Result")
 
 _BATCHES_IN_FLIGHT = 64  # Bounds memory, however large the fleet.
 _DASK_WAIT_SECONDS = 20
-
-_between_batches = threading.Lock()  # In a worker of ours, held except while it does a batch.
+_WORKER_DIED = "a worker process died; every file is whole, so run again"
 
 
 def default_workers() -> int:
@@ -34,23 +37,35 @@ def default_workers() -> int:
 
 
 @contextmanager
-def processes(workers: int) -> Iterator["Mapper"]:
+def processes(workers: int, spool: Path) -> Iterator["Mapper"]:
+    """Tasks and results travel as files in `spool`, and only their names through the pool's pipes.
+
+    A name is sent whole or not at all. The pool would wait for ever for the rest of a longer
+    message, if its worker were killed while sending it.
+    """
     # Forking a process that runs DuckDB's or Dagster's threads is not safe.
     if "forkserver" in multiprocessing.get_all_start_methods():
         context = multiprocessing.get_context("forkserver")
         context.set_forkserver_preload(["amicus.fleet.batches", __name__])
+        _start_fork_server()
     else:
         context = multiprocessing.get_context("spawn")  # type: ignore[assignment]
     lifeline, our_end = context.Pipe(duplex=False)
     executor = ProcessPoolExecutor(workers, context, _start_worker, (lifeline,))
-    in_flight = max(_BATCHES_IN_FLIGHT, 2 * workers)
+
+    def submit(task: Callable[[], object]) -> Future[Path]:
+        return executor.submit(_run_spooled, _spooled(task, spool))
+
+    def result(future: Future[Path]) -> Any:
+        return _unspooled(future.result())
+
     with lifeline, our_end:
         try:
-            if context.get_start_method() == "forkserver":
-                _start_fork_server()
-            yield partial(_map, executor, _call_stoppably, BrokenExecutor, in_flight)
-        except BaseException:
+            yield partial(_map, submit, result, max(_BATCHES_IN_FLIGHT, 2 * workers))
+        except BaseException as error:
             our_end.close()  # Stops the workers now. Each file is in a transaction, or whole.
+            if isinstance(error, BrokenExecutor):
+                raise AmicusError(_WORKER_DIED) from error
             raise
         finally:
             executor.shutdown(cancel_futures=True)
@@ -59,57 +74,84 @@ def processes(workers: int) -> Iterator["Mapper"]:
 @contextmanager
 def dask(address: str) -> Iterator["Mapper"]:
     try:
-        from distributed import Client, KilledWorker
+        import distributed
+        from distributed.comm.core import CommClosedError
     except ImportError:
         raise AmicusError("a scheduler needs the dask extra: amicus-pipeline[dask]") from None
     try:
-        client = Client(address, timeout=_DASK_WAIT_SECONDS, set_as_default=False)
+        client = distributed.Client(address, timeout=_DASK_WAIT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise AmicusError(f"no Dask scheduler at {address}: {error}") from error
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=_DASK_WAIT_SECONDS)
-        except TimeoutError as error:
-            raise AmicusError(f"the Dask scheduler at {address} has no workers") from error
-        in_flight = max(_BATCHES_IN_FLIGHT, 2 * sum(client.nthreads().values()))
-        yield partial(_map, client.get_executor(pure=False), _call, KilledWorker, in_flight)
+
+    def threads() -> int:
+        """Dask itself would wait for ever for a worker, or for a scheduler that has stopped."""
+        deadline = time.monotonic() + _DASK_WAIT_SECONDS
+        while not (found := client.nthreads(callback_timeout=_DASK_WAIT_SECONDS)):
+            if time.monotonic() > deadline:
+                raise AmicusError(f"the Dask scheduler at {address} has no workers")
+            time.sleep(0.2)
+        return int(sum(found.values()))
+
+    def result(future: Any) -> Any:
+        while True:
+            try:
+                return future.result(timeout=_DASK_WAIT_SECONDS / 10)
+            except TimeoutError:
+                threads()
+
+    try:
+        with client:
+            submit = partial(client.submit, _call, pure=False)
+            yield partial(_map, submit, result, max(_BATCHES_IN_FLIGHT, 2 * threads()))
+    except distributed.KilledWorker as error:
+        raise AmicusError(_WORKER_DIED) from error
+    except (
+        CancelledError,
+        ConnectionError,
+        TimeoutError,
+        CommClosedError,
+    ) as error:
+        raise AmicusError(f"lost the Dask scheduler at {address}; every file is whole") from error
 
 
 def _map(
-    executor: Executor,
-    call: Callable[[Callable[[], _Result]], _Result],
-    worker_died: type[Exception],
+    submit: Callable[[Callable[[], _Result]], Any],
+    result: Callable[[Any], _Result],
     in_flight: int,
     function: Callable[[_Batch], _Result],
     batches: Iterable[_Batch],
 ) -> Iterator[_Result]:
-    """Results in order. The first batches start at once, before anyone asks for a result."""
+    """Results in order."""
     # In a partial, so that Dask does not search a batch for task keys.
-    submitted = (executor.submit(call, partial(function, batch)) for batch in batches)
-    running: deque[Future[_Result]] = deque()
-
-    def results() -> Iterator[_Result]:
-        with _named(worker_died):
-            while running:
-                result = running.popleft().result()
-                running.extend(islice(submitted, 1))
-                yield result
-
-    with _named(worker_died):
-        running.extend(islice(submitted, in_flight))
-    return results()
+    submitted = (submit(partial(function, batch)) for batch in batches)
+    running = deque(islice(submitted, in_flight))
+    while running:
+        done = result(running.popleft())
+        running.extend(islice(submitted, 1))
+        yield done
 
 
 def _call(task: Callable[[], _Result]) -> _Result:
     return task()
 
 
-def _call_stoppably(task: Callable[[], _Result]) -> _Result:
-    _between_batches.release()
+def _run_spooled(task: Path) -> Path:
+    return _spooled(_unspooled(task)(), task.parent)
+
+
+def _spooled(value: object, folder: Path) -> Path:
     try:
-        return task()
-    finally:
-        _between_batches.acquire()
+        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+            pickle.dump(value, file)
+    except OSError as error:
+        raise FileError(folder, f"cannot be written: {str(error.strerror).lower()}") from error
+    return Path(file.name)
+
+
+def _unspooled(path: Path) -> Any:
+    content = path.read_bytes()
+    path.unlink()
+    return pickle.loads(content)
 
 
 def _start_fork_server() -> None:
@@ -123,25 +165,12 @@ def _start_fork_server() -> None:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-@contextmanager
-def _named(worker_died: type[Exception]) -> Iterator[None]:
-    try:
-        yield
-    except worker_died as error:
-        raise AmicusError("a worker process died; every file is whole, so run again") from error
-
-
 def _start_worker(lifeline: Connection) -> None:
     """A worker ends when the run closes its end of the pipe, or dies."""
 
     def watch() -> None:
         wait([lifeline])
-        # Not in the middle of sending a result: the run would wait for the rest of it for ever.
-        run = multiprocessing.parent_process()
-        while run and run.is_alive() and not _between_batches.acquire(timeout=0.05):
-            pass
         os._exit(1)
 
-    _between_batches.acquire()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the run's to handle.
     threading.Thread(target=watch, daemon=True).start()

@@ -46,12 +46,20 @@ def scan(source: Path) -> Scan:
             if entry.is_dir(follow_symlinks=False):
                 if entry.path not in ours:
                     pending.append((entry.path, f"{prefix}{entry.name}/"))
-            # macOS leaves a `._NAME` of attributes beside each file that it copies elsewhere.
-            elif entry.name.endswith(".db") and not entry.name.startswith("._"):
+            elif entry.name.endswith(".db") and not _is_left_by_the_system(entry.name):
                 path = os.path.realpath(entry) if entry.is_symlink() else entry.path
                 found.files[_key(prefix + entry.name)] = path
     found.files = dict(sorted(found.files.items()))
     return found
+
+
+def _is_left_by_the_system(name: str) -> bool:
+    """macOS's attributes of a copied file, and Windows' thumbnails."""
+    return name.startswith("._") or name.lower() in (
+        "thumbs.db",
+        "ehthumbs.db",
+        "ehthumbs_vista.db",
+    )
 
 
 def _key(relative_path: str) -> str:

@@ -1,91 +1,122 @@
-"""When the cached row is a hit, and our note that lets us know it without recomputing."""
+"""When the cached row is a hit, and the stamp beside it that lets us know without recomputing."""
 
-import hashlib
 import json
+from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
-from functools import cache
-from pathlib import Path
+from functools import lru_cache
 from typing import NamedTuple
 
-from amicus import sql, times
-from amicus.catalog import Catalog
-from amicus.errors import InvalidInputError
-from amicus.profile import rules
+from amicus import code_version, times
 from amicus.profile.draft import Draft
-from amicus.userfile.request import Request
-from amicus.userfile.stored import CacheRow, Settings, Stored
+from amicus.profile.request import Request
+from amicus.profile.rules import MAX_AGE, Rules
+from amicus.profile.signals import ExtraSignals
+from amicus.userfile.stored import CacheRow, Stored
 
-_MAX_AGE = int(rules.MAX_AGE.total_seconds())
+# What turns signals into a row.
+WORDING = (
+    *(
+        f"profile/{name}.py"
+        for name in (
+            "app_hash",
+            "draft",
+            "prose",
+            "rules",
+            "sections",
+            "signals",
+            "tokens",
+            "words",
+        )
+    ),
+    "engine/profiles.py",
+    "text.py",
+)
+# The source rows need no place here: the stamp holds their digests.
+_DECIDES_THE_ROW = (*WORDING, "engine/signals.py", "macros.sql", "staging/*.sql", "signals/*.sql")
+_MAX_AGE = int(MAX_AGE.total_seconds())
 
 
-class Span(NamedTuple):
-    """Epoch seconds: from `start`, and before `end`."""
-
-    start: int
-    end: int
+class Stamp(NamedTuple):
+    digest: str  # Of all that the row was made from.
+    sources: list[str]
+    row: str  # Tells our row from one that the app put in its place.
+    extra_signals: ExtraSignals
+    valid_from: int  # Epoch seconds.
+    valid_until: int
 
     def covers(self, moment: datetime) -> bool:
-        return self.start <= moment.timestamp() < self.end
+        return self.valid_from <= moment.timestamp() < self.valid_until
 
 
-def recipe(catalog: Catalog) -> str:
-    """Changes with anything of ours that could change a result: catalog, queries or wording."""
-    return f"{catalog.digest}:{_code_digest()}"
-
-
-def noted_span(stored: Stored, inputs_digest: str, catalog: Catalog) -> Span | None:
-    """When the stored row is right, if our note is about this very row and these inputs."""
-    try:
-        note = json.loads(stored.note or "null")
-    except (ValueError, RecursionError):
-        return None  # A garbled note vouches for nothing, and is replaced.
-    match note:
-        case {"digest": digest, "valid_from": int(start), "valid_until": int(end)} if (
-            stored.row and digest == _digest(stored.row, stored.settings, inputs_digest, catalog)
-        ):
-            return Span(start, end)
+def stamp_of(stored: Stored) -> Stamp | None:
+    """None if it is absent, garbled or an earlier format's."""
+    match stored.parsed_stamp():
+        case {
+            "digest": str(digest),
+            "sources": list(sources),
+            "row": str(row),
+            "extra_signals": dict(extra),
+            "valid_from": int(start),
+            "valid_until": int(end),
+        }:
+            return Stamp(digest, sources, row, extra, start, end)
     return None
 
 
-def reconcile(
-    stored: Stored, draft: Draft, inputs_digest: str, request: Request
-) -> tuple[Stored, int]:
-    """What the file should hold, and until which epoch second. A hit keeps its row as it is."""
-    now = int(request.as_of.timestamp())
+def true_stamp(stored: Stored, digests: Mapping[str, str], request: Request) -> Stamp | None:
+    """The stamp, if it is about this very row, these sources and these rules."""
+    stamp = stamp_of(stored)
+    if (
+        stamp
+        and stored.row
+        and stamp.digest == _digest(stored, stamp.extra_signals, digests, request)
+    ):
+        return stamp
+    return None
+
+
+def row_for(stored: CacheRow | None, draft: Draft, request: Request) -> CacheRow:
+    """A hit keeps the stored row as it is."""
     content = (draft.profile_prose, draft.raw_signals_hash, draft.raw_signals_json)
-    row = stored.row if stored.row and stored.row[:3] == content and not request.force else None
-    born = _born(row)
-    if not row or born is None or not 0 <= now - born <= _MAX_AGE:
-        row, born = CacheRow(*content, times.to_iso(request.as_of)), now
+    if stored and stored[:3] == content and is_young(stored, request.as_of) and not request.force:
+        return stored
+    return CacheRow(*content, times.to_iso(request.as_of))
+
+
+def is_young(row: CacheRow, as_of: datetime) -> bool:
+    return (born := row.born()) is not None and 0 <= as_of.timestamp() - born <= _MAX_AGE
+
+
+def stamped(stored: Stored, draft: Draft, digests: Mapping[str, str], request: Request) -> Stored:
+    """With a stamp that vouches for its row, which was made from `draft`."""
+    if (stamp := true_stamp(stored, digests, request)) and stamp.covers(request.as_of):
+        return stored
+    born = stored.row.born() if stored.row else None
+    assert stored.row and born is not None
     expiry = born + _MAX_AGE + 1
-    end = expiry if draft.changes_at is None else min(expiry, draft.changes_at)
-
-    wanted = stored._replace(row=row, settings=request.settings(stored.settings))
-    noted = noted_span(wanted, inputs_digest, request.catalog)
-    if not (noted and noted.covers(request.as_of)):
-        digest = _digest(row, wanted.settings, inputs_digest, request.catalog)
-        note = {"digest": digest, "valid_from": now, "valid_until": end}
-        wanted = wanted._replace(note=json.dumps(note))
-    return wanted, end
-
-
-def _born(row: CacheRow | None) -> int | None:
-    try:
-        return int(times.parse(row.generated_at).timestamp()) if row else None
-    except InvalidInputError:
-        return None  # A row of unknown age is a miss.
+    extra = json.loads(draft.extra_signals_json)
+    stamp = Stamp(
+        _digest(stored, extra, digests, request),
+        list(digests),
+        stored.row.digest(),
+        extra,
+        int(request.as_of.timestamp()),
+        expiry if draft.changes_at is None else min(expiry, draft.changes_at),
+    )
+    return stored._replace(cache_stamp=json.dumps(stamp._asdict()))
 
 
-def _digest(row: CacheRow, settings: Settings, inputs_digest: str, catalog: Catalog) -> str:
-    made_from = json.dumps([inputs_digest, recipe(catalog), settings, row])
-    return hashlib.sha256(made_from.encode()).hexdigest()
+def _digest(
+    stored: Stored, extra: ExtraSignals, digests: Mapping[str, str], request: Request
+) -> str:
+    made_by = _version(request.catalog.digest, request.rules)
+    return code_version.digest(
+        made_by, json.dumps([dict(digests), stored.choices, stored.row, extra])
+    )
 
 
-@cache
-def _code_digest() -> str:
-    # The files themselves, so that nobody has to remember to raise a version number.
-    package = Path(__file__).parents[1]
-    folders = [package / name for name in ("engine", "profile", "userfile")]
-    files = [path for folder in folders for path in sorted(folder.glob("*.py"))]
-    files += [package / "text.py", *sorted(sql.ROOT.rglob("*.sql"))]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+@lru_cache(maxsize=8)
+def _version(catalog: str, rules: Rules) -> str:
+    code = code_version.of(*_DECIDES_THE_ROW)
+    return code_version.digest(code, catalog, replace(rules, monthly_quotas=()))

@@ -2,65 +2,65 @@
 
 import json
 from collections.abc import Sequence
-from datetime import datetime
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
-from amicus.catalog import Catalog
-from amicus.profile import prose, tokens
-from amicus.profile.sections import SECTIONS, Facts, position_changes_at
-from amicus.profile.signals import (
-    NO_SIGNALS,
-    UNSEEN_BY_THE_APP,
-    Signals,
-    canonical,
-    emptied,
-    hash_of,
-)
+from amicus.profile import prose, signals
+from amicus.profile.app_hash import app_hash
+from amicus.profile.request import Request
+from amicus.profile.sections import SECTIONS, Facts, position_ends_at
 from amicus.profile.words import Names
-from amicus.userfile.stored import Settings
+from amicus.userfile.stored import Choices
 
 
 class Draft(NamedTuple):
     profile_prose: str
+    token_count: int
+    is_thin: bool
+    is_shortened: bool
+    sections: list[str]
     raw_signals_hash: str
     raw_signals_json: str
-    token_count: int
-    changes_at: int | None  # The next epoch second at which the clock alone changes it.
+    extra_signals_json: str
+    changes_at: int | None  # The next epoch second at which the clock alone may change it.
 
 
-def draft(
-    signals: Signals, changes_at: int | None, settings: Settings, catalog: Catalog, as_of: datetime
-) -> Draft:
-    text = prose.compose(Facts(signals, Names(catalog), as_of), settings.hidden)
-    if settings.app_compat:
-        hashed = canonical(emptied(signals, UNSEEN_BY_THE_APP))
+def draft_batch(request: Request, rows: Sequence[str]) -> list[Draft]:
+    """Each row is JSON, which is quick to send to a worker: see `amicus.engine.profiles`."""
+    return [_draft(json.loads(row), request) for row in rows]
+
+
+def facts_of(row: dict[str, Any], request: Request) -> tuple[Facts, Choices]:
+    extra = {s.name: row.get(s.query) or [] for s in SECTIONS if s.query}
+    names = Names(request.catalog)
+    facts = Facts(signals.from_row(row), names, request.as_of, request.rules, extra)
+    return facts, Choices(row["app_compat"], tuple(row["hidden"]), tuple(row["shown"]))
+
+
+def _draft(row: dict[str, Any], request: Request) -> Draft:
+    facts, choices = facts_of(row, request)
+    text = prose.compose(facts, choices)
+    extra = {
+        s.name: facts.extra[s.name] for s in SECTIONS if s.query and s.is_on(choices, facts.rules)
+    }
+    edges = [row["changes_at"], position_ends_at(facts.signals, request.as_of)]
+    edges += [found.get("changes_at") for rows in extra.values() for found in rows]
+    if choices.app_compat:
+        (seen_by_the_app,) = row["app_signals"]
+        edges.append(seen_by_the_app["changes_at"])
         # The app derives its retrieval boosts from the stored JSON.
-        hidden = frozenset(k for s in SECTIONS if s.name in settings.hidden for k in s.signals)
-        stored = canonical(emptied(signals, hidden))
+        hidden = frozenset(k for s in SECTIONS if s.name in choices.hidden for k in s.signals)
+        stored = signals.canonical(signals.emptied(facts.signals, hidden))
+        hashed = app_hash(seen_by_the_app)
     else:
-        hashed = stored = canonical(signals)
-    edges = (changes_at, position_changes_at(signals, as_of))
-    first_edge = min((edge for edge in edges if edge is not None), default=None)
-    return Draft(text, hash_of(hashed), stored, tokens.count(text), first_edge)
-
-
-def draft_batch(catalog: Catalog, as_of: datetime, rows: Sequence[str]) -> list[Draft]:
-    """Each row is JSON, which is quick to send to a worker: `profile_signals` and the settings."""
-    return [
-        draft(
-            signals_from_row(row),
-            row["changes_at"],
-            Settings(row["app_compat"], tuple(row["hidden"])),
-            catalog,
-            as_of,
-        )
-        for row in map(json.loads, rows)
-    ]
-
-
-def signals_from_row(row: dict[str, Any]) -> Signals:
-    """A table holds each distribution as a list of names and shares."""
-    signals = {key: row[key] for key in NO_SIGNALS}
-    for key in ("tradition_distribution", "genre_distribution"):
-        signals[key] = {entry["name"]: entry["share"] for entry in row[key]}
-    return cast(Signals, signals)
+        hashed = signals.hash_of(stored := signals.canonical(facts.signals))
+    return Draft(
+        text.text,
+        text.token_count,
+        text.is_thin,
+        text.is_shortened,
+        list(text.sentences),
+        hashed,
+        stored,
+        json.dumps(extra),
+        min((edge for edge in edges if edge is not None), default=None),
+    )

@@ -1,22 +1,27 @@
-"""The prose: a pure function of signals, catalog, hidden sections and time, within its budget."""
+"""The prose: a pure function of signals, catalog, rules, choices and time, within its budget."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from amicus.profile import rules, tokens
+from amicus.profile import tokens
 from amicus.profile.sections import SECTIONS, Facts
 from amicus.profile.signals import is_thin
+from amicus.userfile.stored import Choices
 
 NEWCOMER = "New to Companion Study; no established study patterns yet."
 _SHORTER_TITLES = (32, 16, 10)  # Tokens.
+_NO_CHOICES = Choices()
 
-Status = Literal["included", "hidden", "rule_not_met", "thin_profile", "over_budget"]
+Status = Literal["included", "hidden", "off", "rule_not_met", "thin_profile", "over_budget"]
 
 
 @dataclass(frozen=True, slots=True)
 class SectionExplanation:
-    """Why a section is in the prose or not. `sentence` is what it says, or would if not hidden."""
+    """Why a section is in the prose or not. `sentence` is what it says, or would if it were on.
+
+    `hidden` is whether its switch is off: the person hid it, or it is optional and not turned on.
+    """
 
     section: str
     status: Status
@@ -24,52 +29,86 @@ class SectionExplanation:
     rule: str
     evidence: str
     sentence: str | None
+    optional: bool = False
 
 
-def compose(facts: Facts, hidden: Collection[str] = ()) -> str:
-    return " ".join(_fitted(facts, hidden).values())
+class Prose(NamedTuple):
+    text: str
+    token_count: int
+    sentences: dict[str, str]  # By section.
+    is_thin: bool
+    is_shortened: bool
 
 
-def explain(facts: Facts, hidden: Collection[str] = ()) -> list[SectionExplanation]:
-    sent, unhidden = _fitted(facts, hidden), _fitted(facts, ())
-    explanations = []
+def compose(facts: Facts, choices: Choices = _NO_CHOICES) -> Prose:
+    thin = _is_thin(facts, choices)
+    for cuts, sentences in enumerate(_ever_shorter(facts, choices, thin)):
+        text = " ".join([NEWCOMER, *sentences.values()] if thin else sentences.values())
+        if (count := tokens.count(text)) <= facts.rules.max_tokens:
+            return Prose(text, count, sentences, thin, cuts > 0)
+    raise ValueError(f"no prose fits in {facts.rules.max_tokens} tokens")
+
+
+def explain(facts: Facts, choices: Choices) -> list[SectionExplanation]:
+    sent, explanations = compose(facts, choices), []
     for section in SECTIONS:
-        name, finding = section.name, section.find(facts)
+        name, finding, is_on = (
+            section.name,
+            section.find(facts),
+            section.is_on(choices, facts.rules),
+        )
+        text = sent.sentences.get(name)
         status: Status
-        if name in sent:
+        if text:
             status = "included"
         elif not finding.brief:
             status = "rule_not_met"
-        elif is_thin(facts.signals) and not section.in_thin_profile:
+        elif sent.is_thin and not (section.in_thin_profile or section.optional):
             status = "thin_profile"
+        elif is_on:
+            status = "over_budget"
         else:
-            status = "hidden" if name in hidden else "over_budget"
-        text = sent.get(name) or (unhidden.get(name) if status == "hidden" else None)
+            status = "hidden" if name in choices.hidden else "off"
+            text = compose(facts, Choices(shown=(name,))).sentences.get(name, finding.brief)
+        rule = section.rule.format(rules=facts.rules)
         explanations.append(
-            SectionExplanation(name, status, name in hidden, section.rule, finding.evidence, text)
+            SectionExplanation(
+                name, status, not is_on, rule, finding.evidence, text, section.optional
+            )
         )
     return explanations
 
 
-def _fitted(facts: Facts, hidden: Collection[str]) -> dict[str, str]:
-    return next(
-        sentences
-        for sentences in _ever_shorter(facts, hidden)
-        if tokens.count(" ".join(sentences.values())) <= rules.MAX_TOKENS
-    )
+def split(text: str) -> dict[str, str]:
+    """Stored prose by section, going by how their sentences begin."""
+    starts, at = {}, 0
+    for section in SECTIONS:
+        found = (
+            f". {text}".find(f"{end} {words}", at) for words in section.openings for end in ".?!"
+        )
+        if (start := min((index for index in found if index >= 0), default=None)) is not None:
+            starts[section.name] = at = start
+    ends = [*starts.values(), len(text)][1:]
+    return {
+        name: text[at:end].strip() for (name, at), end in zip(starts.items(), ends, strict=True)
+    }
 
 
-def _ever_shorter(facts: Facts, hidden: Collection[str]) -> Iterator[dict[str, str]]:
+def _is_thin(facts: Facts, choices: Choices) -> bool:
+    optional = (s for s in SECTIONS if s.optional and s.is_on(choices, facts.rules))
+    return is_thin(facts.signals, facts.rules) and not any(s.find(facts).brief for s in optional)
+
+
+def _ever_shorter(facts: Facts, choices: Choices, thin: bool) -> Iterator[dict[str, str]]:
     """Sentences by section: whole, then shorter titles, less detail, and fewer sections."""
-    thin = is_thin(facts.signals)
-    shown = [s for s in SECTIONS if s.name not in hidden and (s.in_thin_profile or not thin)]
+    shown = [s for s in SECTIONS if s.is_on(choices, facts.rules)]
+    shown = [s for s in shown if s.in_thin_profile or not thin]
     for title_tokens in (facts.names.title_tokens, *_SHORTER_TITLES):
         clipped = replace(facts, names=replace(facts.names, title_tokens=title_tokens))
         findings = {section.name: section.find(clipped) for section in shown}
         brief = {name: found.brief for name, found in findings.items() if found.brief}
         full = {name: found.full for name, found in findings.items() if found.full}
-        sentences = {"thin": NEWCOMER, **brief} if thin else full
-        yield sentences
+        yield (sentences := brief if thin else full)
     for name in reversed(brief):
         yield (sentences := sentences | {name: brief[name]})
     for name in reversed(brief):

@@ -1,17 +1,28 @@
-"""Every threshold of the profile. The queries take those they need as parameters."""
+"""Every threshold of the profile. A query takes those that it needs as `$name` parameters."""
 
+from dataclasses import dataclass
 from datetime import timedelta
 
-RECENT_DAYS = 30
 RECENT_CHAPTERS = 10
 TOP_SCHOLARS = 5
-
-FOCUS_DAYS = 14
-FOCUS_CHAPTERS = 3
-DEEP_OPENS = 10
-TRADITION_SHARE = 0.30
 THIN_BELOW_CHAPTERS = 5
 POSITION_WINDOW = timedelta(hours=24)
-
-MAX_TOKENS = 200
 MAX_AGE = timedelta(days=7)
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    """The thresholds that a rules file may set."""
+
+    recent_days: int = 30
+    focus_days: int = 14
+    focus_chapters: int = 3
+    deep_opens: int = 10
+    tradition_share: float = 0.30
+    max_tokens: int = 200
+    optional_sections: tuple[str, ...] = ()
+    monthly_quotas: tuple[int, ...] = (300, 1500)  # For the report alone.
+
+    @property
+    def tradition_share_text(self) -> str:
+        return f"{self.tradition_share:f}".rstrip("0").ljust(4, "0")

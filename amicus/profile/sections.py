@@ -1,13 +1,14 @@
 """The sections of the prose. To add a sentence, write one function and put it in `SECTIONS`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
 from amicus import times
-from amicus.profile import rules
+from amicus.profile.rules import POSITION_WINDOW, Rules
 from amicus.profile.signals import (
+    ExtraSignals,
     Focus,
     Signals,
     deep_scholars,
@@ -16,10 +17,10 @@ from amicus.profile.signals import (
     ranked,
 )
 from amicus.profile.words import Names, counted, listed, percent, sentence
+from amicus.userfile.stored import Choices
 
 _GENRES_NAMED = 3
 _EARLIER_CHAPTERS_NAMED = 2
-_POSITION_HOURS = rules.POSITION_WINDOW.total_seconds() / 3600
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Facts:
     signals: Signals
     names: Names
     as_of: datetime
+    rules: Rules = field(default_factory=Rules)
+    extra: ExtraSignals = field(default_factory=dict)
     leading_book: Focus | None = None  # Even if it falls short of a focus. For evidence only.
 
 
@@ -41,15 +44,23 @@ class Finding(NamedTuple):
 @dataclass(frozen=True)
 class Section:
     name: str
-    rule: str
-    signals: tuple[str, ...]  # What hiding the section keeps from the app.
+    rule: str  # In words. `{rules.NAME}` stands for a threshold.
     find: Callable[[Facts], Finding]
+    openings: tuple[str, ...]  # How its sentence can begin.
+    signals: tuple[str, ...] = ()  # Those of the nine that hiding it keeps from the app.
+    query: str | None = None  # In sql/signals/. The person's rows are `facts.extra[name]`.
+    optional: bool = False  # Off, unless the person or the rules turn it on.
     in_thin_profile: bool = False
+
+    def is_on(self, choices: Choices, rules: Rules) -> bool:
+        if self.name in choices.hidden:
+            return False
+        return not self.optional or self.name in (*choices.shown, *rules.optional_sections)
 
 
 def baseline(facts: Facts) -> Finding:
     total, recent = facts.signals["total_chapters_read"], facts.signals["last_30_day_chapters"]
-    window = f"in the last {rules.RECENT_DAYS} days"
+    window = _last(facts.rules.recent_days)
     evidence = f"{counted(total, 'chapter')} read, {recent} {window}"
     if not total:
         return Finding(evidence)
@@ -62,7 +73,7 @@ def baseline(facts: Facts) -> Finding:
 
 
 def focus(facts: Facts) -> Finding:
-    window = f"in the last {rules.FOCUS_DAYS} days"
+    window = _last(facts.rules.focus_days)
     if not (leading := facts.signals["current_focus"] or facts.leading_book):
         return Finding(f"no chapter read {window}")
     book, chapters = facts.names.book(leading["book_id"]), leading["chapters_in_range"]
@@ -81,10 +92,10 @@ def scholars(facts: Facts) -> Finding:
         for entry in facts.signals["top_scholars_opened"][:2]
     ]
     evidence = "; ".join(f"{name} has {counted(opens, 'open')}" for name, opens in top)
-    if not (deep := deep_scholars(facts.signals)):
+    if not (deep := deep_scholars(facts.signals, facts.rules)):
         return Finding(evidence or "no scholar opened")
     brief = f"Engages deeply with {top[0][0]}"
-    full = f"{brief}, having opened that commentary {top[0][1]} times"
+    full = f"{brief}, having opened that commentary {counted(top[0][1], 'time')}"
     for name, opens in top[1:]:
         verb = "often returns to" if deep[1:] else "has also looked at"
         full += f", and {verb} {name} ({counted(opens, 'time')})"
@@ -96,7 +107,7 @@ def tradition(facts: Facts) -> Finding:
         return Finding("no scholar with a known tradition opened")
     name, share = shares[0]
     evidence = f"{name} leads with a share of {share:.4g}"
-    if not leading_traditions(facts.signals):
+    if not leading_traditions(facts.signals, facts.rules):
         return Finding(evidence)
     brief = f"Shows interest in {name} perspectives"
     full = (
@@ -131,7 +142,7 @@ def position(facts: Facts) -> Finding:
     ago = facts.as_of - times.parse(visits[0]["last_visit"])
     hours = ago.total_seconds() // 360 / 10
     evidence = f"{latest} was visited {abs(hours):,.1f} hours {'ago' if hours >= 0 else 'ahead'}"
-    if abs(ago) >= rules.POSITION_WINDOW:
+    if abs(ago) >= POSITION_WINDOW:
         return Finding(evidence)
     brief = f"Currently reading {latest}"
     before = "chapters just before it were" if earlier[1:] else "chapter just before it was"
@@ -139,53 +150,62 @@ def position(facts: Facts) -> Finding:
     return Finding(evidence, sentence(brief), sentence(full))
 
 
-def position_changes_at(signals: Signals, as_of: datetime) -> int | None:
-    """The next epoch second at which the clock alone adds or removes the position."""
+def position_ends_at(signals: Signals, as_of: datetime) -> int | None:
+    """The epoch second at which the clock alone removes the position, if that is still to come."""
     if not (visits := signals["recent_chapters"]):
         return None
-    visit = int(times.parse(visits[0]["last_visit"]).timestamp())
-    window = int(rules.POSITION_WINDOW.total_seconds())
-    edges = (visit - window + 1, visit + window)
-    return next((edge for edge in edges if edge > as_of.timestamp()), None)
+    end = times.parse(visits[0]["last_visit"]).timestamp() + POSITION_WINDOW.total_seconds()
+    return int(end) if end > as_of.timestamp() else None
+
+
+def _last(days: int) -> str:
+    return f"in the last {days} days" if days > 1 else "in the last day"
 
 
 SECTIONS = (
     Section(
         "baseline",
         "any chapter has been read",
-        ("total_chapters_read", "last_30_day_chapters", "genre_distribution"),
         baseline,
+        ("Studied ",),
+        ("total_chapters_read", "last_30_day_chapters", "genre_distribution"),
         in_thin_profile=True,
     ),
     Section(
         "focus",
-        f"one book has {rules.FOCUS_CHAPTERS} or more chapters in the last {rules.FOCUS_DAYS} days",
-        ("current_focus",),
+        "one book has {rules.focus_chapters} or more chapters in the last {rules.focus_days} days",
         focus,
+        ("Recently focused on ",),
+        ("current_focus",),
     ),
     Section(
         "scholars",
-        f"the top scholar has {rules.DEEP_OPENS} or more opens",
-        ("top_scholars_opened",),
+        "the top scholar has {rules.deep_opens} or more opens",
         scholars,
+        ("Engages deeply with ",),
+        ("top_scholars_opened",),
     ),
     Section(
         "tradition",
-        f"the top tradition's share of opens is above {rules.TRADITION_SHARE:.2f}",
-        ("tradition_distribution",),
+        "the top tradition's share of opens is above {rules.tradition_share_text}",
         tradition,
+        ("Shows interest in ",),
+        ("tradition_distribution",),
     ),
     Section(
         "journeys",
         "a journey is completed or in progress",
-        ("completed_journeys", "active_journey"),
         journeys,
+        ("Completed ", "Follows a journey", "Has begun a guided study journey"),
+        ("completed_journeys", "active_journey"),
     ),
     Section(
         "position",
-        f"the newest visit is less than {_POSITION_HOURS:g} hours before or after now",
-        ("recent_chapters",),
+        f"the newest visit is less than {POSITION_WINDOW.total_seconds() / 3600:g} hours before or"
+        " after now",
         position,
+        ("Currently reading ",),
+        ("recent_chapters",),
         in_thin_profile=True,
     ),
 )

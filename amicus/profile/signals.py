@@ -1,11 +1,15 @@
 """The nine signals: their shape, their hash, and what follows directly from them."""
 
 import hashlib
-from typing import TypedDict, cast
+from typing import Any, cast
 
 import rfc8785
+from typing_extensions import TypedDict  # pydantic refuses typing's on Python 3.11.
 
-from amicus.profile import rules
+from amicus.profile.rules import THIN_BELOW_CHAPTERS, Rules
+
+# By section: the rows of its own query. They are outside every hash.
+ExtraSignals = dict[str, list[dict[str, Any]]]
 
 
 class ScholarOpens(TypedDict):
@@ -26,7 +30,7 @@ class Focus(TypedDict):
 
 
 class Signals(TypedDict):
-    """Exactly the app's keys, so that our hash can equal its own."""
+    """Exactly the app's keys. It reads the stored JSON."""
 
     total_chapters_read: int
     last_30_day_chapters: int
@@ -51,10 +55,13 @@ NO_SIGNALS: Signals = {
     "current_focus": None,
 }
 
-# The shipped app looks for these in tables that it never creates.
-UNSEEN_BY_THE_APP = frozenset(
-    {"top_scholars_opened", "tradition_distribution", "completed_journeys", "active_journey"}
-)
+
+def from_row(row: dict[str, Any]) -> Signals:
+    """A table holds each distribution as a list of names and shares."""
+    signals = {key: row[key] for key in NO_SIGNALS}
+    for key in ("tradition_distribution", "genre_distribution"):
+        signals[key] = {entry["name"]: entry["share"] for entry in signals[key]}
+    return cast(Signals, signals)
 
 
 def canonical(signals: Signals) -> str:
@@ -74,24 +81,24 @@ def ranked(shares: dict[str, float]) -> list[tuple[str, float]]:
     return sorted(shares.items(), key=lambda item: (-item[1], item[0]))
 
 
-def deep_scholars(signals: Signals) -> tuple[str, ...]:
+def deep_scholars(signals: Signals, rules: Rules) -> tuple[str, ...]:
     top = signals["top_scholars_opened"]
-    return tuple(entry["scholar_id"] for entry in top if entry["open_count"] >= rules.DEEP_OPENS)
+    return tuple(entry["scholar_id"] for entry in top if entry["open_count"] >= rules.deep_opens)
 
 
-def leading_traditions(signals: Signals) -> tuple[str, ...]:
+def leading_traditions(signals: Signals, rules: Rules) -> tuple[str, ...]:
     shares = ranked(signals["tradition_distribution"])
-    return tuple(name for name, share in shares if share > rules.TRADITION_SHARE)
+    return tuple(name for name, share in shares if share > rules.tradition_share)
 
 
 def has_journey(signals: Signals) -> bool:
     return bool(signals["completed_journeys"]) or signals["active_journey"] is not None
 
 
-def is_thin(signals: Signals) -> bool:
+def is_thin(signals: Signals, rules: Rules) -> bool:
     return (
-        signals["total_chapters_read"] < rules.THIN_BELOW_CHAPTERS
+        signals["total_chapters_read"] < THIN_BELOW_CHAPTERS
         and signals["current_focus"] is None
-        and not deep_scholars(signals)
+        and not deep_scholars(signals, rules)
         and not has_journey(signals)
     )

@@ -10,6 +10,8 @@ from amicus.text import one_line
 
 _NAME_TOKENS = 16
 _LONGEST_TEXT = 1_000  # No budget has room for more, so no time is spent on it.
+# The prose goes between <profile> tags in a prompt. The others become < and > under NFKC.
+_NO_TAGS = dict.fromkeys(map(ord, "<>＜＞﹤﹥"), " ")
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def _clip(text: str, max_tokens: int) -> str:
 
 @lru_cache(maxsize=4_096)
 def _clip_line(text: str, max_tokens: int) -> str:
-    line = one_line(text)
+    line = one_line(text.translate(_NO_TAGS))
     if tokens.count(f" {line}") <= max_tokens:
         return line
 

@@ -7,8 +7,7 @@ Only a table that holds a bad row is read row by row.
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -16,8 +15,9 @@ from typing import NamedTuple
 from amicus import limits
 from amicus.errors import FileError
 from amicus.sqlite.connection import Connection
-from amicus.userfile.sources import PROFILE_SOURCES, SOURCES, Column, Source
-from amicus.userfile.stored import Stored, read_stored
+from amicus.userfile.consent import Consent, is_opted_out, read_consent
+from amicus.userfile.sources import SOURCES, Column, Source
+from amicus.userfile.stored import Stored, read_stored, text_as_bytes
 
 # The signals' JSON form, like the app's JavaScript, holds no larger integer exactly.
 _MAX_INTEGER = 2**53 - 1
@@ -32,11 +32,12 @@ class BadRow(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
-    columns: dict[str, tuple[str, ...]]  # By source: one JSON array a column.
-    bad_rows: list[BadRow]
-    profile_digest: str  # Of the profile's sources.
-    digest: str  # Of every source that was read.
+    consent: Consent
+    opted_out: bool  # None of their history was read.
     stored: Stored
+    columns: dict[str, tuple[str, ...]]  # By source: one JSON array a column.
+    digests: dict[str, str]  # By source.
+    bad_rows: list[BadRow]
     size: int
 
 
@@ -46,17 +47,35 @@ class Extracted(NamedTuple):
     fingerprint: str | None = None  # Taken before the snapshot.
 
 
-def extract(connection: Connection, *, profile_only: bool = False) -> Snapshot:
-    """Read the sources, and what we stored earlier. A missing table is an empty source."""
+def extract(
+    connection: Connection,
+    *,
+    require_opt_in: bool = False,
+    sources: Callable[[Stored], Container[str]] | None = None,
+    with_copies: bool = True,
+) -> Snapshot:
+    """Read what we stored earlier, and the sources: all, or those that `sources` then names.
+
+    A missing table is an empty source.
+    """
     columns: dict[str, tuple[str, ...]] = {}
+    digests: dict[str, str] = {}
     bad_rows: list[BadRow] = []
-    digest, profile_digest = hashlib.sha256(), ""
     rows = size = 0
     with connection.read() as con:
         tables = connection.require_user_file()
-        is_large = con.execute("PRAGMA page_count").fetchone()[0] > _LARGE_PAGES
-        with _text_as_bytes(con):
-            for source in PROFILE_SOURCES if profile_only else SOURCES:
+        lacks_a_table = with_copies and connection.has_lost_tables(tables)
+        with text_as_bytes(con):
+            consent = read_consent(con, connection.path, tables)
+            opted_out = is_opted_out(consent, require_opt_in)
+            stored = read_stored(con, connection.path, tables, with_copies or opted_out)
+            if opted_out:
+                return Snapshot(consent, True, stored.redacted(), {}, {}, [], 0)
+            wanted = sources(stored) if sources else None
+            is_large = con.execute("PRAGMA page_count").fetchone()[0] > _LARGE_PAGES
+            for source in SOURCES:
+                if wanted is not None and source.name not in wanted:
+                    continue
                 packed, bad = ("[]",) * len(source.columns), list[BadRow]()
                 if source.table in tables:
                     room = limits.ROWS_PER_FILE - rows
@@ -65,21 +84,19 @@ def extract(connection: Connection, *, profile_only: bool = False) -> Snapshot:
                 content = ("".join(packed) + repr(bad)).encode()
                 if (size := size + len(content)) > limits.EXTRACT_BYTES_PER_FILE:
                     raise _too_large(connection)
-                digest.update(content)
-                if source is PROFILE_SOURCES[-1]:
-                    profile_digest = digest.hexdigest()
+                digests[source.name] = hashlib.sha256(content).hexdigest()[:16]
                 columns[source.name] = packed
                 bad_rows += bad
-            stored = read_stored(con, connection.path, tables, with_months=not profile_only)
-    return Snapshot(columns, bad_rows, profile_digest, digest.hexdigest(), stored, size)
+    stored = stored._replace(lacks_a_table=lacks_a_table)
+    return Snapshot(consent, False, stored, columns, digests, bad_rows, size)
 
 
 def extract_stored(connection: Connection) -> Stored:
-    """The stored profile and settings alone, without reading the sources."""
+    """The stored profile and choices alone."""
     with connection.read() as con:
         tables = connection.require_user_file()
-        with _text_as_bytes(con):
-            return read_stored(con, connection.path, tables, with_months=False)
+        with text_as_bytes(con):
+            return read_stored(con, connection.path, tables, with_copies=False)
 
 
 def _read(
@@ -177,12 +194,3 @@ def _too_large(connection: Connection) -> FileError:
     return FileError(
         connection.path, f"has more than {megabytes} MiB to read, the limit for one file"
     )
-
-
-@contextmanager
-def _text_as_bytes(con: sqlite3.Connection) -> Iterator[None]:
-    con.text_factory = bytes
-    try:
-        yield
-    finally:
-        con.text_factory = str

@@ -1,38 +1,45 @@
-"""Writing a result back, in one transaction, unless its source has changed since extraction."""
+"""Writing a result back, in one transaction, unless its source has changed since extraction.
+
+The app does not wait for locks, so nothing is read, checked or computed under ours.
+"""
 
 from typing import NamedTuple
 
-from amicus import limits
 from amicus.sqlite.connection import Connection
 from amicus.sqlite.fingerprint import fingerprint
 from amicus.userfile.extract import extract
 from amicus.userfile.stored import Stored, write_stored
+from amicus.userfile.targets import COPIES, PROFILE
+
+_LOOKS = 5  # At a file that the app writes to between each look and our lock.
 
 
 class StaleError(Exception):
-    """The file is no longer the one that the result was computed from."""
+    """The file is not, or may not be, the one that the result was computed from."""
 
 
 class Update(NamedTuple):
     """What one file held when it was extracted, and what it should hold."""
 
     user_key: str
-    digest: str
-    fingerprint: str | None  # Taken before extraction.
-    profile_only: bool
     before: Stored
     after: Stored
     force: bool
-    valid_until: int | None  # Epoch second at which the clock alone outdates the profile.
+    # What the result was computed from.
+    fingerprint: str | None  # Taken before extraction.
+    digests: dict[str, str]
+    opted_out: bool
+    require_opt_in: bool
+    with_copies: bool
 
     @property
-    def writes_profile(self) -> bool:
+    def targets(self) -> list[str]:
+        """Those that it changes. A new stamp alone changes none."""
         before, after = self.before, self.after
-        return self.force or (before.row, before.settings) != (after.row, after.settings)
-
-    @property
-    def writes_months(self) -> bool:
-        return self.before.months != self.after.months
+        names = [t.name for t in COPIES if before.copies.get(t.name) != after.copies.get(t.name)]
+        if self.force or (before.row, before.choices) != (after.row, after.choices):
+            return [PROFILE.name, *names]
+        return names
 
     @property
     def writes_anything(self) -> bool:
@@ -42,25 +49,31 @@ class Update(NamedTuple):
 def publish(connection: Connection, update: Update) -> tuple[int, int]:
     """Returns the file's revision with the update in it. Repeating an update is harmless."""
     connection.require_writable()
-    # All that is slow comes before the write lock, and is repeated only if someone wrote since.
-    with connection.read():
-        connection.require_sound()
-        checked, current = connection.revision()[0], _current(connection, update)
-    with connection.write() as con:
-        if connection.revision()[0] != checked:
-            try:
-                with connection.time_limit(limits.LAST_RESORT_SECONDS):
-                    current = _current(connection, update)
-            except TimeoutError:
-                raise StaleError from None  # Too large to read again while the app waits.
-        write_stored(con, current, update.after, force=update.force)
-        return connection.revision()
+    for look in range(_LOOKS):
+        with connection.read():
+            if look == 0:
+                connection.require_sound()
+            seen, current = connection.revision()[0], _current(connection, update)
+        if connection.revision()[0] != seen:
+            continue  # No need to take the lock to learn that.
+        with connection.write() as con:
+            if connection.revision()[0] == seen:
+                forced = current._replace(row=None) if update.force else current
+                write_stored(con, forced, update.after)
+                return connection.revision()
+    raise StaleError
 
 
 def _current(connection: Connection, update: Update) -> Stored:
     if update.fingerprint and update.fingerprint == fingerprint(connection.path):
         return update.before
-    snapshot = extract(connection, profile_only=update.profile_only)
-    if snapshot.digest != update.digest or snapshot.stored not in (update.before, update.after):
+    found = extract(
+        connection,
+        require_opt_in=update.require_opt_in,
+        sources=lambda stored: update.digests,
+        with_copies=update.with_copies,
+    )
+    is_same = (found.opted_out, found.digests) == (update.opted_out, update.digests)
+    if not is_same or found.stored not in (update.before, update.after):
         raise StaleError
-    return snapshot.stored
+    return found.stored

@@ -41,12 +41,17 @@ WHERE role = 'assistant' AND citations_json != '' AND iif(
     NOT json_valid(citations_json)
 )"""
 
-PROFILE_SOURCES = (
+SOURCES = (
     Source(
         "raw_reading_progress",
         "One row per chapter that was read.",
         "reading_progress",
-        (Column("book_id"), Column("chapter_num", "integer"), Column("completed_at")),
+        (
+            Column("book_id"),
+            Column("chapter_num", "integer"),
+            Column("completed_at"),
+            Column("rowid", "integer"),
+        ),
         key=("book_id", "chapter_num"),
         where="completed_at IS NOT NULL",
     ),
@@ -76,10 +81,6 @@ PROFILE_SOURCES = (
         (Column("plan_id"), Column("item_num", "integer"), Column("completed_at", nullable=True)),
         key=("plan_id", "item_num"),
     ),
-)
-
-SOURCES = (
-    *PROFILE_SOURCES,
     _annotations("user_notes", "note"),
     _annotations("bookmarks", "bookmark"),
     _annotations("verse_highlights", "highlight"),

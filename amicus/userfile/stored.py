@@ -1,28 +1,28 @@
 """The rows that the pipeline keeps in a user.db: reading them, and writing what differs."""
 
+import hashlib
 import json
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
-from amicus.errors import FileError
+from amicus import times
+from amicus.errors import FileError, InvalidInputError
+from amicus.userfile.targets import COPIES
 
-MONTH_COLUMNS = (
-    "month",
-    "query_count",
-    "active_days",
-    "peak_day_queries",
-    "user_messages",
-    "assistant_messages",
-    "threads_started",
-)
-Month = tuple[str | int, ...]
+Rows = list[list[str | int | float | None]]
+
+_STAMP = "profile_note"  # Its name in `amicus_pipeline_state`.
+_SET_STATE = "INSERT OR REPLACE INTO amicus_pipeline_state (name, value_json) VALUES (?, ?)"
 
 
-class Settings(NamedTuple):
-    """The person's choices. They outlast runs and `clear`."""
+class Choices(NamedTuple):
+    """The person's settings. They outlast runs and `clear`."""
 
     app_compat: bool = False
     hidden: tuple[str, ...] = ()  # Sorted.
+    shown: tuple[str, ...] = ()  # Optional sections that they turned on. Sorted.
 
 
 class CacheRow(NamedTuple):
@@ -31,65 +31,122 @@ class CacheRow(NamedTuple):
     raw_signals_json: str
     generated_at: str
 
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(self).encode()).hexdigest()[:32]
+
+    def born(self) -> int | None:
+        """`generated_at` as an epoch second, or None if it is not a time."""
+        try:
+            return int(times.parse(self.generated_at).timestamp())
+        except InvalidInputError:
+            return None
+
 
 class Stored(NamedTuple):
-    row: CacheRow | None = None
-    note: str | None = None
-    settings: Settings = Settings()
-    months: tuple[Month, ...] = ()
+    row: CacheRow | None
+    cache_stamp: str | None  # JSON: how we made the row. See `amicus.profile.cache`.
+    choices: Choices
+    copies: dict[str, Rows]  # By target. One that has no rows is absent.
+    lacks_a_table: bool = False  # One of ours was dropped. Any write makes it again.
 
     def to_json(self) -> str:
         return json.dumps(self)
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        row, note, (app_compat, hidden), months = json.loads(text)
-        settings = Settings(app_compat, tuple(hidden))
-        return cls(row and CacheRow(*row), note, settings, tuple(map(tuple, months)))
+        row, stamp, (app_compat, hidden, shown), copies, lacks_a_table = json.loads(text)
+        choices = Choices(app_compat, tuple(hidden), tuple(shown))
+        return cls(row and CacheRow(*row), stamp, choices, copies, lacks_a_table)
+
+    def parsed_stamp(self) -> Any:
+        try:
+            return json.loads(self.cache_stamp or "null")
+        except (ValueError, RecursionError):
+            return None  # A garbled stamp vouches for nothing, and is replaced.
+
+    def row_is_ours(self) -> bool:
+        """The app replaces our row, and leaves our stamp."""
+        match self.row, self.parsed_stamp():
+            case CacheRow() as row, {"row": digest}:
+                return bool(digest == row.digest())
+            case CacheRow() as row, {"valid_from": int(stamped)}:  # Format 3 has no `row`.
+                return (born := row.born()) is not None and born <= stamped
+        return False
+
+    def redacted(self) -> "Stored":
+        """Of someone who has opted out: only which of our rows are left to remove."""
+        row = CacheRow("", "", "", "") if self.row_is_ours() else None
+        stamp = None if self.cache_stamp is None else ""
+        return Stored(row, stamp, self.choices, {name: [] for name in self.copies})
 
 
-def read_stored(
-    con: sqlite3.Connection, path: str, tables: set[str], *, with_months: bool
-) -> Stored:
+def read_stored(con: sqlite3.Connection, path: str, tables: set[str], with_copies: bool) -> Stored:
     """Needs a connection that gives text as bytes. A garbled row just differs from ours."""
-    row, state, months = None, {}, []
-    if "partner_profile_cache" in tables:
-        row = _read_cache_row(con, path)
+    row = _read_cache_row(con, path) if "partner_profile_cache" in tables else None
+    state = {}
     if "amicus_pipeline_state" in tables:
         rows = con.execute("SELECT name, value_json FROM amicus_pipeline_state")
         state = {_plain(name): str(_plain(value)) for name, value in rows}
-    if with_months and "amicus_usage_monthly" in tables:
-        query = f"SELECT {', '.join(MONTH_COLUMNS)} FROM amicus_usage_monthly ORDER BY month"
-        months = [tuple(map(_plain, month)) for month in con.execute(query)]
-    settings = _parse_settings(state["settings"], path) if "settings" in state else Settings()
-    return Stored(row, state.get("profile_note"), settings, tuple(months))
+    copies = {}
+    for target in COPIES if with_copies else ():
+        if target.name in tables:
+            columns = ", ".join(target.columns)
+            rows = con.execute(f"SELECT {columns} FROM {target.name} ORDER BY {columns}")
+            if found := [list(map(_plain, values)) for values in rows]:
+                copies[target.name] = found
+    choices = _parse_choices(state["settings"], path) if "settings" in state else Choices()
+    return Stored(row, state.get(_STAMP), choices, copies)
 
 
-def write_stored(con: sqlite3.Connection, before: Stored, after: Stored, *, force: bool) -> None:
-    if after.row and (force or after.row != before.row):
-        con.execute(
-            f"INSERT INTO partner_profile_cache (id, {', '.join(CacheRow._fields)})"
-            " VALUES (1, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET "
-            + ", ".join(f"{name} = excluded.{name}" for name in CacheRow._fields),
-            after.row,
-        )
-    set_state = "INSERT OR REPLACE INTO amicus_pipeline_state (name, value_json) VALUES (?, ?)"
-    if after.note != before.note:
-        con.execute(set_state, ("profile_note", after.note))
-    if after.settings != before.settings:
-        con.execute(set_state, ("settings", json.dumps(after.settings._asdict())))
-    if after.months != before.months:
-        con.execute("DELETE FROM amicus_usage_monthly")
-        con.executemany(
-            f"INSERT INTO amicus_usage_monthly ({', '.join(MONTH_COLUMNS)})"
-            " VALUES (?, ?, ?, ?, ?, ?, ?)",
-            after.months,
-        )
+def write_stored(con: sqlite3.Connection, before: Stored, after: Stored) -> None:
+    if after.row != before.row:
+        if after.row:
+            con.execute(
+                f"INSERT INTO partner_profile_cache (id, {', '.join(CacheRow._fields)})"
+                " VALUES (1, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET "
+                + ", ".join(f"{name} = excluded.{name}" for name in CacheRow._fields),
+                after.row,
+            )
+        else:
+            con.execute("DELETE FROM partner_profile_cache")
+    if after.cache_stamp != before.cache_stamp:
+        if after.cache_stamp:
+            con.execute(_SET_STATE, (_STAMP, after.cache_stamp))
+        else:
+            con.execute("DELETE FROM amicus_pipeline_state WHERE name = ?", (_STAMP,))
+    if after.choices != before.choices:
+        con.execute(_SET_STATE, ("settings", json.dumps(after.choices._asdict())))
+    for target in COPIES:
+        if after.copies.get(target.name) != before.copies.get(target.name):
+            con.execute(f"DELETE FROM {target.name}")
+            con.executemany(
+                f"INSERT INTO {target.name} ({', '.join(target.columns)})"
+                f" VALUES ({', '.join('?' * len(target.columns))})",
+                after.copies.get(target.name, ()),
+            )
 
 
 def delete_profile(con: sqlite3.Connection) -> None:
+    """The cached row, whoever wrote it, and all that was made from it."""
     con.execute("DELETE FROM partner_profile_cache")
-    con.execute("DELETE FROM amicus_pipeline_state WHERE name = 'profile_note'")
+    con.execute("DELETE FROM amicus_pipeline_state WHERE name = ?", (_STAMP,))
+    delete_daily_prompt(con)
+
+
+def delete_daily_prompt(con: sqlite3.Connection) -> None:
+    """The app words it from the profile, and makes another when it finds none."""
+    if con.execute("PRAGMA table_info(amicus_daily_prompt_cache)").fetchall():
+        con.execute("DELETE FROM amicus_daily_prompt_cache")
+
+
+@contextmanager
+def text_as_bytes(con: sqlite3.Connection) -> Iterator[None]:
+    """So that one cell of invalid UTF-8 does not fail a whole query."""
+    con.text_factory = bytes
+    try:
+        yield
+    finally:
+        con.text_factory = str
 
 
 def _read_cache_row(con: sqlite3.Connection, path: str) -> CacheRow | None:
@@ -105,16 +162,16 @@ def _read_cache_row(con: sqlite3.Connection, path: str) -> CacheRow | None:
     return None
 
 
-def _parse_settings(text: str, path: str) -> Settings:
+def _parse_choices(text: str, path: str) -> Choices:
     try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
+        value = {"shown": []} | json.loads(text)
+    except (ValueError, TypeError, RecursionError):
         value = None
     match value:
-        case {"app_compat": bool(app_compat), "hidden": list(hidden)} if all(
-            isinstance(name, str) and name.isidentifier() for name in hidden
+        case {"app_compat": bool(app_compat), "hidden": list(hidden), "shown": list(shown)} if all(
+            isinstance(name, str) and name.isidentifier() for name in hidden + shown
         ):
-            return Settings(app_compat, tuple(sorted(hidden)))
+            return Choices(app_compat, tuple(sorted(hidden)), tuple(sorted(shown)))
     # Going on with defaults would send what the person chose to hide.
     raise FileError(
         path, "the row 'settings' in amicus_pipeline_state is damaged; delete it to start afresh"

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from flask import Blueprint, Response, render_template
 
-from amicus.profile import rules
 from amicus.profile.signals import ranked
 from amicus.profile.words import counted, percent
 from amicus.web import inputs
@@ -31,7 +30,7 @@ def show() -> str:
         profile=profile,
         stored_prose=site.db.profile.stored_prose(),
         age=age(now - profile.generated_at),
-        max_tokens=rules.MAX_TOKENS,
+        max_tokens=site.db.profile.rules.max_tokens,
         sections=site.db.profile.explain(now),
         genres=_bars(profile.raw_signals["genre_distribution"]),
         traditions=_bars(profile.raw_signals["tradition_distribution"]),

@@ -1,5 +1,6 @@
 -- One row per user and topic. For a `book`, `mentions` counts the threads that are about it.
--- For a `scholar`, it counts the answers that cite them.
+-- For a `scholar`, it counts the answers that cite them. Citations also name panels that are no
+-- scholar's, so only those in the catalog count.
 with books as (
     select
         user_key,
@@ -13,14 +14,14 @@ with books as (
 scholars as (
     select
         citations.user_key,
-        coalesce(by_id.scholar_id, by_panel.scholar_id, citations.cited_scholar) as topic_id,
+        coalesce(by_id.scholar_id, by_panel.scholar_id) as topic_id,
         count(distinct citations.message_id) as mentions
     from raw_amicus_citations as citations
     inner join stg_messages as messages
         on citations.user_key = messages.user_key and citations.message_id = messages.message_id
     left join catalog_scholars as by_id on citations.cited_scholar = by_id.scholar_id
     left join catalog_scholars as by_panel on citations.cited_scholar = by_panel.panel_key
-    where citations.cited_scholar != ''
+    where topic_id is not null
     group by all
 )
 

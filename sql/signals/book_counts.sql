@@ -1,12 +1,13 @@
 -- One row per user and book read: chapters in all, and in the $recent_days days up to $as_of.
--- A window includes its start, and later visits. `changes_at` is the epoch second at which the
--- first of its chapters leaves it.
+-- A window includes its start, and visits less than a day ahead. `changes_at` is the epoch second
+-- at which the next of its chapters enters or leaves it.
 with chapters as (
     select
         user_key,
         book_id,
         visited_at,
-        visited_at >= $as_of - to_days($recent_days) as is_recent
+        is_ahead(visited_at, $as_of) as is_later,
+        not is_later and visited_at >= $as_of - to_days($recent_days) as is_recent
     from stg_chapters
 )
 
@@ -16,8 +17,9 @@ select
     catalog_books.genre,
     count(*) as chapters_read,
     count(*) filter (where chapters.is_recent) as recently_read,
-    leaves_window(
-        min(chapters.visited_at) filter (where chapters.is_recent), $recent_days
+    least(
+        leaves_window(min(chapters.visited_at) filter (where chapters.is_recent), $recent_days),
+        enters_windows(min(chapters.visited_at) filter (where chapters.is_later))
     ) as changes_at
 from chapters
 left join catalog_books on chapters.book_id = catalog_books.book_id

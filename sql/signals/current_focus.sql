@@ -1,7 +1,7 @@
 -- At most one row per user: the book with most chapters in the $focus_days days up to $as_of.
 -- It is a focus at $focus_chapters or more. Ties go to the first `book_id`.
--- Counts only fall as time passes, so a focus holds until one of its own chapters leaves the
--- window, at the epoch second `changes_at`.
+-- `changes_at` is the epoch second at which one of its own chapters leaves the window.
+-- `book_counts` tells when a visit that is dated ahead enters it.
 with books_in_range as (
     select
         user_key,
@@ -9,7 +9,7 @@ with books_in_range as (
         count(*) as chapters_in_range,
         min(visited_at) as first_visit
     from stg_chapters
-    where visited_at >= $as_of - to_days($focus_days)
+    where visited_at >= $as_of - to_days($focus_days) and not is_ahead(visited_at, $as_of)
     group by all
 )
 

@@ -1,4 +1,4 @@
--- Up to $recent_chapters rows per user: the latest visits, newest first.
+-- Up to $recent_chapters rows per user: the latest visits as of $as_of, newest first.
 -- Ties go to the first `book_id`, then to the later chapter.
 with ranked as (
     select
@@ -10,6 +10,7 @@ with ranked as (
             partition by user_key order by visited_at desc, book_id asc, chapter_num desc
         ) as recency
     from stg_chapters
+    where not is_ahead(visited_at, $as_of)
 )
 
 select

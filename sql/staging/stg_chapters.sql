@@ -1,9 +1,11 @@
 -- One row per user and chapter read, with the instant of its latest visit.
+-- `row_order` is its place in the app's table.
 with parsed as (
     select
         user_key,
         book_id,
         chapter_num,
+        rowid as row_order,
         book_id || ' ' || chapter_num as row_key,
         instant(completed_at) as visited_at
     from raw_reading_progress
@@ -13,6 +15,7 @@ select
     user_key,
     book_id,
     chapter_num,
+    row_order,
     visited_at,
     case
         when visited_at is null

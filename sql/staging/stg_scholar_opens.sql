@@ -23,3 +23,4 @@ select
     scholar_id
 from resolved
 where scholar_id is not null
+order by user_key, scholar_id

@@ -1,5 +1,7 @@
 """The token budget, measured by GPT-2's real tokenizer."""
 
+from dataclasses import replace
+
 import pytest
 from huggingface_hub import hf_hub_download
 from hypothesis import example, given, settings
@@ -8,8 +10,10 @@ from tokenizers import Tokenizer
 
 from amicus import catalog
 from amicus.profile import prose, tokens
+from amicus.profile.rules import Rules
 from amicus.profile.sections import Facts
 from amicus.profile.words import Names, percent
+from amicus.userfile.stored import Choices
 from tests.helpers import NOW, ago
 
 CATALOG = catalog.bundled()
@@ -78,7 +82,7 @@ def test_our_count_of_a_real_profile_is_gpt2s(gpt2, user):
 def test_all_six_sections_take_100_to_200_tokens_whatever_the_titles(
     gpt2, book, scholars, titles, count, genres
 ):
-    text = prose.compose(facts(book, scholars, titles, count, genres))
+    text = prose.compose(facts(book, scholars, titles, count, genres)).text
     assert all(phrase in text for phrase in PHRASES)
     assert 100 <= gpt2(text) <= 200
 
@@ -88,7 +92,7 @@ def test_all_six_sections_take_100_to_200_tokens_whatever_the_titles(
     awkward, st.lists(awkward, min_size=1, max_size=2), st.lists(awkward, min_size=1, max_size=3)
 )
 def test_no_id_or_title_makes_it_long_or_more_than_one_line(book, scholars, titles):
-    text = prose.compose(facts(book, scholars, titles, 2**53 - 1, genres=(book, *scholars)))
+    text = prose.compose(facts(book, scholars, titles, 2**53 - 1, genres=(book, *scholars))).text
     assert tokens.count(text) <= 200
     assert text.splitlines() == [text]
     assert text.endswith(".")
@@ -96,21 +100,21 @@ def test_no_id_or_title_makes_it_long_or_more_than_one_line(book, scholars, titl
 
 def test_titles_that_fit_stay_whole():
     title = "The Presence of God, from the Garden of Eden to the New Jerusalem"
-    assert f"currently on {title}." in prose.compose(facts(titles=[title, title]))
+    assert f"currently on {title}." in prose.compose(facts(titles=[title, title])).text
 
 
-def test_over_budget_it_shortens_titles_then_drops_detail_then_sections(monkeypatch):
+def test_over_budget_it_shortens_titles_then_drops_detail_then_sections():
     long = facts(titles=["Walking through the wilderness " * 12, "Exile"])
 
     def within(budget):
-        monkeypatch.setattr("amicus.profile.rules.MAX_TOKENS", budget)
-        return prose.compose(long)
+        return prose.compose(replace(long, rules=Rules(max_tokens=budget))).text
 
     assert "... Currently reading Job 10; the chapters just before it" in within(150)
     assert "personal belief" in within(115)
     assert within(115).endswith("... Currently reading Job 10.")
     assert within(15) == "Studied 10 chapters total. Recently focused on Job."
-    assert [section.status for section in prose.explain(long)][1:3] == ["included", "over_budget"]
+    explained = prose.explain(replace(long, rules=Rules(max_tokens=15)), Choices())
+    assert [section.status for section in explained][1:3] == ["included", "over_budget"]
 
 
 def test_a_percentage_never_rounds_some_to_none_or_most_to_all():

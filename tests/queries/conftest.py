@@ -1,12 +1,10 @@
 import pytest
 
 from amicus import catalog
-from amicus.engine.raw import raw_tables
-from amicus.engine.steps import Context
-from amicus.engine.tables import Tables
+from amicus.engine.in_memory import Tables
+from amicus.profile.request import Request
 from amicus.sqlite.connection import Connection
 from amicus.userfile.extract import Extracted, extract
-from amicus.userfile.request import Request
 from tests.helpers import NOW
 
 
@@ -15,8 +13,8 @@ def tables_of(*users, as_of=NOW):
     for user in users:
         with Connection(user.path) as connection:
             files.append(Extracted(user.path.name, extract(connection)))
-    request = Request(as_of, catalog.bundled())
-    return Tables(raw_tables(files, request), Context(request))
+    request = Request(as_of, catalog.bundled(), app_compat=True)
+    return Tables(files, request)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from amicus.engine.steps import STEPS
 from tests.helpers import User, ago
 from tests.queries.conftest import tables_of
 
-ONE_ROW_PER_USER = {"profile_signals", "profiles"}
+ONE_ROW_PER_USER = {"profile_signals", "profiles", "app_signals"}
 
 
 @pytest.fixture(scope="module")
@@ -30,4 +30,4 @@ def test_empty_input_gives_the_same_columns_and_no_rows(batches, name):
 def test_duckdb_cannot_fetch_extensions_or_touch_files():
     names = ("autoinstall_known_extensions", "autoload_known_extensions", "enable_external_access")
     query = "select " + ", ".join(f"current_setting('{name}')" for name in names)
-    assert duck._database().cursor().sql(query).fetchall() == [(False, False, False)]
+    assert duck.cursor().sql(query).fetchall() == [(False, False, False)]

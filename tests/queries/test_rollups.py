@@ -1,4 +1,4 @@
-from amicus.userfile.stored import MONTH_COLUMNS
+from amicus.userfile.targets import MONTHS
 from tests.helpers import ago
 
 
@@ -6,7 +6,7 @@ def test_monthly_usage_has_a_row_for_each_utc_month_with_any_source_row(user, ro
     user.used("2026-01-30", 4).used("2026-01-31", 3).used("2026-01-02", 0).used("2026-04-01", 0)
     user.thread("2026-02-01T01:00:00+02:00", "user", "assistant", "user")
     user.thread("2026-02-10 09:00:00")
-    assert rows("monthly_usage", *MONTH_COLUMNS) == [
+    assert rows("monthly_usage", *MONTHS.columns) == [
         ("2026-01", 7, 2, 4, 2, 1, 1),
         ("2026-02", 0, 0, 0, 0, 0, 1),
         ("2026-04", 0, 0, 0, 0, 0, 0),

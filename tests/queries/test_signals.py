@@ -11,11 +11,11 @@ def test_the_30_day_window_compares_instants_and_not_text(user):
     assert profile.raw_signals["last_30_day_chapters"] == 1
 
 
-def test_a_window_includes_its_start_and_later_visits(user, rows):
+def test_a_window_includes_its_start_and_visits_less_than_a_day_ahead(user, rows):
     user.read("job", 1, at=ago(days=30, seconds=1)).read("job", 2, at=ago(days=30))
     user.read("job", 3, at=ago(days=14, seconds=1)).read("job", 4, at=ago(days=14))
-    user.read("job", 5, at=ago(days=-9))
-    assert rows("book_counts", "chapters_read", "recently_read") == [(5, 4)]
+    user.read("job", 5, at=ago(days=-1, seconds=1)).read("job", 6, at=ago(days=-1))
+    assert rows("book_counts", "chapters_read", "recently_read") == [(6, 4)]
     assert rows("current_focus", "chapters_in_range", "is_focus") == [(2, False)]
 
 
