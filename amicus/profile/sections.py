@@ -1,5 +1,6 @@
 """The sections of the prose. To add a sentence, write one function and put it in `SECTIONS`."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -21,6 +22,7 @@ from amicus.userfile.stored import Choices
 
 _GENRES_NAMED = 3
 _EARLIER_CHAPTERS_NAMED = 2
+_MARKS_IN_A_BOOK = 5
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Facts:
     names: Names
     as_of: datetime
     rules: Rules = field(default_factory=Rules)
-    extra: ExtraSignals = field(default_factory=dict)
+    extra: ExtraSignals = field(default_factory=lambda: defaultdict(list))
     leading_book: Focus | None = None  # Even if it falls short of a focus. For evidence only.
 
 
@@ -150,6 +152,18 @@ def position(facts: Facts) -> Finding:
     return Finding(evidence, sentence(brief), sentence(full))
 
 
+def annotations(facts: Facts) -> Finding:
+    books = [(facts.names.book(row["book_id"]), row["marks"]) for row in facts.extra["annotations"]]
+    evidence = "; ".join(f"{book} has {counted(marks, 'mark')}" for book, marks in books)
+    if not books or books[0][1] < _MARKS_IN_A_BOOK:
+        return Finding(evidence or "no note, bookmark or highlight")
+    brief = f"Marks passages most in {books[0][0]}"
+    full = f"{brief}, with {books[0][1]} notes, bookmarks and highlights in all"
+    for book, marks in books[1:]:
+        full += f", and next in {book} ({marks})"
+    return Finding(evidence, sentence(brief), sentence(full))
+
+
 def position_ends_at(signals: Signals, as_of: datetime) -> int | None:
     """The epoch second at which the clock alone removes the position, if that is still to come."""
     if not (visits := signals["recent_chapters"]):
@@ -207,5 +221,13 @@ SECTIONS = (
         ("Currently reading ",),
         ("recent_chapters",),
         in_thin_profile=True,
+    ),
+    Section(
+        "annotations",
+        f"one book has {_MARKS_IN_A_BOOK} or more notes, bookmarks and highlights together",
+        annotations,
+        ("Marks passages most in ",),
+        query="annotated_books",
+        optional=True,
     ),
 )

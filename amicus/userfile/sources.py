@@ -26,8 +26,10 @@ class Source:
 
 
 def _annotations(table: str, noun: str) -> Source:
-    columns = (Column("rowid", "integer"), Column("created_at"))
-    return Source(f"raw_{table}", f"One row per {noun}: when it was made.", table, columns)
+    columns = (Column("rowid", "integer"), Column("verse_ref"), Column("created_at"))
+    return Source(
+        f"raw_{table}", f"One row per {noun}: where and when it was made.", table, columns
+    )
 
 
 # A cell that is not JSON gives one row without a scholar, so that it is reported.
