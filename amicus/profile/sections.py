@@ -23,6 +23,8 @@ from amicus.userfile.stored import Choices
 _GENRES_NAMED = 3
 _EARLIER_CHAPTERS_NAMED = 2
 _MARKS_IN_A_BOOK = 5
+_PANELS_OPENED = 10
+_PANELS = {"heb": "original-language", "hist": "historical-context", "cross": "cross-reference"}
 
 
 @dataclass(frozen=True)
@@ -164,6 +166,18 @@ def annotations(facts: Facts) -> Finding:
     return Finding(evidence, sentence(brief), sentence(full))
 
 
+def approach(facts: Facts) -> Finding:
+    if not (rows := facts.extra["approach"]):
+        return Finding("no study panel opened")
+    kind, opens, total = _PANELS.get(rows[0]["panel_type"]), rows[0]["opens"], rows[0]["all_opens"]
+    evidence = f"{kind or 'another kind'} leads with {opens} of {counted(total, 'panel')}"
+    if not kind or total < _PANELS_OPENED or 2 * opens <= total:
+        return Finding(evidence)
+    brief = f"Often opens {kind} notes"
+    full = f"{brief}, which make up {percent(opens / total)} of the study panels opened."
+    return Finding(evidence, sentence(brief), full)
+
+
 def position_ends_at(signals: Signals, as_of: datetime) -> int | None:
     """The epoch second at which the clock alone removes the position, if that is still to come."""
     if not (visits := signals["recent_chapters"]):
@@ -228,6 +242,14 @@ SECTIONS = (
         annotations,
         ("Marks passages most in ",),
         query="annotated_books",
+        optional=True,
+    ),
+    Section(
+        "approach",
+        f"{_PANELS_OPENED} or more study panels have been opened, and one kind is more than half",
+        approach,
+        ("Often opens ",),
+        query="leading_panel",
         optional=True,
     ),
 )

@@ -83,6 +83,12 @@ SOURCES = (
         (Column("plan_id"), Column("item_num", "integer"), Column("completed_at", nullable=True)),
         key=("plan_id", "item_num"),
     ),
+    Source(
+        "raw_study_depth",
+        "One row per first open of a section's panel.",
+        "study_depth",
+        (Column("panel_type"),),
+    ),
     _annotations("user_notes", "note"),
     _annotations("bookmarks", "bookmark"),
     _annotations("verse_highlights", "highlight"),

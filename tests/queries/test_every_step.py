@@ -15,6 +15,7 @@ def batches(tmp_path_factory):
     full.read("job", 1, at="never").used("2026-12-01", 2)
     full.thread(ago(days=1), "user", "assistant", chapter_ref="job/1", cites=["calvin"])
     full.insert("bookmarks", {"verse_ref": "job 1:1", "created_at": ago(days=1)})
+    full.insert("study_depth", {"chapter_id": "job_1", "section_id": "s1", "panel_type": "heb"})
     return tables_of(), tables_of(User(folder / "empty.db")), tables_of(full)
 
 
