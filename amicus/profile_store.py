@@ -114,9 +114,15 @@ class ProfileStore:
         wanted: str | None = on_demand.call("hash_of_the_app", self._connection, request)
         return row.raw_signals_hash == wanted
 
-    def explain(self, as_of: datetime | str | None = None) -> list[SectionExplanation]:
-        """Each section's rule, and the numbers that put it in or left it out. Writes nothing."""
-        return list(on_demand.call("explain", self._connection, self._request(as_of)))
+    def explain(
+        self, as_of: datetime | str | None = None, *, all_sections: bool = False
+    ) -> list[SectionExplanation]:
+        """Each section's rule, and the numbers that put it in or left it out. Writes nothing.
+
+        An optional section is listed while it is on, or with `all_sections`.
+        """
+        found = on_demand.call("explain", self._connection, self._request(as_of))
+        return [s for s in found if all_sections or not (s.optional and s.hidden)]
 
     def hide(self, section: str, as_of: datetime | str | None = None) -> Profile:
         """Keep a section out of what is sent, from now on, however busy the file is."""

@@ -13,6 +13,16 @@ from amicus.sqlite.connection import Connection
 
 log = logging.getLogger(__name__)
 
+MONTH_HEADERS = (
+    "Month",
+    "Queries",
+    "Active days",
+    "Peak day",
+    "Questions",
+    "Answers",
+    "New threads",
+)
+
 # A day is read as bytes, and a count only if it is one, so that no bad row fails the query.
 _DAYS = """
 SELECT

@@ -59,7 +59,7 @@ def show(
     as_of = times.resolve(as_of)
     with amicus.open(path, **settings) as db:
         profile = db.profile.generate(force, as_of)
-        sections = db.profile.explain(as_of) if explain else []
+        sections = db.profile.explain(as_of, all_sections=not as_json) if explain else []
     if as_json:
         print_json(as_dict(profile) | ({"sections": sections} if explain else {}))
         return

@@ -8,8 +8,7 @@ import amicus
 from amicus import times
 from amicus.cli import options
 from amicus.cli.output import print_json, print_table, say
-
-_HEADERS = ("Month", "Queries", "Active days", "Peak day", "Questions", "Answers", "New threads")
+from amicus.usage import MONTH_HEADERS
 
 
 @click.command("usage")
@@ -33,6 +32,6 @@ def command(path: Path, as_of: datetime | None, as_json: bool) -> None:
 
 def print_months(months: list[amicus.MonthlyUsage]) -> None:
     if months:
-        print_table(_HEADERS, map(astuple, months))
+        print_table(MONTH_HEADERS, map(astuple, months))
     else:
         say("No monthly rows. `amicus run` rolls up any usage and chats.")

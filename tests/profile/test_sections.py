@@ -128,7 +128,5 @@ def test_explain_gives_the_numbers_that_put_each_section_in_or_left_it_out(user)
         ("tradition", "thin_profile", "Reformed leads with a share of 1"),
         ("journeys", "rule_not_met", "0 completed, none in progress"),
         ("position", "hidden", "Ruth 2 was visited 5.0 hours ago"),
-        ("annotations", "rule_not_met", "no note, bookmark or highlight"),
-        ("approach", "rule_not_met", "no study panel opened"),
     ]
     assert sections[-1].sentence == "Currently reading Ruth 2."
