@@ -14,7 +14,6 @@ from amicus.engine.invariants import INVARIANTS, Invariant
 from amicus.fleet import tables
 from amicus.fleet.building import build
 from amicus.fleet.opening import Fleet
-from amicus.fleet.outcome import Outcome
 from amicus.userfile.targets import TARGETS
 
 Verdict = tuple[bool, dict[str, Any]]  # Whether it passed, and the details.
@@ -77,18 +76,18 @@ def _holds(invariant: Invariant, fleet: Fleet) -> Verdict:
 
 def _all_read(fleet: Fleet) -> Verdict:
     build(fleet, "user_files")
-    unreadable = Outcome.of(fleet.manifest).unreadable
+    unreadable = fleet.outcome().unreadable
     return not unreadable, metadata.failures(unreadable)
 
 
 def _all_written(fleet: Fleet) -> Verdict:
-    unwritable = Outcome.of(fleet.manifest).unwritable
+    unwritable = fleet.outcome().unwritable
     return not unwritable, metadata.failures(unwritable)
 
 
 def _not_shrunk(fleet: Fleet) -> Verdict:
     build(fleet, "user_files")
-    outcome, latest = Outcome.of(fleet.manifest), fleet.manifest.latest
+    outcome, latest = fleet.outcome(), fleet.manifest.latest
     details = {"users": outcome.users, "users_before": latest.users_before}
     gone = metadata.files("files", dict.fromkeys(latest.gone, "gone"))
     return outcome.shrank_from is None, details | gone

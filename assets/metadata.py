@@ -11,7 +11,6 @@ import polars as pl
 from amicus import times
 from amicus.assets.resources import Mount
 from amicus.fleet.opening import Fleet
-from amicus.fleet.outcome import Outcome
 
 _FILES_NAMED = 50
 _MONTHS_PREVIEWED = 12
@@ -25,7 +24,7 @@ def of_table(fleet: Fleet, name: str) -> dict[str, Any]:
         "path": dg.MetadataValue.path(fleet.warehouse.path(name)),
     }
     if name == "user_files":
-        outcome, as_of = Outcome.of(fleet.manifest), fleet.manifest.latest.as_of
+        outcome, as_of = fleet.outcome(), fleet.manifest.latest.as_of
         metadata |= {
             "source": dg.MetadataValue.path(fleet.path.resolve()),
             "as_of": times.to_iso(datetime.fromtimestamp(as_of, UTC)),

@@ -12,7 +12,6 @@ from amicus.assets.resources import Mount
 from amicus.assets.tables import Event
 from amicus.fleet import tables
 from amicus.fleet.opening import Fleet
-from amicus.fleet.outcome import Outcome
 from amicus.fleet.write_back import write_back
 from amicus.userfile.targets import PROFILE, TARGETS, Target
 
@@ -60,7 +59,7 @@ def write_back_asset(mount: Mount) -> dg.AssetsDefinition:
 
 
 def total_failure(fleet: Fleet) -> EveryFileFailed | None:
-    outcome, user = Outcome.of(fleet.manifest), fleet.options.user
+    outcome, user = fleet.outcome(), fleet.options.user
     if user in outcome.failed:
         return EveryFileFailed(f"{user}: {outcome.failed[user]}")
     if outcome.failed and len(outcome.failed) == outcome.users:
@@ -70,7 +69,7 @@ def total_failure(fleet: Fleet) -> EveryFileFailed | None:
 
 def details_of(fleet: Fleet, target: Target, show_prose: bool) -> dict[str, Any]:
     """The counts cover the whole fleet, even in a run for one user."""
-    outcome, rows = Outcome.of(fleet.manifest), fleet.warehouse[target.made_from]
+    outcome, rows = fleet.outcome(), fleet.warehouse[target.made_from]
     written = sum(target.name in names for names in outcome.targets_written.values())
     details = {
         "written": written,

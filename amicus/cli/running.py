@@ -28,9 +28,11 @@ def run(
     """Returns the summary."""
     with opened(source, dry_run=dry_run, **options) as fleet:
         if dry_run:
+            from amicus.fleet.building import build
             from amicus.fleet.write_back import write_back
 
             write_back(fleet, TARGETS)
+            build(fleet, "rejected_rows")
             return summary.of(fleet)
         from amicus.pipelines.in_process import materialize_all
 

@@ -14,6 +14,7 @@ from amicus.engine.context import Mapper
 from amicus.fleet import pool
 from amicus.fleet.manifest import Manifest
 from amicus.fleet.options import RunOptions, SourceOptions
+from amicus.fleet.outcome import Outcome
 from amicus.fleet.warehouse import Warehouse
 from amicus.fleet.workspace import Workspace
 
@@ -52,6 +53,13 @@ class Fleet:
     @cached_property
     def versions(self) -> dict[str, str]:
         return steps.versions(self.request)
+
+    def outcome(self) -> Outcome:
+        return Outcome.of(self.manifest)
+
+    def path_of_user(self, user_key: str) -> str:
+        """As the source was named."""
+        return str(self.path / user_key if self.path.is_dir() else self.path)
 
     def reopened(self) -> "Fleet":
         """With what other steps have stored since."""

@@ -78,7 +78,7 @@ def _known(key: str, entry: Entry) -> KnownFile:
 def _publish(fleet: Fleet, mapper: Mapper, paths: dict[str, str], due: list[Update]) -> list[str]:
     """Returns the users whose files changed since they were read."""
     # A file that has gone since is named when it is opened.
-    jobs = [(paths.get(u.user_key, str(fleet.path / u.user_key)), u) for u in due]
+    jobs = [(paths.get(u.user_key) or fleet.path_of_user(u.user_key), u) for u in due]
     batches = mapper(
         _foresee_batch if fleet.dry_run else publish_batch, in_batches(jobs, len(jobs))
     )
