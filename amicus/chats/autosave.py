@@ -14,26 +14,41 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Self
 
-from amicus.chats import saving, validation
+from amicus.chats import saving, validation, versions
 from amicus.chats.models import ChatSession
-from amicus.chats.reading import snapshot
-from amicus.errors import AmicusError, FileError, InvalidInputError
+from amicus.chats.reading import Reader, snapshot
+from amicus.chats.versions import Version
+from amicus.errors import AmicusError, FileError, InvalidInputError, LockedError
 from amicus.sqlite.connection import Connection
 
 log = logging.getLogger(__name__)
 
 LONGEST_WAIT_SECONDS = 2.0
 LONGEST_RETRY_SECONDS = 60.0
+_LOOK_SECONDS = 0.01  # For the one read that a caller makes, on a session's first save.
+_REMEMBERED = 64  # Sessions whose last version is kept, to compare the next one with.
 
 OnError = Callable[[str, Exception], object]
 
 
 @dataclass
 class _Waiting:
-    versions: list[ChatSession]
+    versions: list[Version]
     due: float
     latest: float
     retry_after: float = 1.0
+
+
+@dataclass
+class _Written:
+    session: ChatSession
+    committed: bool = False
+
+
+@dataclass
+class _Recent:
+    queued: Version
+    written: _Written | None = None
 
 
 class Autosaver:
@@ -50,6 +65,7 @@ class Autosaver:
         self._on_error = on_error
         self._changed = threading.Condition()
         self._waiting: dict[str, _Waiting] = {}
+        self._recent: dict[str, _Recent] = {}
         # Whether each session's thread was ever stored. If so and it is gone, it was deleted.
         self._was_stored: dict[str, bool] = {}
         self._told_deleted: set[str] = set()
@@ -61,8 +77,9 @@ class Autosaver:
         atexit.register(self.close)
 
     def save(self, session: ChatSession) -> None:
-        """Note a change, to be saved shortly. Call it as often as you like."""
-        session = validation.session(session)
+        """Note a change, to be saved shortly. Call it for every token: it waits for no lock."""
+        recent = self._recent.get(validation.session_id(session))
+        version = versions.check(session, recent.queued if recent else None)
         was_stored = self._was_stored.get(session.id)
         if was_stored is None:
             was_stored = session._loaded_title is not None or self._is_stored(session.id)
@@ -74,10 +91,12 @@ class Autosaver:
             latest = now + max(self._delay, LONGEST_WAIT_SECONDS)
             waiting = self._waiting.setdefault(session.id, _Waiting([], latest, latest))
             # An earlier version stays only if it holds something that this one would not save.
-            waiting.versions = [old for old in waiting.versions if not _covers(session, old)]
-            waiting.versions.append(session)
-            waiting.due = min(now + self._delay, waiting.latest)
-            self._changed.notify()
+            waiting.versions = [old for old in waiting.versions if not version.covers(old)]
+            waiting.versions.append(version)
+            self._remember(version)
+            due, waiting.due = waiting.due, min(now + self._delay, waiting.latest)
+            if waiting.due < due or due == latest:  # Else the worker wakes in time as it is.
+                self._changed.notify()
 
     def flush(self) -> None:
         """Save all that waits, now. Raises if any change, now or earlier, remains unsaved."""
@@ -111,10 +130,26 @@ class Autosaver:
     def __exit__(self, *exc_info: object) -> None:
         self.close()
 
+    def _remember(self, version: Version) -> None:
+        recent = self._recent.pop(version.session.id, None)
+        self._recent[version.session.id] = _Recent(version, recent.written if recent else None)
+        if len(self._recent) > _REMEMBERED:
+            del self._recent[next(iter(self._recent))]
+
+    def _swap_written(self, session_id: str, new: _Written | None) -> ChatSession | None:
+        """Returns the version that we wrote before, if it is known to be stored."""
+        with self._changed:
+            if (recent := self._recent.get(session_id)) is None:
+                return None
+            old, recent.written = recent.written, new
+        return old.session if old and old.committed else None
+
     def _is_stored(self, session_id: str) -> bool:
         try:
-            with snapshot(self._connection) as reader:
+            with self._connection.read(_LOOK_SECONDS), snapshot(self._connection) as reader:
                 return reader.exists(session_id)
+        except LockedError:
+            return False  # Taken for new, it is saved whatever happens. Nothing has failed yet.
         except FileError as error:
             self._report(session_id, error)  # The change must still be queued.
             return False
@@ -138,18 +173,21 @@ class Autosaver:
         with self._changed:
             if (waiting := self._waiting.get(session_id)) is None:
                 return None
-        versions: list[ChatSession] = []
+        taken: list[Version] = []
         try:
             with self._connection.write(), snapshot(self._connection) as reader:
                 with self._changed:
                     waiting = self._waiting.get(session_id)
                     if waiting is None:
                         return None
-                    versions = list(waiting.versions)
+                    taken = list(waiting.versions)
                     was_stored = self._was_stored[session_id]
+                written = _Written(taken[-1].session)
+                saved = self._swap_written(session_id, written)
                 if reader.exists(session_id) or not was_stored:
-                    for session in versions:
-                        saving.save(self._connection, session)
+                    for version in taken:
+                        saving.save(self._connection, _unsaved(reader, version.session, saved))
+                        saved = version.session
                 elif session_id not in self._told_deleted:
                     self._told_deleted.add(session_id)
                     log.warning("session %r was deleted, and is no longer autosaved", session_id)
@@ -160,19 +198,20 @@ class Autosaver:
                     waiting.retry_after = min(2 * waiting.retry_after, LONGEST_RETRY_SECONDS)
                 else:
                     self._refused[session_id] = error
-                    self._dequeue(session_id, versions or (waiting.versions if waiting else []))
+                    self._dequeue(session_id, taken or (waiting.versions if waiting else []))
             self._report(session_id, error)
             return error
         with self._changed:
+            written.committed = True
             self._was_stored[session_id] = True
             self._refused.pop(session_id, None)
-            self._dequeue(session_id, versions)
+            self._dequeue(session_id, taken)
         return None
 
-    def _dequeue(self, session_id: str, done: list[ChatSession]) -> None:
+    def _dequeue(self, session_id: str, done: list[Version]) -> None:
         if (waiting := self._waiting.pop(session_id, None)) is None:
             return
-        if newer := [new for new in waiting.versions if not any(new is old for old in done)]:
+        if newer := [new for new in waiting.versions if new not in done]:
             now = time.monotonic()
             latest = now + max(self._delay, LONGEST_WAIT_SECONDS)
             self._waiting[session_id] = _Waiting(newer, now + self._delay, latest)
@@ -184,6 +223,8 @@ class Autosaver:
             for key in cancelled:
                 del self._waiting[key]
                 self._was_stored[key] = True
+            for key in [key for key in self._recent if session_id in (None, key)]:
+                del self._recent[key]
         return bool(cancelled)
 
     def _report(self, session_id: str, error: Exception) -> None:
@@ -211,6 +252,7 @@ class Autosavers:
         for saver in self.members.copy():
             if isinstance(error := saver._attempt(session_id), FileError):
                 raise error
+            saver._swap_written(session_id, None)  # The direct write may change any message.
 
     def close(self) -> None:
         with ExitStack() as stack:  # Each is closed even if another fails.
@@ -218,8 +260,9 @@ class Autosavers:
                 stack.callback(saver.close)
 
 
-def _covers(new: ChatSession, old: ChatSession) -> bool:
-    fields = ("title", "model", "provider", "chapter_ref")
-    if any(getattr(old, name) and not getattr(new, name) for name in fields):
-        return False
-    return {m.message_id for m in old.messages} <= {m.message_id for m in new.messages}
+def _unsaved(reader: Reader, session: ChatSession, saved: ChatSession | None) -> ChatSession:
+    """Only the changed end, where that is safe. The app cannot write while we do."""
+    if saved is None or not session.messages:
+        return session
+    end = versions.since(session, saved)
+    return end if reader.holds(session.id, end.messages[0].message_id) else session

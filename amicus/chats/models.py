@@ -107,20 +107,23 @@ class ChatSession:
 
     def with_message(self, message: ChatMessage) -> Self:
         """A copy with `message` at the end, or in the place of the one that has its id."""
-        if self.messages and self.messages[-1].message_id == message.message_id:
-            # A streaming reply comes here for every token.
-            return replace(self, messages=tuple(self.messages[:-1]) + (message,))  # noqa: RUF005
-        by_id = {each.message_id: each for each in (*self.messages, message)}
-        return replace(self, messages=tuple(by_id.values()))
+        messages, key = list(self.messages), message.message_id
+        if messages and messages[-1].message_id == key:  # A streaming reply, for every token.
+            messages[-1] = message
+        elif key in (ids := [each.message_id for each in messages]):
+            messages[ids.index(key)] = message
+        else:
+            messages.append(message)
+        return replace(self, messages=messages)
 
-    def to_openai(self, *, paired: bool = False) -> list[dict[str, Any]]:
-        """The messages, as an API takes them.
+    def to_openai(self, *, paired: bool = False) -> list[Any]:
+        """The messages as dictionaries, typed loosely so that any client's signature takes them.
 
         `paired` leaves out each tool call that lacks its result and each result that lacks its
         call, as after `load(last=N)` or a crash. An API would refuse those.
         """
         items = [message.to_openai() for message in self.messages]
-        return list(tool_calls.paired(items)) if paired else items
+        return tool_calls.paired(items) if paired else items
 
 
 def is_visible(message: ChatMessage) -> bool:

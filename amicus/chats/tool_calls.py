@@ -38,8 +38,21 @@ def answered_id(item: Item) -> str | None:
     return _id(item.get("call_id" if is_output else "tool_call_id"))
 
 
-def paired(items: list[Item]) -> Iterator[Item]:
+def paired(items: list[Item]) -> list[Item]:
     """Without results that lack their call, and calls that lack their result. APIs refuse both."""
+    kept: list[Item] = []
+    for item in reversed(list(_paired(items))):
+        # Reasoning is refused too, without the call or reply that it led to.
+        if item.get("type") != "reasoning" or (kept and _is_the_models(kept[-1])):
+            kept.append(item)
+    return kept[::-1]
+
+
+def _is_the_models(item: Item) -> bool:
+    return item.get("role", "assistant") == "assistant" and answered_id(item) is None
+
+
+def _paired(items: list[Item]) -> Iterator[Item]:
     answered = {answered_id(item) for item in items}
     called = set()
     for index, item in enumerate(items):

@@ -1,8 +1,11 @@
 import queue
+import sqlite3
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -143,3 +146,73 @@ def test_threads_that_share_a_saver_lose_nothing(db):
     with db.sessions.autosaver(0) as saver, ThreadPoolExecutor(4) as pool:
         list(pool.map(stream, "abcd"))
     assert sorted(stored(db)) == [name * 40 for name in "abcd"]
+
+
+@pytest.mark.parametrize(("journal", "lock"), [("WAL", "IMMEDIATE"), ("DELETE", "EXCLUSIVE")])
+def test_the_caller_never_waits_for_another_programs_lock(old_file, journal, lock):
+    with closing(sqlite3.connect(old_file, isolation_level=None)) as other:
+        other.execute(f"PRAGMA journal_mode = {journal}")
+        with amicus.open(old_file, timeout=NEVER) as db, ThreadPoolExecutor(1) as pool:
+            saver = db.sessions.autosaver(0)
+            other.execute(f"BEGIN {lock}")
+            try:
+                for content in ("a", "ab", "abc"):
+                    pool.submit(saver.save, saying(content)).result(timeout=30)
+                    pool.submit(saver.save, ChatSession()).result(timeout=30)
+                    time.sleep(0.02)  # Lets the saver start to wait.
+                if journal == "WAL":
+                    assert pool.submit(stored, db).result(timeout=30) == []
+            finally:
+                other.rollback()
+            saver.flush()
+            assert stored(db) == ["abc"]
+
+
+def long_session(length):
+    roles = ("user", "tool", "assistant")
+    messages = [ChatMessage(roles[n % 3], "a", message_id=f"{length}-{n}") for n in range(length)]
+    return ChatSession(id=str(length), messages=messages)
+
+
+def test_a_token_takes_no_more_calls_in_a_long_session_than_in_a_short_one(db):
+    def calls(session):
+        reply, counted = ChatMessage("assistant", "Peace"), []
+        session = session.with_message(reply)
+        saver.save(session)
+        saver.flush()
+        sys.setprofile(lambda *event: counted.append(1))
+        try:
+            saver.save(session.with_message(replace(reply, content="Peace be with you")))
+            saver.flush()
+        finally:
+            sys.setprofile(None)
+        assert db.chats.list_messages(session.id)[-1].content == "Peace be with you"
+        return len(counted)
+
+    with db.sessions.autosaver(NEVER) as saver:
+        assert 0 < calls(long_session(600)) < 1.2 * calls(long_session(21))
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        (ChatMessage("user", None), "message 7: content"),
+        (ChatMessage("user", "a", message_id="6-0"), "message 7: an earlier message has its id"),
+    ],
+)
+def test_a_bad_message_in_a_later_version_is_refused_at_once(db, message, cause):
+    session = long_session(6)
+    with db.sessions.autosaver(NEVER) as saver:
+        saver.save(session)
+        with pytest.raises(amicus.InvalidInputError, match=cause):
+            saver.save(replace(session, messages=[*session.messages, message]))
+    assert len(db.sessions.load("6").messages) == 6
+
+
+def test_an_autosave_restores_what_a_direct_save_changed_in_between(db):
+    session = long_session(9)
+    with db.sessions.autosaver(NEVER) as saver:
+        saver.save(session)
+        db.sessions.save(session.with_message(replace(session.messages[0], content="edited")))
+        saver.save(session)
+    assert db.sessions.load("9").messages[0].content == "a"

@@ -254,6 +254,7 @@ def test_a_message_that_cannot_be_stored_whole_is_refused(db, message, cause):
         ([calling("c", content="A Moabite.")], [ANSWER]),
         ([FUNCTION_OUTPUT, QUESTION], [QUESTION]),
         ([QUESTION, FUNCTION_CALL], [QUESTION]),
+        ([REASONING, FUNCTION_CALL, QUESTION], [QUESTION]),
     ],
 )
 def test_paired_leaves_out_calls_and_results_that_lack_each_other(history, expected):
