@@ -1,0 +1,1 @@
+"""The conversation store behind other libraries' interfaces. Each needs its own extra."""
