@@ -1,16 +1,19 @@
 """The `amicus` command. Each subcommand lives in its own module and is imported when called."""
 
 import io
+import json
 import logging
 import sys
+from functools import partial
 from importlib import import_module
+from itertools import takewhile
 
 import click
 
 from amicus.errors import AmicusError
 from amicus.text import printable
 
-_COMMANDS = ("demo", "run", "dev", "init", "profile", "usage", "chats", "ui")
+_COMMANDS = ("demo", "run", "plan", "dev", "init", "profile", "usage", "chats", "ui")
 
 
 class _Commands(click.Group):
@@ -35,20 +38,24 @@ def main(args: list[str] | None = None) -> int:
     logging.basicConfig(format="amicus: %(message)s")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Its encoding may lack Hebrew or Greek.
+    given = takewhile(lambda arg: arg != "--", sys.argv[1:] if args is None else args)
+    fail = partial(_fail, as_json="--json" in given)
     try:
         return cli.main(args, prog_name="amicus", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return error.exit_code
     except click.ClickException as error:
-        return _fail(error.format_message(), error.exit_code)
+        return fail(error.format_message(), error.exit_code)
     except click.Abort as error:
         interrupted = isinstance(error.__cause__, KeyboardInterrupt)
-        return _fail("interrupted", 130) if interrupted else _fail("cancelled", 1)
+        return fail("interrupted", 130) if interrupted else fail("cancelled", 1)
     except (AmicusError, OSError) as error:
-        return _fail(str(error), 1)
+        return fail(str(error), 1)
 
 
-def _fail(message: str, code: int) -> int:
+def _fail(message: str, code: int, *, as_json: bool) -> int:
     print("amicus:", printable(message).replace("\n", " ").replace("\t", ""), file=sys.stderr)
+    if as_json:
+        print(json.dumps({"error": message}))
     return code
