@@ -1,11 +1,10 @@
 """Stated limits, far above real use. Past one, we refuse at once and name it."""
 
 LOCK_WAIT_SECONDS = 10.0
-LAST_RESORT_SECONDS = 0.8  # Computing under the write lock, for a file that never holds still.
 ROWS_PER_FILE = 2_000_000
 EXTRACT_BYTES_PER_FILE = 256 * 2**20
 MESSAGE_BYTES = 4 * 2**20
 ID_CHARACTERS = 1_000
-IMPORT_BYTES = 256 * 2**20
+IMPORT_BYTES = 256 * 2**20  # Of JSON: for a zip, what its conversations unpack to.
 IMPORT_NESTING = 64
 REQUEST_BYTES = 8 * 2**20  # To the local page: room for the largest message, as JSON.

@@ -29,9 +29,9 @@ def find(text: str, citations: Sequence[Citation]) -> Iterator[Marker]:
 
 
 def labelled(text: str, citations: Sequence[Citation], escape: Callable[[str], str] = str) -> str:
-    """`text` with each marker as `[its source's label]`, passed through `escape`."""
+    """`text` with each marker as `[its source's label]`. The label goes through `escape`."""
     parts, done = [], 0
     for marker in find(text, citations):
-        parts += [text[done : marker.start], escape(f"[{marker.label}]")]
+        parts += [text[done : marker.start], f"[{escape(marker.label)}]"]
         done = marker.end
     return "".join([*parts, text[done:]])

@@ -1,9 +1,8 @@
 """`db.sessions`: whole conversations over the same tables, and their import and export."""
 
 import builtins
-import os
 
-from amicus.chats import exporting, importing, reading, saving, validation, wiping
+from amicus.chats import exporting, importing, reading, saving, transcript, validation, wiping
 from amicus.chats.autosave import Autosaver, OnError
 from amicus.chats.importing import ImportReport
 from amicus.chats.models import ChatMessage, ChatSession, Thread
@@ -75,9 +74,19 @@ class SessionStore:
         """
         return Autosaver(self._connection, self._autosavers, delay, on_error)
 
-    def import_file(self, path: str | os.PathLike[str]) -> ImportReport:
-        """Add what is new in a file of JSON or JSON Lines. A bad record is skipped and reported."""
-        return importing.import_file(self._connection, path)
+    def import_file(
+        self,
+        path: importing.Source,
+        *,
+        name: str | None = None,
+        progress: importing.Progress | None = None,
+    ) -> ImportReport:
+        """Add what is new in an export: ours, ChatGPT's, Claude's, Open WebUI's or OpenAI messages.
+
+        `path` may be an open binary file, which errors call `name`. `progress(done, total)` counts
+        conversations. A bad record is skipped and reported.
+        """
+        return importing.import_file(self._connection, path, name, progress)
 
     def export_json(self, session_id: str | None = None) -> str:
         """One session, or all, as an array that `import_file` reads back."""
@@ -88,7 +97,7 @@ class SessionStore:
         """One session, or all, for reading, with each reply's sources."""
         with snapshot(self._connection) as reader:
             sessions = [reader.session(thread) for thread in _chosen(reader, session_id)]
-        return "\n".join(exporting.to_markdown(session) for session in sessions)
+        return "\n".join(transcript.to_markdown(session) for session in sessions)
 
 
 def _chosen(reader: Reader, session_id: str | None) -> list[Thread]:

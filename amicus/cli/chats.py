@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 import amicus
-from amicus.chats import markers
+from amicus.chats import markers, transcript
 from amicus.chats.reading import no_thread
 from amicus.cli import chats_delete, chats_files, options
 from amicus.cli.output import print_json, print_table, say
@@ -76,7 +76,10 @@ def show(path: Path, thread_id: str, as_json: bool) -> None:
     say(one_line(" · ".join([thread.thread_id, *(fact for fact in facts if fact)])))
     for message in session.messages:
         say(f"\n{one_line(message.role)} · {_minute(message.created_at)} UTC", bold=True)
-        say(markers.labelled(message.content, message.citations))
+        if message.content:
+            say(markers.labelled(message.content, message.citations))
+        for note in transcript.beside_words(message):
+            say(f"  {one_line(note)}")
         for citation in message.citations:
             say("  Source: " + one_line(f"{citation.display_label} ({citation.chunk_id})"))
         for follow_up in message.follow_ups:

@@ -1,16 +1,22 @@
 """`amicus chats import` and `amicus chats export`."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
 import amicus
+from amicus.chats import titles
 from amicus.chats.exporting import FILE_NAME_GLOB, file_name
+from amicus.chats.importing import Progress
 from amicus.chats.reading import no_thread
 from amicus.cli import options
-from amicus.cli.output import print_json, say
+from amicus.cli.output import print_json, say, say_wrapped
 from amicus.profile.words import counted
+
+_COUNTS = ("created", "extended", "unchanged", "messages_added", "messages_updated")
 
 
 @click.command("import")
@@ -18,36 +24,71 @@ from amicus.profile.words import counted
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=options.PATH)
 @options.as_json
 def import_files(path: Path, files: tuple[Path, ...], as_json: bool) -> None:
-    """Add the sessions in FILE: a JSON array, one session, or JSON Lines.
+    """Add the conversations in FILE.
 
-    Importing again adds only what is new. A bad record is named and skipped, and the exit
-    code is then 1. `amicus init DB` makes a new file to import into.
+    FILE is an export of ChatGPT, Claude or Open WebUI, a list of OpenAI messages, or our own
+    JSON, zipped or not. Importing again adds only what is new. A bad record is named and skipped,
+    and the exit code is then 1. `amicus init DB` makes a new file to import into.
     """
-    totals = dict.fromkeys(("created", "extended", "unchanged", "messages_added"), 0)
+    reports: list[tuple[Path, amicus.ImportReport]] = []
     skipped: list[str] = []
     with amicus.open(path) as db:
         for file in files:
             try:
-                report = db.sessions.import_file(file)
+                with _progress_bar(file) as progress:
+                    report = db.sessions.import_file(file, progress=progress)
             except (amicus.InvalidInputError, amicus.FileError) as error:
                 if isinstance(error, amicus.FileError) and error.path != file:
                     raise  # The database failed, and would fail for every other file too.
                 skipped.append(str(error))
                 continue
-            totals = {name: total + getattr(report, name) for name, total in totals.items()}
+            reports.append((file, report))
             skipped += [f"{file}: {problem}" for problem in report.skipped]
     for problem in skipped:
         say(f"amicus: skipped {problem}", err=True)
+    totals = {name: sum(getattr(report, name) for _, report in reports) for name in _COUNTS}
     if as_json:
-        print_json({**totals, "skipped": skipped})
-    else:
-        say(
-            f"Added {counted(totals['messages_added'], 'message')}. Sessions: {totals['created']}"
-            f" new, {totals['extended']} extended, {totals['unchanged']} unchanged,"
-            f" {len(skipped)} skipped."
-        )
+        read = [{"file": file, "format": report.format} for file, report in reports]
+        left_out = [f"{file}: {line}" for file, report in reports for line in report.left_out]
+        print_json({**totals, "skipped": skipped, "left_out": left_out, "files": read})
+    elif reports:
+        _summarise(reports, totals, len(skipped))
     if skipped:
         raise click.exceptions.Exit(1)
+
+
+@contextmanager
+def _progress_bar(file: Path) -> Iterator[Progress | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    with progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+    ) as bar:
+        task = bar.add_task(f"Importing {titles.shorten(file.name, 30)}", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _summarise(
+    reports: list[tuple[Path, amicus.ImportReport]], totals: dict[str, int], skipped: int
+) -> None:
+    for file, report in reports:
+        if report.left_out:
+            say_wrapped(f"Left out of {file} ({report.format}): {', '.join(report.left_out)}.")
+    completed = f", and completed {totals['messages_updated']}" * bool(totals["messages_updated"])
+    say(
+        f"Added {counted(totals['messages_added'], 'message')}{completed}."
+        f" Sessions: {totals['created']} new, {totals['extended']} extended,"
+        f" {totals['unchanged']} unchanged, {skipped} skipped."
+    )
 
 
 @click.command()

@@ -87,13 +87,13 @@ def test_import_names_the_bad_session_lands_the_rest_and_exits_1(chats, db, tmp_
     question = {"role": "user", "content": "Why?"}
     sessions = [
         {"id": "valid", "messages": [question]},
-        {"id": "null", "messages": [question, {"role": "assistant", "content": None}]},
+        {"id": "bad", "messages": [question, {"role": "assistant", "content": 7}]},
         {"id": "system", "messages": [{"role": "system", "content": "Be kind."}, question]},
     ]
     (tmp_path / "in.json").write_text(json.dumps(sessions))
     outcome = chats("import", tmp_path / "in.json", "--json")
     assert (outcome.code, outcome.json["created"]) == (1, 2)
-    assert "session 'null': message 2: content" in outcome.err
+    assert "session 'bad': message 2: content" in outcome.err
     assert {s.id: len(s.messages) for s in db.sessions.list()} == {"t": 1, "valid": 1, "system": 2}
 
 

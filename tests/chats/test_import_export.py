@@ -123,7 +123,7 @@ def test_the_order_of_the_list_wins_over_dates(db, take):
         (record("x", {"content": "SECRET"}), "message 1: role"),
         (record("x", createdAt="SECRET"), "createdAt is not a time"),
         (record("x", createdAt=float("nan")), "createdAt is not a time"),
-        (record("x", updatedAt=1e30), "updatedAt is not a time"),
+        (record("x", updatedAt=1e30), "updatedAt 1e+30 is not a time"),
         (record("x", pinned="SECRET"), "pinned"),
         (record("x", extra=json.loads("[" * 64 + "]" * 64)), "limit of 64 levels"),
     ],
