@@ -30,6 +30,7 @@ _INLINE_MARKUP = re.compile(
     )""",
     re.VERBOSE,
 )
+_PASTED = re.compile(r"([*_`~])[^\W_].*\1|\]\(|\n")
 _PIECE = re.compile(rf"(?P<dash>\s*[-{MAQAF}][-{MAQAF}\s]*)|(?P<space>\s+)|.")
 
 
@@ -45,8 +46,8 @@ def loose_spans(text: str, wanted: str) -> Iterator[Span]:
 
 
 def exact_spans(text: str, wanted: str) -> Iterator[Span]:
-    if needle := folding.caseless(wanted):
-        spans = [found.span() for found in re.finditer(re.escape(needle), folding.caseless(text))]
+    if literal := folding.caseless(wanted):
+        spans = [found.span() for found in re.finditer(re.escape(literal), folding.caseless(text))]
         if text.isascii() or not spans:
             yield from spans
         else:
@@ -63,14 +64,19 @@ def without_markup(markdown: str) -> str:
     return _INLINE_MARKUP.sub(r"\1\2\3", _LINE_MARKUP.sub("", text))
 
 
+def needle(wanted: str) -> str:
+    """A search text, loose. A lone mark, as in `*args`, is meant: only pasted Markdown is read."""
+    return folding.loose(without_markup(wanted) if _PASTED.search(wanted) else wanted).strip()
+
+
 @lru_cache(maxsize=16)
 def _pattern(wanted: str) -> re.Pattern[str] | None:
-    needle = folding.loose(without_markup(wanted)).strip()
+    typed = needle(wanted)
     parts = []
-    for piece in _PIECE.finditer(needle):
+    for piece in _PIECE.finditer(typed):
         if piece["dash"]:
             before = r"\s*+" if piece.start() else ""
-            after = r"\s*+" if piece.end() < len(needle) else ""
+            after = r"\s*+" if piece.end() < len(typed) else ""
             parts.append(f"{before}[-{MAQAF}](?:\\s*+[-{MAQAF}])*+{after}")
         elif piece["space"]:
             parts.append(rf"[\s{MAQAF}]++")

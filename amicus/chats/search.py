@@ -75,7 +75,7 @@ class _Sieve:
     """Rules out nearly every message that does not match, from its raw cells."""
 
     def __init__(self, wanted: str) -> None:
-        shown = folding.loose(matching.without_markup(wanted))
+        shown = matching.needle(wanted)
         self._words = [folding.letters(word.encode()) for word in re.findall(r"[^\W_]+", shown)]
         self._phrase = folding.letters(wanted.encode())
         self._has_link = self._phrase != b"".join(self._words)

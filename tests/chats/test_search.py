@@ -39,6 +39,7 @@ def matched(hit):
         ("Jacob’s", "Jacob's"),
         ('"I am"', "“I am”"),
         ("8:28-30", "8:28–30"),
+        ("**two** readings", "two readings"),
         ("8:28 - 30", "8:28–30"),
         ("grace--and", "grace — and"),
         (" 1  John", "1\u00a0John"),
@@ -74,7 +75,7 @@ def test_markup_is_neither_in_the_way_nor_in_the_snippet(db, say, written):
 
 @pytest.mark.parametrize(
     ("typed", "written"),
-    [("sin", "is in"), ("23", "2*3"), ("ab", "a_b"), ("we'll", "well"), ("कल", "कुल"), ("*", "a")],
+    [("sin", "is in"), ("23", "2*3"), ("ab", "a_b"), ("we'll", "well"), ("कल", "कुल"), ("a_", "a")],
 )
 def test_different_words_stay_different(db, say, typed, written):
     say(written)
