@@ -4,6 +4,7 @@ import json
 import logging
 import re
 import sqlite3
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -74,6 +75,7 @@ _FORMS = "SELECT message_id, form_json FROM amicus_pipeline_forms WHERE thread_i
 # The app's spelling and ours, in which the index's order is the order of time.
 _SORTABLE_TIME = re.compile(rb"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?")
 _TO_THE_SECOND = len("2026-12-20 12:00:00")
+_AFTER_ANY_FRACTION = "~"
 
 
 def no_thread(thread_id: str) -> NotFoundError:
@@ -206,8 +208,7 @@ class Reader:
         adrift = following.keys() - {None, *(message.message_id for message in visible)}
         for anchor in sorted(adrift, key=lambda key: (following[key][0].created_at, key)):
             for message in following.pop(anchor):
-                earlier = (m.message_id for m in visible[::-1] if _second(m) <= _second(message))
-                following[next(earlier, None)].append(message)
+                following[_anchor_by_time(visible, message)].append(message)
         merged = [(False, message) for message in following[None]]
         for message in visible:
             merged.append((True, message))
@@ -218,7 +219,7 @@ class Reader:
         """None where the indexes cannot tell, and only reading the whole thread can."""
         if not count:
             return []
-        if (visible := self._last_visible(thread_id, count)) is None:
+        if (visible := self._last_visible(thread_id, count + 1)) is None:
             return None
         found: list[_Found] = []
         clause = "AND after_message_id IS ? ORDER BY position DESC LIMIT ?"
@@ -232,7 +233,11 @@ class Reader:
             found += [(True, anchor)] if anchor else []
             if len(found) >= count:
                 break
-        since = times.to_app(_second(anchor)) if anchor else ""
+        since = ""
+        if anchor:
+            # Messages adrift in its second come before it, unless it is that second's first.
+            is_first = _anchor_by_time(visible, anchor) == anchor.message_id
+            since = times.to_app(_second(anchor)) + ("" if is_first else _AFTER_ANY_FRACTION)
         if self._has_side_messages and fetch(self._con, _ANY_ADRIFT, thread_id, since):
             return None
         return found[:count][::-1]
@@ -347,6 +352,14 @@ def _chat_message(message: Message, form: str | None, in_app: bool) -> ChatMessa
         created_at=message.created_at,
         form=form,
     )
+
+
+def _anchor_by_time(visible: list[Message], message: Message) -> str | None:
+    """The first visible message of the same second, or else the last one before that."""
+    place = bisect_left(visible, _second(message), key=_second)
+    if place < len(visible) and _second(visible[place]) == _second(message):
+        return visible[place].message_id
+    return visible[place - 1].message_id if place else None
 
 
 def _second(message: Message) -> datetime:

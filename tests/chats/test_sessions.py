@@ -69,9 +69,9 @@ def test_a_message_put_in_the_middle_stays_there(db):
 
 
 def test_a_side_message_outlives_the_message_that_it_followed(db, app):
-    db.sessions.save(session_of("u1", "a1", "t1"))
+    db.sessions.save(session_of("u1", "t1", "t2", "a1", "t3", "a2"))
     app.execute("DELETE FROM amicus_messages WHERE message_id = 'a1'")
-    assert contents(db.sessions.load("s")) == ["u1", "t1"]
+    assert contents(db.sessions.load("s")) == ["u1", "t1", "t2", "t3", "a2"]
 
 
 def test_saving_changes_the_title_but_never_undoes_a_rename(db):

@@ -142,11 +142,12 @@ def test_the_last_messages_are_the_end_of_the_whole_whatever_the_app_did(db, app
     assert [db.sessions.pop("s") for _ in whole + added] == [*reversed(whole + added)]
 
 
-def test_the_end_of_a_long_thread_takes_no_more_work_than_that_of_a_short_one(db):
+@pytest.mark.parametrize("seconds_apart", [0, 1])
+def test_the_end_of_a_long_thread_takes_no_more_work_than_that_of_a_short_one(db, seconds_apart):
     def steps(name, turns):
         history = []
         for turn in range(turns):
-            moment = NEW_YEAR + timedelta(seconds=turn)
+            moment = NEW_YEAR + timedelta(seconds=turn * seconds_apart)
             history += messages(*(f"{role}{name}{turn}" for role in "uta"), created_at=moment)
         db.sessions.append(name, *history)
         counted = []
