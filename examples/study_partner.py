@@ -73,12 +73,15 @@ def printable(text: str) -> str:
 
 
 def chat(db: amicus.Database, options: argparse.Namespace) -> None:
+    profile = db.profile.generate()
+    if profile.opted_out:
+        sys.exit("Amicus is turned off in the app's settings.")
     set_tracing_disabled(True)  # Or the SDK sends each conversation to OpenAI as well.
     client = AsyncOpenAI(base_url=options.base_url, api_key=os.getenv("OPENAI_API_KEY") or "none")
     agent = Agent(
         "Amicus",
         instructions="You are a Bible study partner. Be brief.\n"
-        f"<profile>{db.profile.generate().prose}</profile>",
+        f"<profile>{profile.prose}</profile>",
         model=OpenAIChatCompletionsModel(options.model, client),
         tools=[look_up_word],
     )
