@@ -265,4 +265,4 @@ def _unsaved(reader: Reader, session: ChatSession, saved: ChatSession | None) ->
     if saved is None or not session.messages:
         return session
     end = versions.since(session, saved)
-    return end if reader.holds(session.id, end.messages[0].message_id) else session
+    return end if reader.history(session.id).holds(end.messages[0].message_id) else session

@@ -24,11 +24,13 @@ def save(connection: Connection, session: ChatSession, *, replace: bool = False)
             _create(con, session)
             return False
         given = [message.message_id for message in session.messages]
+        history = reader.history(session.id)
         is_part = session._loaded_ids is not None
-        if is_part and not replace and given and reader.holds(session.id, given[0]):
-            stored = reader.ending(session.id, given)
+        # A new first message could belong anywhere, so only the whole thread can place it.
+        if is_part and not replace and given and history.holds(given[0]):
+            stored = history.ending(given)
         else:
-            stored = reader.history(session.id)
+            stored = history.messages()
         if not replace:
             wanted = ordering.merge(stored, session.messages)
         elif session._loaded_ids is None:
@@ -48,7 +50,7 @@ def append(connection: Connection, session: ChatSession) -> tuple[ChatMessage, .
         reader = Reader(con, connection.tables())
         if (thread := reader.thread(session.id)) is None:
             return tuple(_create(con, session))
-        stored = reader.ending(session.id, given)
+        stored = reader.history(session.id).ending(given)
         known = {message.message_id: message for message in stored}
         wanted = list(stored)
         for message in session.messages:
@@ -65,9 +67,9 @@ def pop(connection: Connection, session_id: str) -> ChatMessage | None:
     with connection.write() as con:
         reader = Reader(con, connection.tables())
         thread = reader.thread(session_id)
-        if thread is None or not (last := reader.history(session_id, 1)):
+        if thread is None or not (last := reader.history(session_id).messages(1)):
             return None
-        stored = reader.ending(session_id, [last[0].message_id])
+        stored = reader.history(session_id).ending([last[0].message_id])
         with _noting_change(con, session_id):
             _update_messages(con, thread, stored, stored[:-1], rewind=True)
         return stored[-1]

@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import islice
 
 from amicus import times
-from amicus.chats import clearing, reading, search, titles, validation, wiping, writing
+from amicus.chats import clearing, reading, rows, search, titles, validation, wiping, writing
 from amicus.chats.autosave import Autosavers
 from amicus.chats.models import APP_ROLES, Citation, Message, Thread, new_id
 from amicus.chats.reading import no_thread, snapshot
@@ -69,7 +69,7 @@ class ChatStore:
         key = new_id() if message_id is None else validation.identifier(message_id, "message_id")
         body = validation.body(content, citations, follow_ups)
         with self._connection.write() as con:
-            tail = reading.fetch(con, _THREAD_TAIL, titles.PLACEHOLDER, _checked(thread_id))
+            tail = rows.fetch(con, _THREAD_TAIL, titles.PLACEHOLDER, _checked(thread_id))
             if not tail:
                 raise no_thread(thread_id)
             has_placeholder, *earlier = tail[0]
@@ -191,7 +191,7 @@ def _not_before(earlier: Sequence[bytes | None]) -> datetime:
     moment = times.resolve(None)
     for cell in filter(None, earlier):
         with suppress(ValueError):  # A time that does not parse orders nothing; reads report it.
-            moment = max(moment, reading.instant(cell))
+            moment = max(moment, rows.instant(cell))
     return moment
 
 
