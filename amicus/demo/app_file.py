@@ -1,13 +1,17 @@
 """New files in the app's schema."""
 
+import atexit
 import os
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
 
 from amicus.errors import FileError
+
+_template_lock = threading.Lock()
 
 
 def create_app_file(path: Path) -> None:
@@ -34,13 +38,14 @@ def new_app_file(path: Path) -> Iterator[sqlite3.Connection]:
 def _copy_template(con: sqlite3.Connection) -> None:
     con.execute("PRAGMA synchronous = OFF")
     con.execute("PRAGMA journal_mode = OFF")
-    with closing(sqlite3.connect(":memory:")) as template:
-        template.deserialize(_template())
-        template.backup(con)
+    with _template_lock:
+        _template().backup(con)
 
 
 @cache
-def _template() -> bytes:
-    with closing(sqlite3.connect(":memory:")) as con:
-        con.executescript(Path(__file__).with_name("app_schema.sql").read_text(encoding="utf-8"))
-        return con.serialize()
+def _template() -> sqlite3.Connection:
+    """Kept open, since copying it is far quicker than running the schema for each file."""
+    con = sqlite3.connect(":memory:", check_same_thread=False)
+    con.executescript(Path(__file__).with_name("app_schema.sql").read_text(encoding="utf-8"))
+    atexit.register(con.close)
+    return con

@@ -9,7 +9,10 @@ from amicus.demo.material import BOOK_SCHOLARS, JOURNEYS, NOTES, Chapter, book_p
 
 
 def showcase(rng: Random, now: int) -> History:
-    """Seven months of daily study, and a profile with every section for most of a day to come."""
+    """Seven months of daily study, and a profile with every section for most of a day to come.
+
+    The optional sections have something to say too.
+    """
     history = History(rng, joined=now - 215 * DAY)
     chapters = [
         *books()["genesis"],
@@ -81,13 +84,13 @@ def _daily(
 
 
 def _showcase_panels(chapter: Chapter, index: int) -> list[str]:
-    """Not left to chance: Calvin and his tradition must lead whatever the seed."""
+    """Not left to chance: Calvin, his tradition and `heb` must lead whatever the seed."""
     specialists = BOOK_SCHOLARS[chapter.book_id]
     turns: tuple[list[str], ...] = (
         ["calvin", "heb"],
-        [specialists[0]],
+        [specialists[0], "heb"],
         ["calvin", specialists[-1], "cross"],
         ["net", "hist"],
-        [],
+        ["heb"],
     )
     return turns[index % len(turns)]

@@ -32,13 +32,14 @@ def generate(
     *,
     as_of: datetime,
     seed: int = 0,
+    opt_outs: bool = False,
     progress: Callable[[], None] | None = None,
 ) -> list[Path]:
     """Write one file for each user, in place of any earlier sample, calling `progress` after each.
 
-    User 1 has a full profile, user 2 is a newcomer and user 3 a free-tier reader. What a file
-    holds depends only on its number, `seed` and `as_of`. A folder that has any other database in
-    it is refused, and left as it is.
+    User 1 has a full profile, user 2 is a newcomer and user 3 a free-tier reader. With `opt_outs`,
+    a few have turned Amicus off. What a file holds does not depend on `users`. A folder that has
+    any other database in it is refused, and left as it is.
     """
     as_of = times.resolve(as_of)
     if users < 1:
@@ -49,7 +50,7 @@ def generate(
     with _translated(folder):
         ownership.require_only_ours(folder, paths)
         with _lock(folder):
-            _fill(folder, paths, as_of, seed, progress)
+            _fill(folder, paths, as_of, seed, opt_outs, progress)
     return paths
 
 
@@ -61,7 +62,7 @@ def ensure(folder: Path) -> Path:
             ownership.require_only_ours(folder, paths)
             with _lock(folder):
                 if _needs_users(folder):  # Whoever held the lock may have made them.
-                    _fill(folder, paths, times.resolve(None), seed=0, progress=None)
+                    _fill(folder, paths, times.resolve(None), seed=0, opt_outs=False, progress=None)
     return folder
 
 
@@ -84,6 +85,7 @@ def _fill(
     paths: list[Path],
     as_of: datetime,
     seed: int,
+    opt_outs: bool,
     progress: Callable[[], None] | None,
 ) -> None:
     draft = folder / _SCRATCH / "draft"
@@ -91,7 +93,7 @@ def _fill(
     _remove(draft)
     for number, path in enumerate(paths, start=1):
         with new_app_file(draft) as con:
-            history_of(number, seed, as_of).write(con)
+            history_of(number, seed, as_of, opt_outs).write(con)
             ownership.mark(con)
         _remove(path)
         draft.rename(path)

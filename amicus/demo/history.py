@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from random import Random
 
 from amicus.demo.conversations import Conversation
-from amicus.demo.material import Chapter, Plan
+from amicus.demo.material import OTHER_PANELS, Chapter, Plan
 
 # Times in this package are epoch seconds.
 MINUTE = 60
@@ -20,6 +20,7 @@ _COLUMNS = {
     "analytics_events": "event_name, params_json, created_at",
     "study_sessions": "id, chapter_id, started_at, ended_at, duration_ms",
     "study_session_events": "session_id, event_type, panel_type, section_id, timestamp_ms",
+    "study_depth": "chapter_id, section_id, panel_type, first_opened_at",
     "study_plans": "id, plan_type, source_id, title, default_mode, created_at, archived_at",
     "study_plan_items": "plan_id, item_num, kind, ref_json, completed_at",
     "user_notes": "id, verse_ref, note_text, created_at, updated_at",
@@ -31,6 +32,7 @@ _COLUMNS = {
         "message_id, thread_id, role, content, citations_json, follow_ups_json, created_at"
     ),
     "amicus_usage": "day, query_count",
+    "user_preferences": "key, value",
 }
 
 
@@ -42,8 +44,9 @@ class History:
         self._joined = joined
         self._rows: defaultdict[str, list[tuple[object, ...]]] = defaultdict(list)
         self._latest_visits: dict[Chapter, str] = {}
+        self._first_opens: dict[tuple[str, str, str], str] = {}
         self._highlights: dict[str, tuple[str, str]] = {}
-        self._queries: Counter[str] = Counter()
+        self.queries: Counter[str] = Counter()  # By day.
 
     def read(self, chapter: Chapter, at: int) -> None:
         visited = _text(at)
@@ -59,6 +62,8 @@ class History:
         step_ms = 15_000 + self._rng.getrandbits(15)
         elapsed_ms = step_ms
         for panel in panels:
+            if panel in OTHER_PANELS:
+                self._first_opens.setdefault((chapter_id, section_id, panel), _text(at))
             for event_type in ("panel_open", "panel_close"):
                 events.append((session_id, event_type, panel, section_id, elapsed_ms))
                 elapsed_ms += step_ms
@@ -93,7 +98,7 @@ class History:
 
     def ask(self, at: int, queries: int = 1) -> None:
         """Queries count against the quota whether or not a thread keeps them."""
-        self._queries[_text(at)[:10]] += queries
+        self.queries[_text(at)[:10]] += queries
 
     def chat(
         self, conversation: Conversation, at: int, turns: int | None = None, pinned: bool = False
@@ -113,12 +118,20 @@ class History:
             (thread_id, conversation.title, conversation.chapter_ref, pinned, started, _text(at))
         )
 
+    def consent(self) -> None:
+        accepted_at = _text(self._joined).replace(" ", "T") + ".000Z"
+        self._rows["user_preferences"].append(("amicus_opt_in_accepted_at", accepted_at))
+
+    def turn_amicus_off(self) -> None:
+        self._rows["user_preferences"].append(("amicusEnabled", "0"))
+
     def write(self, con: sqlite3.Connection) -> None:
         tables: dict[str, Sequence[tuple[object, ...]]] = {
             **self._rows,
             "reading_progress": [(*chapter, at) for chapter, at in self._latest_visits.items()],
+            "study_depth": [(*panel, at) for panel, at in self._first_opens.items()],
             "verse_highlights": [(ref, *details) for ref, details in self._highlights.items()],
-            "amicus_usage": sorted(self._queries.items()),
+            "amicus_usage": sorted(self.queries.items()),
         }
         con.execute("UPDATE _migrations SET applied_at = ?", (_text(self._joined),))
         for table, columns in _COLUMNS.items():

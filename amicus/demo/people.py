@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from random import Random
 
-from amicus.demo import cast, material
+from amicus.demo import asking, cast, material
 from amicus.demo.conversations import CONVERSATIONS
 from amicus.demo.history import DAY, HOUR, MINUTE, History
 from amicus.demo.material import Chapter
@@ -13,20 +13,27 @@ from amicus.demo.material import Chapter
 _CAST = (cast.showcase, cast.newcomer, cast.free_reader)
 
 # Chapter visits in a person's life are log-normal. These give a mean of about 375 source rows.
-_MEDIAN_VISITS = 39
+_MEDIAN_VISITS = 35
 _SPREAD = 1.45
 _MOST_VISITS = 3_000
 _LONGEST_DAYS = 900
+_OPTED_OUT_EVERY = 12
 _VERSES = 2  # Psalm 117 has no more, and the catalog has no verse counts.
 
 
-def history_of(number: int, seed: int, as_of: datetime) -> History:
+def history_of(number: int, seed: int, as_of: datetime, opt_outs: bool = False) -> History:
     """User `number`, from 1. Each has a generator of its own, so no one depends on another."""
-    live = _CAST[number - 1] if number <= len(_CAST) else _anyone
-    return live(Random(f"{seed}/{number}"), int(as_of.timestamp()))
+    rng, now = Random(f"{seed}/{number}"), int(as_of.timestamp())
+    is_cast = number <= len(_CAST)
+    history = _CAST[number - 1](rng, now) if is_cast else _anyone(rng, now, number)
+    if is_cast or history.queries or rng.random() < 0.7:  # The app asks before a first query.
+        history.consent()
+    if opt_outs and number % _OPTED_OUT_EVERY == 0:
+        history.turn_amicus_off()
+    return history
 
 
-def _anyone(rng: Random, now: int) -> History:
+def _anyone(rng: Random, now: int, number: int) -> History:
     count = min(int(rng.lognormvariate(math.log(_MEDIAN_VISITS), _SPREAD)), _MOST_VISITS)
     # From 0 to 1. Keen people read more often, are likelier to pay and less likely to lapse.
     keenness = count / (count + 100)
@@ -46,6 +53,7 @@ def _anyone(rng: Random, now: int) -> History:
         if rng.random() < chatting:
             _consult(rng, history, at + 5 * MINUTE)
     _follow_plans(rng, history, visits)
+    asking.ask_by_habit(rng, history, number, keenness, now)
     return history
 
 

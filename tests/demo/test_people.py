@@ -37,6 +37,31 @@ def test_the_first_user_has_every_section(tmp_path, seed, hours_later):
     assert [phrase for phrase in PHRASES if phrase not in text] == []
 
 
+def test_the_optional_sections_would_say_something_of_the_first_user(sample, tmp_path):
+    (rules := tmp_path / "rules.toml").write_text('optional_sections = ["annotations", "approach"]')
+    with amicus.open(shutil.copyfile(sample[0], tmp_path / "copy.db"), rules=rules) as db:
+        text = db.profile.generate(as_of=AS_OF).prose
+    assert "Marks passages most in Psalms" in text
+    assert "Often opens original-language notes" in text
+
+
+@pytest.mark.parametrize("quota", [300, 1500])
+def test_the_default_sample_has_someone_near_and_someone_at_each_quota(sample, quota):
+    last_month = "SELECT total(query_count) FROM amicus_usage WHERE day LIKE '2026-11-%'"
+    queries = column(sample[:25], last_month)
+    assert quota in queries
+    assert any(0.8 * quota <= count < quota for count in queries)
+
+
+def test_most_have_consented_and_nobody_opts_out_unless_that_is_asked_for(sample, tmp_path):
+    keys = column(sample, "SELECT key FROM user_preferences")
+    assert set(keys) == {"amicus_opt_in_accepted_at"}
+    assert 0.7 < len(keys) / len(sample) < 1
+    paths = demo.generate(tmp_path, 25, as_of=AS_OF, opt_outs=True)
+    switch = "SELECT value FROM user_preferences WHERE key = 'amicusEnabled'"
+    assert column(paths, switch) == ["0", "0"]
+
+
 def test_the_first_user_has_conversations_and_months_of_usage(sample):
     with amicus.open(sample[0]) as db:
         threads = db.chats.list_threads()
@@ -74,6 +99,7 @@ def test_visits_fall_in_every_hour_and_many_users_have_lapsed(sample):
     [
         ("reading_progress", "completed_at"),
         ("study_sessions", "ended_at"),
+        ("study_depth", "first_opened_at"),
         ("study_plans", "archived_at"),
         ("study_plan_items", "completed_at"),
         ("user_notes", "created_at"),
