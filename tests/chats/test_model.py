@@ -1,10 +1,11 @@
 """The store against a model made of lists, under random sequences of calls."""
 
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 from hypothesis import settings
@@ -22,23 +23,55 @@ moments = st.none() | st.datetimes(
     datetime.fromisoformat("2099-01-01"),
     timezones=st.just(UTC),
 )
-sayings = st.tuples(st.sampled_from([*VISIBLE, "system", "tool"]), texts)
 has_threads = precondition(lambda self: self.threads)
+
+
+class Said(NamedTuple):
+    role: str
+    text: str
+    shape: str = "plain"
+
+    def item(self):
+        return {"role": self.role} | {
+            "plain": {"content": self.text},
+            "calling": {"content": self.text or None, "tool_calls": [{"id": "c"}]},
+            "parts": {"content": [{"type": "image_url"}, {"type": "text", "text": self.text}]},
+        }[self.shape]
+
+    def message(self, key, moment=None):
+        if self.shape == "plain":
+            return ChatMessage(self.role, self.text, message_id=key, created_at=moment)
+        return replace(ChatMessage.from_openai(self.item(), message_id=key), created_at=moment)
+
+    def is_visible(self):
+        return self.role in VISIBLE and (self.shape == "plain" or self.text.strip())
+
+
+sayings = st.builds(
+    Said,
+    st.sampled_from([*VISIBLE, "system", "tool"]),
+    texts,
+    st.sampled_from(["plain", "calling", "parts"]),
+)
+
+
+def built(messages, moment=None):
+    return [said.message(key, moment) for key, said in messages]
 
 
 @dataclass
 class Expected:
     title: str | None = None
     pinned: bool = False
-    messages: dict[str, tuple[str, str]] = field(default_factory=dict)
+    messages: dict[str, Said] = field(default_factory=dict)
 
     def take_title(self):
-        questions = (text for role, text in self.messages.values() if role == "user")
+        questions = (text for role, text, _ in self.messages.values() if role == "user")
         lines = (" ".join(text.replace("\0", " ").split()) for text in questions)
         self.title = self.title or next(filter(None, lines), None)
 
     def visible(self):
-        return [(key, *said) for key, said in self.messages.items() if said[0] in VISIBLE]
+        return [(key, s.role, s.text) for key, s in self.messages.items() if s.is_visible()]
 
 
 class Store(RuleBasedStateMachine):
@@ -59,8 +92,7 @@ class Store(RuleBasedStateMachine):
         return key, self.threads[key]
 
     def save(self, key, messages, moment=None, replace=False):
-        given = [ChatMessage(*said, message_id=k, created_at=moment) for k, said in messages]
-        self.db.sessions.save(ChatSession(id=key, messages=given), replace)
+        self.db.sessions.save(ChatSession(id=key, messages=built(messages, moment)), replace)
 
     @rule(key=st.sampled_from("abc"), title=st.none() | titles)
     def create(self, key, title):
@@ -77,7 +109,7 @@ class Store(RuleBasedStateMachine):
         (key, thread), message_id = self.pick(data), next(self.ids)
         for _ in range(repeats):
             self.db.chats.append_message(key, role, text, message_id)
-        thread.messages[message_id] = (role, text)
+        thread.messages[message_id] = Said(role, text)
         thread.take_title()
 
     @rule(key=st.sampled_from("abc"), new=st.lists(sayings, max_size=3), known=st.integers(0, 5))
@@ -104,10 +136,58 @@ class Store(RuleBasedStateMachine):
 
     @has_threads
     @rule(data=st.data(), dropped=st.integers(0, 2))
-    def replace(self, data, dropped):
+    def reorder_and_drop(self, data, dropped):
         key, thread = self.pick(data)
         thread.messages = dict(data.draw(st.permutations(list(thread.messages.items())))[dropped:])
         self.save(key, thread.messages.items(), replace=True)
+
+    @rule(key=st.sampled_from("abc"), new=st.lists(sayings, min_size=1, max_size=4), moment=moments)
+    def append_to_session(self, key, new, moment):
+        thread = self.threads.setdefault(key, Expected())
+        added = {next(self.ids): said for said in new}
+        stored = self.db.sessions.append(key, *built(added.items(), moment))
+        assert self.db.sessions.append(key, *built(added.items(), moment)) == stored
+        thread.messages |= added
+        thread.take_title()
+
+    @rule(key=st.sampled_from("abc"))
+    def pop(self, key):
+        popped = self.db.sessions.pop(key)
+        if messages := self.threads.get(key, Expected()).messages:
+            message_id, said = messages.popitem()
+            assert (popped.message_id, popped.to_openai()) == (message_id, said.item())
+        else:
+            assert popped is None
+
+    @has_threads
+    @rule(data=st.data(), last=st.integers(0, 3), said=sayings, replacing=st.booleans())
+    def save_a_part(self, data, last, said, replacing):
+        """Its first message is dropped from the part, and its last is edited or a new one added."""
+        key, thread = self.pick(data)
+        part = self.db.sessions.load(key, last=last)
+        kept = replace(part, messages=part.messages[1:])
+        message_id = kept.messages[-1].message_id if kept.messages else next(self.ids)
+        self.db.sessions.save(kept.with_message(said.message(message_id)), replacing)
+        if replacing and part.messages:
+            del thread.messages[part.messages[0].message_id]
+        thread.messages[message_id] = said
+        thread.take_title()
+
+    @has_threads
+    @rule(data=st.data(), changes=st.lists(st.tuples(st.integers(0, 4), sayings), max_size=4))
+    def autosave(self, data, changes):
+        """Each change edits the message that is so far from the end, or else adds one."""
+        key, thread = self.pick(data)
+        session = self.db.sessions.load(key)
+        with self.db.sessions.autosaver(3600) as saver:
+            for back, said in changes:
+                ids = list(thread.messages)
+                message_id = ids[-back] if 0 < back <= len(ids) else next(self.ids)
+                session = session.with_message(said.message(message_id))
+                saver.save(session)
+                saver.flush()
+                thread.messages[message_id] = said
+                thread.take_title()
 
     @has_threads
     @rule(data=st.data(), title=titles)
@@ -145,7 +225,9 @@ class Store(RuleBasedStateMachine):
             for message_id, _, words in [(None, "", thread.title or "New Chat"), *thread.visible()]
             if text.lower() in words.lower()
         }
-        assert {(hit.thread_id, hit.message_id) for hit in self.db.chats.search(text)} == expected
+        assert {
+            (hit.thread_id, hit.message_id) for hit in self.db.chats.search(text, exact=True)
+        } == expected
 
     @invariant()
     def both_views_match_the_model(self):
@@ -161,9 +243,11 @@ class Store(RuleBasedStateMachine):
             assert [(m.message_id, m.role, m.content) for m in messages] == expected.visible()
             assert all(m.created_at <= thread.last_message_at for m in messages)
             whole = self.db.sessions.load(thread.thread_id).messages
-            assert [(m.message_id, (m.role, m.content)) for m in whole] == [
-                *expected.messages.items()
+            assert [(m.message_id, m.content, m.to_openai()) for m in whole] == [
+                (key, said.text, said.item()) for key, said in expected.messages.items()
             ]
+            for last in (1, 3):
+                assert self.db.sessions.load(thread.thread_id, last).messages == whole[-last:]
 
 
 TestStore = Store.TestCase
