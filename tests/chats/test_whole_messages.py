@@ -2,13 +2,14 @@
 
 import json
 import pickle
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from openai.types.chat import ChatCompletionMessage
 from pydantic import TypeAdapter
+from typing_extensions import is_typeddict
 
 import amicus
 from amicus import ChatMessage, ChatSession
@@ -282,3 +283,15 @@ def test_a_session_survives_pydantic_and_pickle_and_stays_partial(db):
     for copy in (adapter.validate_json(adapter.dump_json(part)), pickle.loads(pickle.dumps(part))):
         assert (copy, hash(copy)) == (part, hash(part))
         assert len(db.sessions.save(copy, replace=True).messages) == 3
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        name
+        for name in amicus.__all__
+        if is_dataclass(getattr(amicus, name)) or is_typeddict(getattr(amicus, name))
+    ],
+)
+def test_pydantic_takes_each_public_result_type(name):
+    assert TypeAdapter(getattr(amicus, name)).json_schema()["properties"]
