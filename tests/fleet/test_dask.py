@@ -6,8 +6,7 @@ from contextlib import ExitStack
 import pytest
 from distributed import Client
 
-from amicus.fleet import warehouse
-from amicus.fleet.refresh import Options, Refresh
+from amicus.fleet.opening import Listener
 from tests.fleet.conftest import results, warehouse_rows
 from tests.helpers import NOW, refresh
 from tests.processes import free_port, running
@@ -40,11 +39,7 @@ def test_a_run_survives_a_killed_worker_and_ends_as_a_local_one(fleet, cluster, 
         if (what, done) == ("Writing", 1):
             workers[0].kill()
 
-    with Refresh(remote, Options(NOW, scheduler=address), print) as run:
-        run.listeners.append(kill_one_mid_write)
-        run.write_back()
-        for table in warehouse.TABLES:
-            run.build(table)
+    run = refresh(remote, scheduler=address, listener=Listener(progress=kill_one_mid_write))
 
     assert workers[0].wait(30) == -9
     assert (len(run.report.written), run.report.failed) == (40, {})

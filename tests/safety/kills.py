@@ -10,9 +10,12 @@ from itertools import cycle, islice
 from random import Random
 
 from amicus import catalog
-from amicus.engine.single import preview
+from amicus.engine.in_memory import Tables
+from amicus.engine.updates import KnownFile, updates
+from amicus.profile.request import Request
 from amicus.sqlite.connection import Connection
-from amicus.userfile.request import Request
+from amicus.userfile.extract import Extracted, extract
+from amicus.userfile.targets import TARGETS
 from tests.helpers import NOW, ago, refresh
 from tests.safety import files
 
@@ -52,8 +55,7 @@ def kill_workers(folder, scene, count, *, seed=0, atomic=True):
     """Kill `count` workers, each on its own copy of a file, then run on all that they left."""
     original = scene(folder / "original" / "user.db").path
     job = folder / "job"
-    with Connection(original) as connection:
-        job.write_bytes(pickle.dumps((preview(connection, Request(NOW, catalog.load())), atomic)))
+    job.write_bytes(pickle.dumps((update_for(original), atomic)))
     spared = files.copy(original, folder / "spared.db")
     moments = [line.split() for line in _victim(job, spared, "none", "0").stdout.splitlines()]
     old, new = files.contents(original), files.contents(spared)
@@ -74,6 +76,14 @@ def kill_workers(folder, scene, count, *, seed=0, atomic=True):
     assert refresh(folder / "killed", workers=1).report.failed == {}
     tally.mended = sum(_state(path, old, new) == "new" for path in killed)
     return tally
+
+
+def update_for(path):
+    """What a run would give a worker to write."""
+    with Connection(path) as connection:
+        file, request = Extracted(path.name, extract(connection)), Request(NOW, catalog.load())
+    (update,) = updates([KnownFile.of(file)], Tables([file], request), request, TARGETS)
+    return update
 
 
 def _state(path, old, new):

@@ -126,6 +126,25 @@ def test_reading_a_read_only_file_leaves_nothing_that_would_keep_the_app_from_wr
         assert list(reader.path.parent.iterdir()) == [reader.path]
 
 
+def test_a_read_only_file_gives_its_profile_marked_as_not_stored(reader, cli, tmp_path):
+    wanted = User(files.copy(reader.path, tmp_path / "writable.db")).profile()
+    reader.path.chmod(0o444)
+    before = files.on_disk(reader.path)
+
+    profile = reader.profile()
+    shown = cli("profile", "show", reader.path, "--as-of", NOW)
+    as_json = cli("profile", "show", reader.path, "--as-of", NOW, "--json").json
+
+    assert (profile, profile.stored, wanted.stored) == (wanted, False, True)
+    assert (as_json["prose"], as_json["stored"]) == (wanted.prose, False)
+    assert shown.code == 0 and "Engages deeply" in shown.out
+    assert "not stored" in (shown.out + shown.err).lower()
+    assert (list(reader.path.parent.iterdir()), files.on_disk(reader.path)) == (
+        [reader.path],
+        before,
+    )
+
+
 def test_a_file_that_we_may_only_read_shows_what_its_owner_writes_later(reader):
     reader.profile()
     reader.path.chmod(0o444)

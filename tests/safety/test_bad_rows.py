@@ -87,7 +87,7 @@ def test_bad_rows_of_every_kind_are_reported_by_table_and_key_and_change_nothing
 
     run = refresh(reader.path.parent)
 
-    assert run.warehouse["rejected_rows"].rows() == sorted(
+    assert run.table("rejected_rows").rows() == sorted(
         ("user.db", into.split()[0], key, reason)
         for into, rows in BAD_ROWS.items()
         for _, key, reason in rows

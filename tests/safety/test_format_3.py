@@ -1,10 +1,12 @@
 """A file that the first release wrote. Never make it again: a later format adds its own."""
 
+import hashlib
 import json
 from dataclasses import astuple
 from datetime import UTC, datetime
 
 import pytest
+import rfc8785
 
 import amicus
 from amicus.chats.models import ChatMessage, Citation
@@ -12,7 +14,12 @@ from tests.helpers import NOW, User, refresh
 from tests.safety import files
 
 CALVIN = Citation("c1", "section_panel", "Calvin on Romans 3", "calvin")
+FOCUS = {"book_id": "romans", "chapters_in_range": 3, "days_in_range": 14}
 HASH = "daee5e602e1b7178358245239e73a3867a935deb9b1cf3d6b001891012de5cf2"
+
+
+def hash_of(signals):
+    return hashlib.sha256(rfc8785.dumps(signals)).hexdigest()
 
 
 def november(minute):
@@ -73,6 +80,10 @@ def test_its_profile_and_settings_are_whole(kept):
         "epistle": 0.75,
         "theological_narrative": 0.25,
     }
-    assert profile.raw_signals_hash == HASH
+    assert hash_of(profile.raw_signals | {"current_focus": FOCUS}) == HASH
+    # The app's hash. That release took it over ties in our order, and the app has them in its own.
+    *romans, genesis = profile.raw_signals["recent_chapters"]
+    as_in_the_app = {"current_focus": FOCUS, "recent_chapters": [*reversed(romans), genesis]}
+    assert profile.raw_signals_hash == hash_of(profile.raw_signals | as_in_the_app)
     # Emptied only under app compatibility, so that setting has lasted too.
     assert json.loads(kept.cached()[2])["current_focus"] is None

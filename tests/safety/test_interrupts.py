@@ -32,23 +32,27 @@ def test_a_run_stopped_in_write_back_leaves_no_worker_and_no_mess(reader, how):
     assert files.contents(reader.path) == files.contents(first.path)
 
 
-def test_stopping_does_not_hang_on_a_result_that_is_half_sent():
+def test_stopping_does_not_hang_on_a_result_that_is_half_sent(tmp_path):
     script = """
+import pathlib, sys
 from amicus.fleet import pool
 for attempt in range(3):
     try:
-        with pool.processes(2) as mapper:
+        with pool.processes(2, pathlib.Path(sys.argv[1])) as mapper:
             next(mapper(bytes, [20_000_000] * 50))
             raise KeyboardInterrupt
     except KeyboardInterrupt:
         print(attempt)
 """
-    with started(python=("-c", script)) as process:
+    with started(tmp_path, python=("-c", script)) as process:
         assert finished(process) == (0, "0\n1\n2\n", "")
 
 
-def test_a_worker_that_dies_is_a_clear_error():
-    with pytest.raises(AmicusError, match="a worker process died"), pool.processes(2) as mapper:
+def test_a_worker_that_dies_is_a_clear_error(tmp_path):
+    with (
+        pytest.raises(AmicusError, match="a worker process died"),
+        pool.processes(2, tmp_path) as mapper,
+    ):
         list(mapper(signal.raise_signal, [signal.SIGKILL]))
 
 

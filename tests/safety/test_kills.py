@@ -8,7 +8,8 @@ def test_a_killed_worker_leaves_all_old_or_all_new_and_the_next_run_finishes(tmp
     tally = kills.kill_workers(tmp_path, scene, 11)
 
     assert tally.left.keys() == {"old", "new"}
-    assert tally.landed.keys() >= {"write-back", "commit", "checkpoint"}
+    assert tally.landed.keys() >= {"write-back", "commit", "close"}
+    assert ("checkpoint" in tally.landed) == (scene is not kills.rollback_journal)  # It has no WAL.
     assert ("migration" in tally.landed) == (scene is not kills.later_run)
     assert tally.mended == 11
 

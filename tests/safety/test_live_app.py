@@ -6,24 +6,29 @@ from contextlib import closing, contextmanager
 import pytest
 
 import amicus
-from amicus import limits
-from amicus.fleet import warehouse
-from amicus.fleet.refresh import Options, Refresh
+from amicus.engine.steps import STEPS
+from amicus.fleet import extraction
+from amicus.fleet.building import build
+from amicus.fleet.write_back import write_back
 from amicus.userfile import publish
-from tests.helpers import NOW, User, ago, refresh
+from amicus.userfile.targets import TARGETS
+from tests.helpers import NOW, User, ago, opened, refresh
+from tests.other_program import other_program
 from tests.safety import files, races
 from tests.safety.processes import locked
 
 HISTORY = ("reading_progress", "study_session_events", "study_plan_items", "study_plans")
+COUNT_A_QUERY = "UPDATE amicus_usage SET query_count = query_count + 1"
+SAVE_A_TOPIC = "INSERT INTO bookmarked_topics (topic_id) VALUES (hex(randomblob(8)))"
 
 
 @contextmanager
 def between_extraction_and_write_back(source):
-    with Refresh(source, Options(NOW), on_wait=print) as run:
-        for table in warehouse.TABLES:
-            run.build(table)
-        yield run
-        run.write_back()
+    with opened(source) as fleet:
+        extraction.extract(fleet)
+        build(fleet, *STEPS)
+        yield fleet
+        write_back(fleet, TARGETS)
 
 
 def clear_history(user):
@@ -31,61 +36,75 @@ def clear_history(user):
         user.sql(f"DELETE FROM {table}")
 
 
-@pytest.fixture
-def slow_machine(monkeypatch):
-    """A loaded machine may need more than the real limit."""
-    monkeypatch.setattr(limits, "LAST_RESORT_SECONDS", 30)
+@contextmanager
+def never_still(user, statement):
+    """The app commits this whenever we have just looked at the file."""
+    look = publish._current
+
+    def look_then_write(connection, update):
+        found = look(connection, update)
+        app(statement)
+        return found
+
+    with other_program(user.path) as app, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(publish, "_current", look_then_write)
+        yield
 
 
-def test_an_app_that_writes_to_other_tables_loses_nothing_and_never_stops_us(reader, slow_machine):
-    tally = races.race(reader, "other", until=lambda tally: tally.runs == 3)
+def test_an_app_that_writes_to_other_tables_loses_nothing_and_does_not_stop_us(reader):
+    tally = races.race(reader, "other", lambda t: t.written == 3 or t.runs > 30, pause=races.STEADY)
 
-    assert (tally.lost, tally.failures, tally.last_resorts) == (0, [], [])
+    assert (tally.lost, tally.refused, tally.failures, tally.written) == (0, 0, [], 3)
     assert tally.writes and len(tally.holds) >= 3
 
 
-def test_an_app_that_keeps_changing_our_sources_gets_the_last_resort(reader, slow_machine):
-    tally = races.race(reader, "sources", until=lambda t: len(t.last_resorts) >= 2 or t.runs > 30)
+@pytest.mark.parametrize("timeout", [races.SHIPPED, races.WAITING])
+def test_an_app_that_keeps_changing_our_sources_is_left_to_it(reader, timeout):
+    tally = races.race(reader, "sources", lambda t: t.deferred == 2 or t.runs > 30, timeout=timeout)
 
-    assert (tally.lost, tally.stale, tally.failures) == (0, 0, [])
-    assert len(tally.last_resorts) == 2
+    assert (tally.lost, tally.stale, tally.failures, tally.deferred) == (0, 0, [], 2)
 
 
 def test_the_race_catches_a_write_back_that_does_not_look_again(reader, monkeypatch):
     monkeypatch.setattr(publish, "_current", lambda connection, update: update.before)
 
-    assert races.race(reader, "sources", until=lambda tally: tally.runs == 3).stale
+    assert races.race(reader, "sources", lambda t: t.written == 3, pause=races.STEADY).stale
 
 
-def test_a_file_too_slow_for_the_last_resort_fails_by_name(reader, monkeypatch):
-    monkeypatch.setattr(limits, "LAST_RESORT_SECONDS", 0)
+@pytest.mark.parametrize("statement", [COUNT_A_QUERY, SAVE_A_TOPIC], ids=["source", "other table"])
+def test_a_file_that_never_holds_still_is_deferred_to_the_next_run(reader, cli, statement):
+    User(reader.path.with_name("other.db"))
 
-    tally = races.race(reader, "sources", until=lambda tally: tally.failures or tally.runs > 30)
+    with never_still(reader, statement):
+        result = cli("run", reader.path.parent, "--as-of", NOW, "--json", "--no-history")
 
-    assert tally.failures == ["kept changing while it was read; try when the app is idle"]
-    assert (tally.lost, tally.stale, tally.last_resorts) == (0, 0, [])
+    assert (result.code, result.json["failed"], result.json["written"]) == (0, [], 1)
+    assert (result.json["deferred"], result.json["deferred_files"]) == (1, [str(reader.path)])
+    assert (reader.cached(), reader.months()) == (None, [])
+    report = refresh(reader.path.parent).report
+    assert (report.written, report.deferred) == ({"user.db"}, [])
+    [(counted,)] = reader.sql("SELECT query_count FROM amicus_usage WHERE day = '2026-12-01'")
+    assert reader.cached() and reader.months()[-1][1] == counted
 
 
-def test_a_large_file_is_not_read_again_under_the_lock_for_longer_than_the_limit(
-    reader, monkeypatch
-):
-    monkeypatch.setattr(limits, "LAST_RESORT_SECONDS", 0)
-    reader.opened("calvin", 5_000)
+def test_a_call_on_a_file_that_never_holds_still_returns_its_result_unstored(reader):
+    with never_still(reader, SAVE_A_TOPIC):
+        profile = reader.profile()
 
-    tally = races.race(reader, "other", until=lambda tally: tally.failures or tally.runs > 10)
-
-    assert tally.failures == ["kept changing while it was read; try when the app is idle"]
+    assert (profile.stored, profile.cache_hit, reader.cached()) == (False, False, None)
+    later = reader.profile()
+    assert (later.stored, later.prose, reader.cached()[0]) == (True, profile.prose, profile.prose)
 
 
 def test_the_run_waits_for_an_app_that_holds_the_write_lock_for_two_seconds(reader):
     bookmark = "BEGIN IMMEDIATE; INSERT INTO bookmarked_topics (topic_id) VALUES ('grace')"
     with (
         locked(reader.path, bookmark) as commit_in,
-        between_extraction_and_write_back(reader.path) as run,
+        between_extraction_and_write_back(reader.path) as fleet,
     ):
         commit_in(2)
 
-    assert (run.report.written, run.report.failed) == ({"user.db"}, {})
+    assert (fleet.outcome().written, fleet.outcome().failed) == ({"user.db"}, {})
     assert reader.sql("SELECT topic_id FROM bookmarked_topics") == [("grace",)]
 
 
@@ -128,15 +147,15 @@ def test_history_cleared_after_extraction_never_comes_back(reader, app_stays_ope
     with closing(sqlite3.connect(reader.path)) as app:
         if app_stays_open:  # The clearing is then in the WAL alone.
             app.execute("SELECT * FROM user_notes").fetchall()
-        with between_extraction_and_write_back(reader.path) as run:
+        with between_extraction_and_write_back(reader.path) as fleet:
             clear_history(reader)
 
-    assert run.report.failed == {}
+    assert fleet.outcome().failed == {}
     assert "romans" not in str(reader.cached()).lower()
     assert reader.months() == []
     after = refresh(reader.path)
-    assert after.warehouse["profile_signals"]["total_chapters_read"].to_list() == [0]
-    assert after.warehouse["monthly_usage"].is_empty()
+    assert after.table("profile_signals")["total_chapters_read"].to_list() == [0]
+    assert after.table("monthly_usage").is_empty()
 
 
 def test_without_the_second_look_cleared_history_would_come_back(reader, monkeypatch):
@@ -177,11 +196,11 @@ def test_a_file_replaced_after_extraction_gets_its_own_profile(reader, tmp_path)
 def test_a_file_lost_after_extraction_is_listed_and_the_rest_are_written(reader, accident, cause):
     files.reader(reader.path.with_name("other.db"))
 
-    with between_extraction_and_write_back(reader.path.parent) as run:
+    with between_extraction_and_write_back(reader.path.parent) as fleet:
         accident(reader.path)
         left = reader.path.exists() and reader.path.read_bytes()
 
-    assert (run.report.failed, run.report.written) == ({"user.db": cause}, {"other.db"})
+    assert (fleet.outcome().failed, fleet.outcome().written) == ({"user.db": cause}, {"other.db"})
     assert (reader.path.exists() and reader.path.read_bytes()) == left
 
 

@@ -101,7 +101,8 @@ class Fuse:
     def _on_statement(self, statement):
         lines = (line for line in statement.splitlines() if line and not line.startswith("--"))
         start = next(lines, "")
-        self.stage = next((s for key, s in _STAGES.items() if start.startswith(key)), self.stage)
+        same = "close" if self.stage == "commit" else self.stage
+        self.stage = next((s for key, s in _STAGES.items() if start.startswith(key)), same)
         self.tick("statement")
 
 
@@ -109,12 +110,12 @@ def _commit_half_way():
     """The fault that the proof must catch: the profile and the months in two transactions."""
     from amicus.userfile import publish, stored
 
-    def write_in_two(con, before, after, *, force):
-        half = after._replace(months=before.months)
-        stored.write_stored(con, before, half, force=force)
+    def write_in_two(con, before, after):
+        half = after._replace(copies=before.copies)
+        stored.write_stored(con, before, half)
         con.execute("COMMIT")
         con.execute("BEGIN IMMEDIATE")
-        stored.write_stored(con, half, after, force=False)
+        stored.write_stored(con, half, after)
 
     publish.write_stored = write_in_two
 
