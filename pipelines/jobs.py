@@ -7,6 +7,7 @@ import dagster as dg
 from pydantic import Field
 
 from amicus.assets import metadata
+from amicus.assets.report import REPORT
 from amicus.assets.resources import Mount
 from amicus.assets.write_back import WriteBackConfig, details_of, total_failure
 from amicus.fleet.write_back import write_back
@@ -32,6 +33,14 @@ def rollup_usage(mount: Mount) -> Any:
         mount.named("rollup_usage"),
         dg.AssetSelection.assets(mount.key(MONTHS.name)).upstream(),
         description="Bring monthly usage up to date, and leave profiles alone.",
+    )
+
+
+def write_report(mount: Mount) -> Any:
+    return dg.define_asset_job(
+        mount.named("write_report"),
+        dg.AssetSelection.assets(mount.key(REPORT)),
+        description="Write the fleet report, from the warehouse as the last run left it.",
     )
 
 

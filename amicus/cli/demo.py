@@ -1,5 +1,6 @@
 import shlex
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -11,6 +12,10 @@ from amicus.cli import options, running, summary
 from amicus.cli.output import print_json, say
 from amicus.cli.profile import as_dict, print_profile
 from amicus.cli.usage import print_months
+from amicus.profile import rules_file
+
+_EARLIER_WEEKS = 3
+_MOST_USERS_WITH_A_PAST = 100  # For more, earlier runs would take too long.
 
 
 @click.command("demo")
@@ -26,23 +31,21 @@ from amicus.cli.usage import print_months
 @options.as_of
 @options.as_json
 def command(folder: Path | None, users: int, as_of: datetime | None, as_json: bool) -> int:
-    """Make sample users in DIR (default: under AMICUS_HOME), run the pipeline, show one.
+    """Make sample users in DIR (default: under AMICUS_HOME), run the pipeline, show one, report.
 
     Earlier samples there are made afresh, and lose what you changed in them.
     """
     as_of = times.resolve(as_of)
     folder = folder or home.private_folder(home.demo())
-    with running.progress_bar() as progress, running.private_files():
-        made = count(1)
-        first, *_ = demo.generate(
-            folder, users, as_of=as_of, progress=lambda: progress("Making users", next(made), users)
-        )
+    _run_earlier_weeks(folder, users, as_of)
+    first = _make_users(folder, users, as_of)
     result = running.run(folder, as_of=as_of)
+    report = _write_report(folder)
     with amicus.open(first) as db:
         profile, months = db.profile.inspect(as_of), db.usage.monthly()
     if as_json:
         shown = {"path": first, "profile": as_dict(profile), "monthly": months}
-        print_json(result | {"folder": folder, "example": shown})
+        print_json(result | {"folder": folder, "example": shown, "report": report})
     else:
         say(f"Sample users are in {folder}")
         summary.show(result, as_json=False)
@@ -50,8 +53,46 @@ def command(folder: Path | None, users: int, as_of: datetime | None, as_json: bo
         print_profile(profile)
         say("\nTheir monthly usage", bold=True)
         print_months(months)
+        say("\nThe fleet report, for a browser", bold=True)
+        say(f"  {report}")
         _suggest(folder, first)
     return 1 if result["failed"] else 0
+
+
+def _make_users(folder: Path, users: int, as_of: datetime) -> Path:
+    """Returns the first."""
+    made = count(1)
+    with running.progress_bar() as bar, running.private_files():
+        return demo.generate(
+            folder,
+            users,
+            as_of=as_of,
+            opt_outs=True,
+            progress=lambda: bar("Making users", next(made), users),
+        )[0]
+
+
+def _run_earlier_weeks(folder: Path, users: int, as_of: datetime) -> None:
+    """Gives the report a trend of a growing fleet, in place of an earlier sample's."""
+    from amicus.fleet.extraction import extract
+    from amicus.fleet.workspace import Workspace
+    from amicus.report import totals
+
+    _make_users(folder, 1, as_of)  # First, since it refuses a folder of real users.
+    totals.forget(Workspace.of(folder))
+    for weeks in range(_EARLIER_WEEKS if users <= _MOST_USERS_WITH_A_PAST else 0, 0, -1):
+        _make_users(folder, round(users * (1 - weeks / 12)), as_of)
+        with running.opened(folder, dry_run=False, as_of=as_of - timedelta(weeks=weeks)) as fleet:
+            extract(fleet)
+            totals.record(fleet)
+
+
+def _write_report(folder: Path) -> Path:
+    from amicus.report import figures, page
+
+    return page.store(
+        figures.read(folder, rules_file.load().monthly_quotas, partial(say, err=True)), folder
+    )
 
 
 def _suggest(folder: Path, first: Path) -> None:

@@ -21,7 +21,7 @@ def ask_by_habit(rng: Random, history: History, number: int, keenness: float, no
     elif rng.random() < 0.25 + 0.5 * keenness:
         # More began lately than long ago, and many stop within weeks.
         began = int(rng.triangular(0, 420, 0))
-        stopped = max(began - int(rng.lognormvariate(4.4, 1.3)), 0)
+        stopped = max(began - int(rng.lognormvariate(3.7, 1.6)), 0)
         _ask(rng, history, now, began, stopped, rng.uniform(0.1, 0.4), rng.uniform(2, 7), 300)
 
 

@@ -1,0 +1,49 @@
+import re
+from functools import partial
+from pathlib import Path
+
+import click
+
+from amicus.cli import options
+from amicus.cli.output import print_json, say
+from amicus.errors import FileError
+from amicus.profile import rules_file
+
+
+@click.command("report")
+@click.argument("path", type=options.PATH)
+@click.option("--output", "-o", metavar="FILE", type=options.PATH, help="The HTML file to write.")
+@options.rules
+@options.as_json
+def command(path: Path, output: Path | None, rules: Path | None, as_json: bool) -> None:
+    """Write one page of totals on PATH's use, profiles, study and health, to pass round.
+
+    It shows the warehouse as the last run left it. Of the rules, it takes only monthly_quotas.
+    """
+    if not output and not as_json:
+        raise click.UsageError("give --output FILE for the page, or --json for its numbers")
+    if output and _may_be_a_database(output, path):
+        raise click.UsageError(f"--output {output} could replace a database; name an .html file")
+    from amicus.report import figures
+
+    found = figures.read(path, rules_file.load(rules).monthly_quotas, partial(say, err=True))
+    for warning in found.warnings:
+        say(f"warning: {warning}", err=True)
+    if output:
+        from amicus.report import page
+
+        content = page.render(found)
+        try:
+            output.write_text(content, encoding="utf-8")
+        except OSError as error:
+            raise FileError(output, f"cannot be written: {str(error.strerror).lower()}") from error
+    if as_json:
+        print_json(found)
+    else:
+        say(f"Wrote {output}, from the warehouse as of {found.as_of:%Y-%m-%d %H:%M} UTC.")
+
+
+def _may_be_a_database(output: Path, source: Path) -> bool:
+    real = output.resolve()
+    is_named_so = re.search(r"\.db(-wal|-shm|-journal)?$", real.name, re.IGNORECASE)
+    return bool(is_named_so) or (real.is_file() and real == source.resolve())
