@@ -4,7 +4,7 @@ from flask import Flask, Response, render_template
 from jinja2 import StrictUndefined
 
 from amicus import limits, times
-from amicus.web import conversations, failures, markup, profile, safety, usage, wipe
+from amicus.web import conversations, failures, importing, markup, profile, safety, usage, wipe
 from amicus.web.site import Site, current
 
 
@@ -28,7 +28,7 @@ def create_app(site: Site) -> Flask:
 
     app.add_url_rule("/", view_func=page)
     app.add_url_rule("/revision", view_func=revision)
-    for view in (conversations, profile, usage, wipe):
+    for view in (conversations, importing, profile, usage, wipe):
         app.register_blueprint(view.routes)
     return app
 

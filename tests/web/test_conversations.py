@@ -302,7 +302,7 @@ def test_of_5000_threads_only_those_scrolled_to_are_loaded(page, app):
 def test_a_thread_is_opened_and_answered_by_keyboard_alone(page, two):
     page.goto("/")
     expect(titles(page)).to_have_count(2)
-    for key in ["Tab"] * 6 + ["ArrowDown", "Enter"]:
+    for key in ["Tab"] * 7 + ["ArrowDown", "Enter"]:
         page.keyboard.press(key)
     expect(heading(page)).to_have_text("Grace")
     for key in ["Tab"] * 5:

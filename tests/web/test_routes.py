@@ -16,6 +16,7 @@ WRITES = [
     ("POST", "/thread?id=t", {"content": "Hello", "message_id": "m2"}),
     ("PATCH", "/thread?id=t", {"title": "Other"}),
     ("DELETE", "/thread?id=t", {}),
+    ("POST", "/import", {"messages": [{"role": "user", "content": "Hello"}]}),
     ("POST", "/wipe", {}),
     ("POST", "/profile", {}),
     ("PATCH", "/profile", {"section": "focus", "hidden": True}),

@@ -2,6 +2,7 @@
 
 import * as address from "./address.js";
 import * as conversation from "./conversation.js";
+import "./importing.js";
 import * as profile from "./profile.js";
 import { Region } from "./region.js";
 import * as sidebar from "./sidebar.js";

@@ -1,6 +1,6 @@
 // Talking to the server. A failure is a ServerError whose message can be shown as it is.
 
-const { file, requestBytes } = document.documentElement.dataset;
+const { file: fileKey, requestBytes } = document.documentElement.dataset;
 
 export const NO_ANSWER = 0;
 
@@ -22,7 +22,15 @@ export function read(path, query = {}, signal = null) {
 /** Writes reach the server one at a time, in order. Each must be harmless to repeat. */
 export function write(method, path, query = {}, fields = {}) {
   const body = new Blob([JSON.stringify(fields)], { type: "application/json" });
-  const answer = lastWrite.then(() => send(path, query, { method, body }));
+  return enqueue(path, query, { method, body });
+}
+
+export function upload(path, query, file) {
+  return enqueue(path, query, { method: "POST", body: file });
+}
+
+function enqueue(path, query, options) {
+  const answer = lastWrite.then(() => send(path, query, options));
   lastWrite = Promise.allSettled([answer]);
   return answer;
 }
@@ -49,7 +57,7 @@ async function call(path, query, options) {
   let response, text;
   try {
     const url = `${path}?${new URLSearchParams(query)}`;
-    response = await fetch(url, { ...options, headers: { "Amicus-File": file } });
+    response = await fetch(url, { ...options, headers: { "Amicus-File": fileKey } });
     text = await response.text();
   } catch (error) {
     if (error.name === "AbortError") throw error;
