@@ -6,7 +6,7 @@ from amicus import ChatMessage, ChatSession, InvalidInputError, Thread
 from amicus.chats import titles
 from amicus.chats.exporting import file_name
 from amicus.chats.reading import no_thread
-from amicus.web import inputs
+from amicus.web import inputs, turns
 from amicus.web.site import current
 
 THREADS_AT_ONCE = 100
@@ -50,7 +50,7 @@ def conversation() -> str:
     return render_template(
         "thread.html",
         thread=thread,
-        messages=session.messages[start:],
+        turns=turns.of(session.messages[start:]),
         found=found,
         search=request.args.get("search", ""),
         earlier=start,

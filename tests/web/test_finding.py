@@ -1,5 +1,7 @@
 """Search hits, sources and tool calls are shown where a reader can see them."""
 
+import json
+
 from playwright.sync_api import expect
 
 from amicus import ChatMessage, ChatSession, Citation
@@ -41,3 +43,42 @@ def test_a_marker_shows_as_its_sources_label_and_a_label_can_be_found(page, db):
     shown = "Mercy [MacArthur on *Romans* 9], love [<b>Hesed</b>](sic) [so]."
     expect(messages(page)).to_have_text(shown)
     expect(page.get_by_role("list", name="Sources").locator("mark")).to_have_text("Calvin")
+
+
+def test_tool_calls_and_results_are_folded_and_readable_when_opened(page, db):
+    call = {"name": "look_up", "arguments": json.dumps({"word": "חֶסֶד", "half": "\ud800"})}
+    picture = {"type": "image_url", "image_url": {"url": "https://a.test/page.png"}}
+    items = [
+        {"role": "user", "content": [picture]},
+        {"role": "assistant", "content": None, "tool_calls": [{"id": "1", "function": call}]},
+        {"role": "tool", "tool_call_id": "1", "content": "*loyal* <love>\n  2*3*4"},
+        {"type": "reasoning", "id": "r", "summary": [{"type": "summary_text", "text": "Hmm"}]},
+        {"type": "function_call", "call_id": "2", "name": "count", "arguments": "{oops"},
+        {"type": "function_call_output", "call_id": "2", "output": '{"times":248}'},
+        {"role": "assistant", "content": "Loyal love."},
+    ]
+    db.sessions.save(ChatSession(id="t", messages=[*map(ChatMessage.from_openai, items)]))
+    page.goto("/#thread=t")
+    folds = page.locator("#thread summary")
+    expect(folds).to_have_text(
+        [
+            "Tool call: look_up",
+            "Tool result: look_up",
+            "Reasoning, not shown in the app",
+            "Tool call: count",
+            "Tool result: count",
+        ]
+    )
+    expect(page.locator(".user")).to_contain_text("Attached, and not shown here: image")
+    expect(page.locator(".assistant .text")).to_have_text(["Loyal love."])
+    opened = page.locator("#thread pre:visible")
+    expect(opened).to_have_count(0)
+
+    for index in (0, 1, 3, 4):
+        folds.nth(index).click()
+    assert opened.all_inner_texts() == [
+        '{\n  "word": "חֶסֶד",\n  "half": "\\ud800"\n}',
+        "*loyal* <love>\n  2*3*4",
+        "{oops",
+        '{\n  "times": 248\n}',
+    ]
