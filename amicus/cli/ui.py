@@ -11,6 +11,7 @@ import amicus
 from amicus import catalog
 from amicus.cli import options
 from amicus.cli.output import say
+from amicus.userfile.consent import opt_in_is_required
 
 _LOCK_WAIT_SECONDS = 3.0  # Someone is watching, and can try again.
 
@@ -27,17 +28,34 @@ _LOCK_WAIT_SECONDS = 3.0  # Someone is watching, and can try again.
 )
 @options.as_of
 @options.scripture_db
-def command(path: Path, port: int, as_of: datetime | None, scripture_db: Path | None) -> None:
+@options.rules
+@options.require_opt_in
+def command(
+    path: Path,
+    port: int,
+    as_of: datetime | None,
+    scripture_db: Path | None,
+    rules: Path | None,
+    require_opt_in: bool,
+) -> None:
     """Open a local page with the conversations, profile and usage in DB."""
     from amicus.web import server
     from amicus.web.app import create_app
     from amicus.web.site import Site
 
     with (
-        amicus.open(path, scripture_db=scripture_db, timeout=_LOCK_WAIT_SECONDS) as db,
+        amicus.open(
+            path,
+            scripture_db=scripture_db,
+            timeout=_LOCK_WAIT_SECONDS,
+            rules=rules,
+            require_opt_in=require_opt_in,
+        ) as db,
         server.listen(port) as listener,
     ):
-        app = create_app(Site(db, path, catalog.load(scripture_db), as_of))
+        app = create_app(
+            Site(db, path, catalog.load(scripture_db), as_of, opt_in_is_required(require_opt_in))
+        )
         url = f"http://{server.HOST}:{listener.getsockname()[1]}/"
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # Closes the file, as Ctrl-C does.
         say(f"Showing {path} at {url} (Ctrl-C stops it)")

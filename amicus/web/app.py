@@ -17,6 +17,7 @@ def create_app(site: Site) -> Flask:
 
     app.jinja_env.undefined = StrictUndefined
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.jinja_env.globals["requires_opt_in"] = site.requires_opt_in
     app.jinja_env.filters.update(
         markdown=markup.render,
         verbatim=markup.verbatim,

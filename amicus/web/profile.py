@@ -1,16 +1,21 @@
 """The profile: what is sent, why, and the switches that keep a sentence out."""
 
 import json
+import logging
+from collections.abc import Callable
 from datetime import timedelta
 from typing import NamedTuple
 
 from flask import Blueprint, Response, render_template
 
+from amicus import LockedError
+from amicus.profile.rules import MAX_AGE, THIN_BELOW_CHAPTERS
 from amicus.profile.signals import ranked
 from amicus.profile.words import counted, percent
 from amicus.web import inputs
 from amicus.web.site import current
 
+log = logging.getLogger(__name__)
 routes = Blueprint("profile", __name__)
 
 
@@ -22,19 +27,24 @@ class Bar(NamedTuple):
 
 @routes.get("/profile")
 def show() -> str:
-    site = current()
-    now = site.now()
-    profile = site.db.profile.inspect(now)
+    store, now = current().db.profile, current().now()
+    profile, stored_prose = store.inspect(now), store.stored_prose()
+    if profile.opted_out:
+        return render_template("opted_out.html", stored_prose=stored_prose)
+    signals = {**profile.raw_signals, **profile.extra_signals}
     return render_template(
         "profile.html",
         profile=profile,
-        stored_prose=site.db.profile.stored_prose(),
+        stored_prose=stored_prose,
+        app_keeps_stored=store.app_keeps_stored(now),
         age=age(now - profile.generated_at),
-        max_tokens=site.db.profile.rules.max_tokens,
-        sections=site.db.profile.explain(now),
+        rules=store.rules,
+        max_age_days=MAX_AGE.days,
+        thin_below=THIN_BELOW_CHAPTERS,
+        sections=store.explain(now, all_sections=True),
         genres=_bars(profile.raw_signals["genre_distribution"]),
         traditions=_bars(profile.raw_signals["tradition_distribution"]),
-        raw_signals=json.dumps(profile.raw_signals, indent=2, ensure_ascii=False),
+        raw_signals=json.dumps(signals, indent=2, ensure_ascii=False),
     )
 
 
@@ -46,9 +56,19 @@ def regenerate() -> Response:
 
 @routes.patch("/profile")
 def switch() -> Response:
-    store = current().db.profile
-    change = store.hide if inputs.field("hidden", bool) else store.unhide
-    change(inputs.field("section", str), current().now())
+    store, now = current().db.profile, current().now()
+    if "app_compat" in inputs.body():
+        on = inputs.field("app_compat", bool)
+        _choose(lambda: store.set_app_compat(on, now), lambda: store.inspect(now).app_compat == on)
+    else:
+        hidden, name = inputs.field("hidden", bool), inputs.field("section", str)
+        _choose(
+            lambda: (store.hide if hidden else store.unhide)(name, now),
+            lambda: (
+                (name, hidden)
+                in {(each.section, each.hidden) for each in store.explain(now, all_sections=True)}
+            ),
+        )
     return Response(status=204)
 
 
@@ -63,6 +83,16 @@ def age(elapsed: timedelta) -> str:
         if (whole := elapsed // timedelta(**{f"{unit}s": 1})) > 0:
             return f"{counted(whole, unit)} ago"
     return "just now"
+
+
+def _choose(change: Callable[[], object], holds: Callable[[], bool]) -> None:
+    """A choice is stored first and the new profile after it, so a lock can come between them."""
+    try:
+        change()
+    except LockedError as error:
+        if not holds():
+            raise
+        log.warning("%s, so the choice is stored but the new profile is not", error)
 
 
 def _bars(shares: dict[str, float]) -> list[Bar]:

@@ -16,12 +16,18 @@ from amicus.text import printable
 
 class Site:
     def __init__(
-        self, db: Database, path: Path, catalog: Catalog, as_of: datetime | None = None
+        self,
+        db: Database,
+        path: Path,
+        catalog: Catalog,
+        as_of: datetime | None = None,
+        requires_opt_in: bool = False,
     ) -> None:
         self.db = db
         self.path = path
         self.names = Names(catalog)
         self.as_of = as_of
+        self.requires_opt_in = requires_opt_in
         self.name = printable(path.name)
         # Tells apart the files that one port serves over time, without naming them.
         self.key = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16]

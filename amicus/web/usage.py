@@ -1,14 +1,14 @@
-"""Usage: the live counters, and the months that the last pipeline run stored."""
+"""Usage: the live counters, and every month as the rollup would count it now."""
 
 import calendar
-import shlex
 from collections.abc import Sequence
+from dataclasses import astuple
 from typing import NamedTuple
 
 from flask import Blueprint, render_template
 
 from amicus import MonthlyUsage
-from amicus.text import printable
+from amicus.usage import MONTH_HEADERS
 from amicus.web.site import current
 
 MONTHS_CHARTED = 12
@@ -25,18 +25,16 @@ class Column(NamedTuple):
 @routes.get("/usage")
 def show() -> str:
     site = current()
-    now, months = site.now(), site.db.usage.monthly()
-    this_month = site.db.usage.this_month(now)
-    stored = sum(row.query_count for row in months if row.month == f"{now:%Y-%m}")
+    now, months = site.now(), site.db.usage.monthly(live=True)
     return render_template(
         "usage.html",
         now=now,
         today=site.db.usage.today(now),
-        this_month=this_month,
-        months=months,
+        this_month=site.db.usage.this_month(now),
+        is_opted_out=not months and site.db.profile.inspect(now).opted_out,
+        headers=MONTH_HEADERS,
+        rows=[astuple(month) for month in reversed(months)],
         columns=columns(months),
-        behind=stored != this_month,
-        command=printable(f"amicus run {shlex.quote(str(site.path))}"),
     )
 
 

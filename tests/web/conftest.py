@@ -90,8 +90,8 @@ def serve():
     """Starts the real `amicus ui`."""
     with ExitStack() as stack:
 
-        def start(path, port=0):
-            arguments = ["ui", path, "--port", str(port), "--as-of", AS_OF]
+        def start(path, port=0, *options):
+            arguments = ["ui", path, "--port", str(port), "--as-of", AS_OF, *options]
             process = subprocess.Popen(
                 [sys.executable, "-m", "amicus", *arguments], stdout=subprocess.PIPE, text=True
             )

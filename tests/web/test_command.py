@@ -57,6 +57,20 @@ def test_in_a_pipe_it_opens_no_browser(serve, path, monkeypatch):
     assert server.process.stdout.read() == ""
 
 
+def test_it_takes_rules_and_can_require_consent(serve, path, app):
+    rules = path.with_name("rules.toml")
+    rules.write_text("max_tokens = 150")
+    server = serve(path, 0, "--rules", rules, "--require-opt-in")
+    with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
+        connection.request("GET", "/profile")
+        assert b"you have not yet agreed" in connection.getresponse().read()
+        app.execute(
+            "INSERT INTO user_preferences (key, value) VALUES ('amicus_opt_in_accepted_at', '2026')"
+        )
+        connection.request("GET", "/profile")
+        assert b"of 150 tokens" in connection.getresponse().read()
+
+
 def test_a_taken_port_is_one_line(cli, path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]

@@ -1,16 +1,21 @@
 """The profile and usage views, in Chromium, against the real command."""
 
-import subprocess
-import sys
+import re
 
 from playwright.sync_api import expect
 
 from amicus import times
+from tests.helpers import refresh
 from tests.web.conftest import AS_OF
+from tests.web.parts import button
 
 
 def stored_prose(app):
     return [prose for (prose,) in app.execute("SELECT profile_prose FROM partner_profile_cache")]
+
+
+def verdict(page):
+    return page.get_by_role("region", name="What the app would send").locator("h2")
 
 
 def test_the_profile_shows_its_prose_evidence_charts_and_signals(page, db, app, studied):
@@ -81,6 +86,7 @@ def test_clear_asks_first_and_looking_does_not_bring_the_profile_back(page, db, 
 
 
 def test_the_apps_own_prose_is_shown_and_ours_is_not_called_sent(page, db, app, studied):
+    db.profile.set_app_compat(True, AS_OF)
     ours = db.profile.hide("scholars", AS_OF).prose
     app.execute("UPDATE partner_profile_cache SET profile_prose = 'Reads <b>Calvin</b>.'")
     page.goto("/#profile")
@@ -90,9 +96,65 @@ def test_the_apps_own_prose_is_shown_and_ours_is_not_called_sent(page, db, app, 
     state = page.get_by_role("region", name="Reading so far").locator(".state")
     expect(state).to_have_text("In the preview")
 
+    expect(verdict(page)).to_have_text("The app would send what is stored now, not the preview")
+
     page.get_by_role("button", name="Regenerate").click()
     expect(state).to_have_text("Sent")
     expect(stored).to_be_hidden()
+
+
+def test_nothing_is_called_sent_unless_the_app_would_send_it(page, db, app, studied):
+    page.goto("/#profile")
+    button(page, "Regenerate").click()
+    state = page.get_by_role("region", name="Scholars").locator(".state")
+    expect(state).to_have_text("Stored, but not sent by the app")
+    expect(verdict(page)).to_have_text("The app would send a profile of its own, not this one")
+    expect(page.locator("#clear")).not_to_contain_text("for good")
+
+    page.get_by_role("switch", name="App compatibility").click()
+    expect(verdict(page)).to_have_text("The app would send the profile below")
+    expect(state).to_have_text("Sent")
+    assert db.profile.app_keeps_stored(AS_OF)
+
+    app.execute("DELETE FROM reading_progress WHERE book_id = 'genesis'")
+    expect(page.get_by_text("Press Regenerate to have it send this one")).to_be_visible()
+    expect(state).to_have_text("In the preview")
+
+
+def test_an_optional_section_says_what_it_would_send_and_can_be_turned_on(page, app, studied):
+    verses = [(f"romans 8:{verse}",) for verse in range(1, 6)]
+    app.executemany("INSERT INTO bookmarks (verse_ref) VALUES (?)", verses)
+    page.goto("/#profile")
+    notes = page.get_by_role("region", name="Notes and highlights")
+    expect(notes).to_contain_text("Never their text")
+    expect(notes.locator(".sentence")).to_contain_text("Marks passages most in Romans")
+    expect(notes.get_by_role("switch")).not_to_be_checked()
+    expect(page.get_by_role("region", name="Way of study")).to_contain_text("Would tell which kind")
+    expect(page.locator("#prose")).not_to_contain_text("Marks passages")
+
+    notes.get_by_role("switch").click()
+    expect(page.locator("#prose")).to_contain_text("Marks passages most in Romans")
+    assert "Marks passages" in stored_prose(app)[0]
+    notes.get_by_role("switch").click()
+    expect(notes).to_contain_text("Hidden by you")
+    assert "Marks passages" not in stored_prose(app)[0]
+
+
+def test_someone_who_turned_amicus_off_is_told_why_the_views_are_empty(page, db, app, studied, two):
+    db.profile.generate(as_of=AS_OF)
+    app.execute("INSERT INTO user_preferences (key, value) VALUES ('amicusEnabled', '0')")
+    page.goto("/#usage")
+    expect(page.locator("#usage")).to_contain_text("Amicus is turned off in the app, so")
+    page.goto("/#profile")
+    expect(page.locator("#profile")).to_contain_text("Amicus is turned off in the app, so")
+    expect(page.get_by_role("switch")).to_have_count(0)
+    button(page, "Clear").click()
+    button(page.get_by_role("dialog"), "Clear").click()
+    expect(page.get_by_role("region", name="What is stored now")).to_be_hidden()
+    assert stored_prose(app) == []
+
+    app.execute("UPDATE user_preferences SET value = '1' WHERE key = 'amicusEnabled'")
+    expect(page.locator("#prose")).to_contain_text("Calvin")
 
 
 def test_the_keys_scroll_a_view_on_arrival(page, studied):
@@ -106,22 +168,23 @@ def test_the_keys_scroll_a_view_on_arrival(page, studied):
 def test_a_newcomer_is_told_what_will_fill_the_profile(page):
     page.goto("/#profile")
     expect(page.locator("#prose")).to_contain_text("New to Companion Study")
+    expect(page.locator("#thin")).to_contain_text("once you have read 5 chapters, or 3 of one book")
     expect(page.get_by_role("figure", name="Genres")).to_contain_text("Read a chapter")
 
 
-def test_usage_is_live_and_the_months_appear_after_a_run(page, db, app, path):
-    days = [("2025-12-31", 9), ("2026-03-01", 4), ("2026-03-20", 2)]
-    app.executemany("INSERT INTO amicus_usage (day, query_count) VALUES (?, ?)", days)
+def test_every_month_is_right_with_no_run_and_after_an_old_one(page, cli, db, app, path):
     page.goto("/#usage")
+    expect(page.get_by_text("No months to chart yet")).to_be_visible()
+    days = [("2025-12-20", 7), ("2026-03-01", 4), ("2026-03-20", 2)]
+    app.executemany("INSERT INTO amicus_usage (day, query_count) VALUES (?, ?)", days)
     expect(page.get_by_role("region", name="Today")).to_contain_text("2 queries")
     expect(page.get_by_role("region", name="This month")).to_contain_text("6 queries")
-    expect(page.get_by_text("No months to chart yet")).to_be_visible()
+    chart = page.get_by_role("figure", name="Queries by month").locator("text")
+    expect(chart).to_have_text(["7", "0", "0", "6"])
 
-    subprocess.run([sys.executable, "-m", "amicus", "run", path, "--as-of", AS_OF], check=True)
-    chart = page.get_by_role("figure", name="Queries by month")
-    expect(chart.locator("text")).to_have_text(["9", "0", "0", "6"])
-    expect(chart).not_to_contain_text("amicus run")
-
-    db.usage.increment(AS_OF)
-    expect(page.get_by_role("region", name="Today")).to_contain_text("3 queries")
-    expect(chart).to_contain_text("amicus run")
+    refresh(path, times.parse("2025-12-20T12:00:00Z"))
+    app.execute("UPDATE amicus_usage SET query_count = 11 WHERE day = '2025-12-20'")
+    expect(chart).to_have_text(["11", "0", "0", "6"])
+    expect(page.locator("tbody tr").last).to_have_text("2025-12 11 1 11 0 0 0")
+    (printed,) = (line for line in cli("usage", path).out.splitlines() if "Active days" in line)
+    expect(page.locator("thead th")).to_have_text(re.split(r"\s{2,}", printed.strip()))

@@ -149,6 +149,22 @@ def test_the_largest_message_fits_in_a_request_and_a_larger_one_is_named(client)
     assert "over the limit of 4 MiB" in send(limits.MESSAGE_BYTES + 1).text
 
 
+@pytest.mark.parametrize("choice", [{"section": "focus", "hidden": True}, {"app_compat": True}])
+def test_a_choice_that_was_stored_before_a_lock_came_is_no_failure(path, app, monkeypatch, choice):
+    with amicus.open(path, timeout=0) as db:
+        generate = db.profile.generate
+
+        def lock_and_generate(**options):
+            app.execute("BEGIN IMMEDIATE")
+            return generate(**options)
+
+        monkeypatch.setattr(db.profile, "generate", lock_and_generate)
+        client = create_app(Site(db, path, catalog.bundled())).test_client()
+        response = client.patch("/profile", json=choice, headers={"Origin": "http://localhost"})
+        assert (response.status_code, app.in_transaction) == (204, True)
+        assert "A preview, not stored yet" in client.get("/profile").text
+
+
 def test_the_chart_holds_the_last_twelve_months_with_gaps_as_zero():
     months = [MonthlyUsage(name, 5, 1, 5, 0, 0, 0) for name in ("0001-01", "2025-12", "2026-02")]
     columns = usage.columns(months)

@@ -58,6 +58,8 @@ profile.onAction({
     toggle(control, (on) => ({ section: control.dataset.section, hidden: !on }));
   },
 
+  compatibility: (control) => toggle(control, (on) => ({ app_compat: on })),
+
   async clear() {
     const dialog = document.getElementById("clear");
     if (await confirmed(dialog)) change("The profile", "cleared", "DELETE");
