@@ -51,6 +51,10 @@ def test_a_new_turn_takes_no_message_from_the_top_and_is_followed_only_from_the_
     db.chats.append_message("long", "assistant", "And\n\n" * 30 + "another")
     expect(page.get_by_text("another", exact=True)).to_be_in_viewport()
 
+    box(page).fill("A tall draft\n" * 10)
+    db.chats.append_message("long", "assistant", "The last")
+    expect(page.get_by_text("The last", exact=True)).to_be_in_viewport()
+
 
 @pytest.mark.parametrize("start", ["In the beginning was", "1. In the beginning was"])
 def test_a_selection_stays_while_a_reply_streams(page, db, two, start):

@@ -1,6 +1,6 @@
 // The banner for deleted text that is still to be wiped from the file.
 
-import { attempt } from "./notice.js";
+import { attempt, dismiss } from "./notice.js";
 import { Region } from "./region.js";
 import { ServerError, write } from "./server.js";
 
@@ -9,8 +9,9 @@ const LEAD = "The wipe is not finished";
 
 const banner = new Region(document.getElementById("wipe"), "/wipe");
 
-export function refresh() {
-  return banner.load();
+export async function refresh() {
+  await banner.load();
+  if (!banner.child("pending")) dismiss(LEAD);
 }
 
 async function finish({ asked }) {
