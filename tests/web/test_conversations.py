@@ -234,7 +234,7 @@ def test_what_a_harness_writes_appears_without_a_reload_or_disturbing_the_draft(
     expect(box(page)).to_be_focused()
 
     grown = ChatMessage("assistant", "A gift, freely given.", message_id=reply.message_id)
-    button(page, "To whom?").click()
+    button(page, "To whom?").dblclick()
     expect(box(page)).to_have_value("Still typing\nTo whom?")
     db.sessions.save(ChatSession(id="grace", messages=[grown]))
     expect(page.locator(".assistant .text")).to_have_text(["A gift, freely given."])

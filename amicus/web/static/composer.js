@@ -37,9 +37,9 @@ export function focus() {
   box.focus();
 }
 
-/** Adds to what is in the box, and never replaces it. */
+/** Adds to what is in the box, and never replaces it. A double click adds it once. */
 export function suggest(text) {
-  box.value = box.value.trim() ? `${box.value}\n${text}` : text;
+  if (!box.value.endsWith(text)) box.value = box.value.trim() ? `${box.value}\n${text}` : text;
   typed();
   focus();
 }

@@ -52,8 +52,12 @@ export const headerActions = {
 
 function threadOf(button) {
   const header = button.closest("header");
-  const { id, shortTitle, fileName } = header.dataset;
-  return { id, fileName, name: `“${shortTitle}”`, title: header.querySelector("h1").textContent };
+  return {
+    id: address.current().threadId,
+    title: header.querySelector("h1").textContent,
+    name: `“${header.dataset.shortTitle}”`,
+    fileName: header.dataset.fileName,
+  };
 }
 
 async function change(id, fields) {

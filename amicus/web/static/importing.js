@@ -20,7 +20,7 @@ async function importFile() {
 
 document.querySelector("[data-action=import]").addEventListener("click", () => {
   chooser.value = "";
-  fillIn(question, () => attemptChange("The file", "imported", importFile, question));
+  fillIn(question, () => attemptChange("The import", "completed", importFile, question));
 });
 
 answer.addEventListener("click", ({ target }) => {
