@@ -9,8 +9,8 @@ from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from amicus.errors import FileError, NotAUserDatabaseError
-from amicus.sqlite.connection import Connection
-from amicus.sqlite.fingerprint import fingerprint
+from amicus.sqlite.connection import Connection, Revision
+from amicus.sqlite.fingerprint import fingerprint, has_wal_content
 from amicus.userfile.extract import Extracted, extract
 from amicus.userfile.publish import StaleError, Update, publish
 
@@ -53,10 +53,13 @@ def publish_batch(updates: Sequence[tuple[str, Update]]) -> list[Published | Sta
     with ExitStack() as open_files:
         written = []
         for path, update in updates:
+            # Emptying the WAL of an app at work would take its lock a second time.
+            may_be_in_use = has_wal_content(path)
             try:
                 connection = open_files.enter_context(Connection(path))
                 written.append((update.user_key, connection, publish(connection, update)))
-                _empty_wal(connection)
+                if not may_be_in_use:
+                    _empty_wal(connection)
             except StaleError:
                 outcomes.append(Stale(update.user_key))
             except FileError as error:
@@ -81,7 +84,7 @@ def _empty_wal(connection: Connection) -> None:
         connection.empty_wal()
 
 
-def _as_we_left_it(connection: Connection, revision: tuple[int, int]) -> str | None:
+def _as_we_left_it(connection: Connection, revision: Revision) -> str | None:
     # An app write before the fingerprint shows in the revision, and a later one changes the file.
     found = fingerprint(connection.path, wait=True)
     try:

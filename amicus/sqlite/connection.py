@@ -7,7 +7,6 @@ threads, and turn SQLite's errors into `FileError`s that name the file and the c
 import os
 import sqlite3
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -33,7 +32,11 @@ APP_TABLES = frozenset(
     }
 )
 
-_STEPS_PER_LOOK = 10_000  # Of SQLite's machine, between looks at the clock: under a millisecond.
+Revision = tuple[int, int]  # The first part moves with other connections' commits, the second ours.
+
+
+class ChangedError(Exception):
+    """Someone has written to the file since the revision that a write was meant for."""
 
 
 class Connection:
@@ -49,7 +52,7 @@ class Connection:
         """`mode` is SQLite's: `ro`, `rw`, or `rwc` to create the file."""
         versions.require_supported()
         self.path = os.fspath(path)
-        self._absolute = str(Path(path).absolute())  # The working folder may change later.
+        self.absolute_path = str(Path(path).absolute())  # The working folder may change later.
         self.timeout = timeout
         self._lock = threading.RLock()
         self.closed = False
@@ -101,7 +104,7 @@ class Connection:
             if self._con.in_transaction:
                 yield self._con
                 return
-            if self._at_rest and self._at_rest != on_disk.state_at_rest(self._absolute):
+            if self._at_rest and self._at_rest != on_disk.state_at_rest(self.absolute_path):
                 self._reopen()
             self._con.execute("BEGIN")
             try:
@@ -112,10 +115,14 @@ class Connection:
                 self._con.rollback()
 
     @contextmanager
-    def write(self, timeout: float | None = None) -> Iterator[sqlite3.Connection]:
+    def write(
+        self, timeout: float | None = None, *, only_at: Revision | None = None
+    ) -> Iterator[sqlite3.Connection]:
         """One write transaction, which pending migrations share. Nested calls join it.
 
         While it waits for another program's lock, other threads can use the connection.
+        With `only_at`, a file at any other revision is a `ChangedError`. What was read at that
+        revision still holds, so nothing needs to be read under the lock.
         """
         timeout = self._or_default(timeout)
         migrations.load()
@@ -125,32 +132,24 @@ class Connection:
                     yield self._con
                     return
                 self.require_writable()
+                schema = None
+                if only_at:
+                    with self.read():
+                        self._require_revision(only_at)
+                        schema = self._schema_state()
                 try:
                     if not locks.attempt(self._con, "BEGIN IMMEDIATE", is_last=is_last):
                         continue
                     self._writing = True
-                    self._migrate()
+                    if only_at:
+                        self._require_revision(only_at)
+                    self._migrate(*schema or self._schema_state())
                     yield self._con
                     self._retry_while_busy("COMMIT", timeout)
                     return
                 finally:
                     self._writing = False
                     self._con.rollback()
-
-    @contextmanager
-    def time_limit(self, seconds: float) -> Iterator[None]:
-        """Inside a transaction: a query that is still running after `seconds` is a TimeoutError."""
-        deadline = time.monotonic() + seconds
-        self._con.set_progress_handler(lambda: time.monotonic() >= deadline, _STEPS_PER_LOOK)
-        try:
-            yield
-        except sqlite3.OperationalError as error:
-            if failures.code(error) != sqlite3.SQLITE_INTERRUPT:
-                raise
-            # sqlite3 reports a Ctrl-C that lands in the handler in the same way.
-            raise (TimeoutError if time.monotonic() >= deadline else KeyboardInterrupt) from None
-        finally:
-            self._con.set_progress_handler(None, 0)
 
     @contextmanager
     def one_thread(self) -> Iterator[None]:
@@ -205,21 +204,11 @@ class Connection:
             if verdict.startswith(("*** in database", "database disk image")):
                 raise FileError(self.path, failures.CORRUPT)
 
-    def revision(self) -> tuple[int, int]:
+    def revision(self) -> Revision:
         """A value that moves whenever anyone, we included, changes the file."""
         with self.read() as con:
             (version,) = con.execute("PRAGMA data_version").fetchone()
             return version + (self._reopened << 32), con.total_changes
-
-    def checkpoint(self, *, truncate: bool = False) -> bool:
-        """Copy the WAL into the file, without waiting. False if a reader or writer is in the way.
-
-        `truncate` also empties the WAL, which holds old copies of deleted text.
-        """
-        mode = "TRUNCATE" if truncate else "PASSIVE"
-        with self._lock, self._translated():
-            busy, frames, copied = self._retry_while_busy(f"PRAGMA wal_checkpoint({mode})")
-            return not busy and frames == copied
 
     def empty_wal(self) -> bool:
         """Move the WAL into the file, without waiting. False if another program is in the way.
@@ -228,7 +217,7 @@ class Connection:
         After False, `revision()` may have moved.
         """
         with self._lock, self._translated():
-            if not has_wal_content(on_disk.real_path(self._absolute)):
+            if not has_wal_content(on_disk.real_path(self.absolute_path)):
                 return True
             if self._mode == "ro" or self._con.in_transaction:
                 return False
@@ -257,7 +246,7 @@ class Connection:
         with self._lock, ExitStack() as stack:
             if self._refused and self._found_wal and not self.closed:
                 # The last connection to close folds the WAL into the file, unless it is read-only.
-                read_only = stack.enter_context(closing(_open(self._absolute, "mode=ro")))
+                read_only = stack.enter_context(closing(_open(self.absolute_path, "mode=ro")))
                 with suppress(sqlite3.Error):  # It holds the file even if it cannot make it out.
                     read_only.execute("PRAGMA data_version")
             self.closed = True
@@ -272,9 +261,9 @@ class Connection:
     def _connect(self) -> None:
         # Reading a read-only file would leave a read-only -wal and -shm beside it, which keep the
         # app from writing even once the file is writable. `immutable` makes neither.
-        self._at_rest = on_disk.state_at_rest(self._absolute) if self._unwritable else None
+        self._at_rest = on_disk.state_at_rest(self.absolute_path) if self._unwritable else None
         self._con = _open(
-            self._absolute, "mode=ro&immutable=1" if self._at_rest else f"mode={self._mode}"
+            self.absolute_path, "mode=ro&immutable=1" if self._at_rest else f"mode={self._mode}"
         )
         self._con.execute("PRAGMA foreign_keys = ON")
         self._con.execute("PRAGMA secure_delete = ON")
@@ -298,14 +287,22 @@ class Connection:
         with self.write():
             pass
 
-    def _migrate(self) -> None:
-        version = self._schema_version()
+    def _require_revision(self, revision: Revision) -> None:
+        if self.revision() != revision:
+            raise ChangedError
+
+    def _schema_state(self) -> tuple[int, frozenset[str]]:
+        """The file's format, and the tables of that format that it has lost."""
+        version, lost = self._schema_version(), frozenset[str]()
         (schema,) = self._con.execute("PRAGMA schema_version").fetchone()
         if schema != self._whole_schema:
-            if lost := migrations.tables_of(version) - self.tables():
-                migrations.make_again(self._con, lost, version)
-            else:
-                self._whole_schema = schema
+            lost = migrations.tables_of(version) - self.tables()
+            self._whole_schema = None if lost else schema
+        return version, lost
+
+    def _migrate(self, version: int, lost: frozenset[str]) -> None:
+        if lost:
+            migrations.make_again(self._con, lost, version)
         if version < len(migrations.names()):
             migrations.apply_after(self._con, version)
 
@@ -346,8 +343,6 @@ class Connection:
             self._refused |= not isinstance(error, LockedError)
             raise
         except sqlite3.Error as error:
-            if failures.code(error) == sqlite3.SQLITE_INTERRUPT:
-                raise  # For `time_limit`.
             if failures.is_busy(error):
                 waited = self._or_default(timeout)
                 cause = f"locked by another program for more than {waited:g} seconds"

@@ -5,7 +5,7 @@ The app does not wait for locks, so nothing is read, checked or computed under o
 
 from typing import NamedTuple
 
-from amicus.sqlite.connection import Connection
+from amicus.sqlite.connection import ChangedError, Connection, Revision
 from amicus.sqlite.fingerprint import fingerprint
 from amicus.userfile.extract import extract
 from amicus.userfile.stored import Stored, write_stored
@@ -46,21 +46,23 @@ class Update(NamedTuple):
         return self.force or self.before != self.after
 
 
-def publish(connection: Connection, update: Update) -> tuple[int, int]:
-    """Returns the file's revision with the update in it. Repeating an update is harmless."""
+def publish(connection: Connection, update: Update) -> Revision:
+    """Returns the revision that it was written over. Repeating an update is harmless."""
     connection.require_writable()
-    for look in range(_LOOKS):
+    connection.require_sound()
+    for _ in range(_LOOKS):
         with connection.read():
-            if look == 0:
-                connection.require_sound()
-            seen, current = connection.revision()[0], _current(connection, update)
-        if connection.revision()[0] != seen:
-            continue  # No need to take the lock to learn that.
-        with connection.write() as con:
-            if connection.revision()[0] == seen:
-                forced = current._replace(row=None) if update.force else current
-                write_stored(con, forced, update.after)
-                return connection.revision()
+            seen, current = connection.revision(), _current(connection, update)
+        if update.force:
+            current = current._replace(row=None)
+        if current == update.after:
+            return seen
+        try:
+            with connection.write(only_at=seen) as con:
+                write_stored(con, current, update.after)
+        except ChangedError:
+            continue
+        return seen
     raise StaleError
 
 

@@ -142,6 +142,7 @@ def test_clear_leaves_only_the_settings(user, file):
             app("INSERT INTO amicus_usage_monthly VALUES ('2026-01', 1, 1, 1, 1, 1, 1)")
             app("INSERT INTO partner_profile_cache VALUES (1, 'SECRET', '', '{}', '')")
             app("INSERT INTO amicus_pipeline_state VALUES ('settings', '{}')")
+            app("INSERT INTO amicus_daily_prompt_cache VALUES (1, '', '', 'SECRET', 'SECRET', '')")
             app("PRAGMA foreign_keys = OFF")
             app("INSERT INTO amicus_thread_summaries VALUES ('orphan', 'SECRET', '', '')")
         assert db.chats.clear() == 12

@@ -7,11 +7,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
 
+import pytest
+
+from amicus.userfile import publish
 from tests.helpers import NOW, refresh
+from tests.other_program import other_program
 from tests.safety import app, files, lock_times
 
 SHIPPED, WAITING = 0, 5  # The app's busy timeout, in seconds.
 STEADY, RESTLESS = 0.02, 0.0005  # Its mean pause between writes.
+SAVE_A_TOPIC = "INSERT INTO bookmarked_topics (topic_id) VALUES (hex(randomblob(8)))"
 
 
 @dataclass
@@ -63,3 +68,18 @@ def busy_app(user, habit, *, timeout=WAITING, pause=RESTLESS, seed=0):
     assert counted == (tally.writes if habit == "sources" else 0)
     assert set(files.lost(before, files.contents(user.path))) <= {"amicus_usage"}
     assert files.integrity(user.path) == "ok"
+
+
+@contextmanager
+def never_still(user, statement=SAVE_A_TOPIC):
+    """The app commits this whenever we have just looked at the file."""
+    look = publish._current
+
+    def look_then_write(connection, update):
+        found = look(connection, update)
+        run(statement)
+        return found
+
+    with other_program(user.path) as run, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(publish, "_current", look_then_write)
+        yield

@@ -13,13 +13,12 @@ from amicus.fleet.write_back import write_back
 from amicus.userfile import publish
 from amicus.userfile.targets import TARGETS
 from tests.helpers import NOW, User, ago, opened, refresh
-from tests.other_program import other_program
 from tests.safety import files, races
 from tests.safety.processes import locked
+from tests.safety.races import SAVE_A_TOPIC, never_still
 
 HISTORY = ("reading_progress", "study_session_events", "study_plan_items", "study_plans")
 COUNT_A_QUERY = "UPDATE amicus_usage SET query_count = query_count + 1"
-SAVE_A_TOPIC = "INSERT INTO bookmarked_topics (topic_id) VALUES (hex(randomblob(8)))"
 
 
 @contextmanager
@@ -34,21 +33,6 @@ def between_extraction_and_write_back(source):
 def clear_history(user):
     for table in (*HISTORY, "amicus_threads", "amicus_usage"):
         user.sql(f"DELETE FROM {table}")
-
-
-@contextmanager
-def never_still(user, statement):
-    """The app commits this whenever we have just looked at the file."""
-    look = publish._current
-
-    def look_then_write(connection, update):
-        found = look(connection, update)
-        app(statement)
-        return found
-
-    with other_program(user.path) as app, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(publish, "_current", look_then_write)
-        yield
 
 
 def test_an_app_that_writes_to_other_tables_loses_nothing_and_does_not_stop_us(reader):
@@ -88,7 +72,7 @@ def test_a_file_that_never_holds_still_is_deferred_to_the_next_run(reader, cli, 
 
 
 def test_a_call_on_a_file_that_never_holds_still_returns_its_result_unstored(reader):
-    with never_still(reader, SAVE_A_TOPIC):
+    with never_still(reader):
         profile = reader.profile()
 
     assert (profile.stored, profile.cache_hit, reader.cached()) == (False, False, None)

@@ -1,0 +1,186 @@
+"""The app does not wait for locks, so ours are few and hold nothing but the write."""
+
+import sqlite3
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from threading import Barrier
+
+import pytest
+
+import amicus
+from amicus.sqlite import locks
+from amicus.sqlite.connection import Connection
+from amicus.userfile import publish
+from tests.helpers import NOW, refresh
+from tests.other_program import other_program
+from tests.safety import kills, lock_times, races
+from tests.safety.races import SAVE_A_TOPIC, never_still
+
+PHRASES = {
+    "baseline": "chapters total",
+    "focus": "Recently focused",
+    "scholars": "Engages deeply",
+    "tradition": "Shows interest",
+    "journeys": "Abraham",
+    "position": "Currently reading",
+}
+WRITERS = {"amicus.sqlite", "amicus.userfile.stored"}
+WAYS_IN = {"run": lambda user: refresh(user.path), "call": lambda user: user.profile()}
+DAILY_PROMPT = "INSERT INTO amicus_daily_prompt_cache VALUES (1, '', '', 'Calvin?', 'Calvin', '')"
+
+
+@contextmanager
+def watching_the_lock():
+    """What is read from a file, and which of our modules are called, under a write lock."""
+    reads, modules, attempt = set(), set(), locks.attempt
+
+    def on_access(action, first, second, *_):
+        if action == sqlite3.SQLITE_READ:
+            reads.add(first)
+        elif action == sqlite3.SQLITE_PRAGMA:
+            reads.add(f"PRAGMA {first}")
+        return sqlite3.SQLITE_OK
+
+    def on_call(frame, event, _):
+        if event == "call" and (module := frame.f_globals["__name__"]).startswith("amicus"):
+            modules.add("amicus.sqlite" if module.startswith("amicus.sqlite.") else module)
+
+    def watched(con, statement, *, is_last):
+        cursor = attempt(con, statement, is_last=is_last)
+        if statement in ("BEGIN IMMEDIATE", "COMMIT"):
+            holding = con.in_transaction
+            con.set_authorizer(on_access if holding else None)
+            sys.setprofile(on_call if holding else None)
+        return cursor
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(locks, "attempt", watched)
+        patch.setattr(Connection, "empty_wal", lambda self: False)
+        try:
+            yield reads, modules
+        finally:
+            sys.setprofile(None)
+
+
+@pytest.mark.parametrize("way_in", WAYS_IN)
+@pytest.mark.parametrize("scene", [kills.first_run, kills.later_run])
+def test_nothing_is_read_or_computed_under_the_write_lock(tmp_path, scene, way_in):
+    user = scene(tmp_path / "user.db")
+
+    with other_program(user.path) as app:
+        app(SAVE_A_TOPIC)  # So that the file has to be read again before the write.
+        with watching_the_lock() as (reads, modules):
+            WAYS_IN[way_in](user)
+
+    assert modules == WRITERS and user.cached()
+    # SQLite itself reads the row that it replaces, and what a migration makes or changes.
+    own = {"PRAGMA data_version", "partner_profile_cache"}
+    migrating = ("sqlite_", "amicus_pipeline_", "amicus_usage_monthly", "PRAGMA table_info")
+    assert all(scene is kills.first_run and name.startswith(migrating) for name in reads - own)
+
+
+def test_the_watch_catches_a_look_under_the_lock(reader, monkeypatch):
+    update, write = kills.update_for(reader.path), publish.write_stored
+
+    def look_then_write(*args):
+        publish._current(connection, update)
+        write(*args)
+
+    monkeypatch.setattr(publish, "write_stored", look_then_write)
+    with Connection(reader.path) as connection, watching_the_lock() as (reads, modules):
+        publish.publish(connection, update)
+
+    assert "reading_progress" in reads and "amicus.userfile.extract" in modules
+
+
+def test_beside_the_app_a_run_takes_the_lock_once_and_only_if_something_differs(reader):
+    with other_program(reader.path) as app:
+        for expected in (1, 0):
+            app(SAVE_A_TOPIC)
+            with lock_times.recorded() as holds:
+                refresh(reader.path)
+            assert len(holds) == expected
+
+
+def test_no_lock_is_taken_to_learn_that_the_app_has_written(reader):
+    with never_still(reader), lock_times.recorded() as holds:
+        assert refresh(reader.path).report.deferred == ["user.db"]
+
+    assert holds == []
+
+
+def test_a_write_just_before_our_lock_is_seen_and_not_even_a_migration_stays(reader, monkeypatch):
+    update, attempt = kills.update_for(reader.path), locks.attempt
+    schema = reader.sql("SELECT * FROM sqlite_master")
+
+    def overtaken(con, statement, *, is_last):
+        if statement == "BEGIN IMMEDIATE":
+            app("DELETE FROM reading_progress")
+        return attempt(con, statement, is_last=is_last)
+
+    with other_program(reader.path) as app, Connection(reader.path) as connection:
+        monkeypatch.setattr(locks, "attempt", overtaken)
+        with pytest.raises(publish.StaleError):
+            publish.publish(connection, update)
+
+    assert (reader.cached(), reader.sql("SELECT * FROM sqlite_master")) == (None, schema)
+
+
+@pytest.mark.parametrize("timeout", [races.SHIPPED, races.WAITING])
+def test_hide_takes_effect_at_once_on_a_file_that_never_holds_still(reader, timeout):
+    with races.busy_app(reader, "sources", timeout=timeout) as app, amicus.open(reader.path) as db:
+        assert all(phrase in db.profile.stored_prose() for phrase in PHRASES.values())
+        for section, phrase in PHRASES.items():
+            profile = db.profile.hide(section, as_of=NOW)
+
+            assert section in profile.hidden_sections and phrase not in profile.prose
+            assert phrase not in (db.profile.stored_prose() or "")
+
+    assert app.writes and not app.lost
+
+
+def test_hide_removes_the_sentence_and_the_daily_prompt_though_no_new_row_can_be_stored(reader):
+    assert PHRASES["scholars"] in reader.profile().prose
+    reader.sql(DAILY_PROMPT)
+
+    with never_still(reader), amicus.open(reader.path) as db:
+        profile = db.profile.hide("scholars", as_of=NOW)
+
+    assert (profile.stored, profile.hidden_sections) == (False, ("scholars",))
+    assert (reader.cached(), reader.sql("SELECT * FROM amicus_daily_prompt_cache")) == (None, [])
+
+
+def test_a_result_from_before_a_hide_on_the_same_connection_is_not_stored(reader):
+    write = Connection.write
+
+    def overtaken(self, *args, **options):
+        monkeypatch.undo()
+        db.profile.hide("scholars", as_of=NOW)  # As another thread may, between look and lock.
+        return write(self, *args, **options)
+
+    reader.profile()
+    with amicus.open(reader.path) as db, pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setattr(Connection, "write", overtaken)
+        profile = db.profile.generate(force=True, as_of=NOW)
+
+    assert PHRASES["scholars"] not in profile.prose + reader.cached()[0]
+
+
+@pytest.mark.parametrize("shared", [True, False], ids=["one db", "a db each"])
+def test_six_threads_each_hide_another_section(reader, shared):
+    reader.profile()
+    together = Barrier(len(PHRASES))
+
+    def hide(db, section):
+        together.wait()
+        return db.profile.hide(section, as_of=NOW)
+
+    with ExitStack() as stack, ThreadPoolExecutor(len(PHRASES)) as threads:
+        dbs = [stack.enter_context(amicus.open(reader.path)) for _ in PHRASES]
+        profiles = list(threads.map(hide, [dbs[0]] * 6 if shared else dbs, PHRASES))
+
+    for profile, (section, phrase) in zip(profiles, PHRASES.items(), strict=True):
+        assert section in profile.hidden_sections and phrase not in profile.prose
+    assert not any(phrase in reader.cached()[0] for phrase in PHRASES.values())
+    assert reader.profile().hidden_sections == tuple(sorted(PHRASES))
