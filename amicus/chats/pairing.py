@@ -81,13 +81,14 @@ def is_same(record: Record, stored: ChatSession, pairs: Pairs) -> bool:
     if _UUID.fullmatch(session.id) or not (session.messages and stored.messages):
         return True
     started_apart = session.created_at not in (None, stored.created_at)
+    both = [(old, new) for old, new in zip(pairs, session.messages, strict=True) if old]
+    clashes = any(not agree(old, new) and new.message_id not in record.unnamed for old, new in both)
     if not session.id:  # Then one of the two must be the beginning of the other.
         in_step = all(old is each for old, each in zip(pairs, stored.messages, strict=False))
-        return in_step and not started_apart
-    both = [(old, new) for old, new in zip(pairs, session.messages, strict=True) if old]
+        return in_step and not (clashes or started_apart)
     agrees = any(is_visible(new) and agree(old, new) for old, new in both)
     is_counter = session.id.isdigit()  # Every device has a session 1.
-    if any(not agree(old, new) and new.message_id not in record.unnamed for old, new in both):
+    if clashes:
         return agrees and not (started_apart or is_counter)
     if all(pairs) or len(both) == len(stored.messages):
         return True

@@ -1,14 +1,17 @@
 import json
+import random
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
-from markdown_it import MarkdownIt
 
 import amicus
 from amicus import ChatMessage, ChatSession, Citation, ImportReport, limits
 
 NEW_YEAR = datetime(2026, 1, 1, tzinfo=UTC)
 MS = 1767225600000
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def record(key, *messages, **fields):
@@ -48,7 +51,11 @@ def test_dates_model_and_provider_are_kept_and_no_query_is_counted(db, app, take
 
 
 @pytest.mark.parametrize(
-    "time", [1767225600, MS, float(MS), str(MS), "2026-01-01T02:00:00+02:00", "2026-01-01 00:00"]
+    "time",
+    [
+        *(1767225600, MS, float(MS), str(MS), "2026-01-01T02:00:00+02:00", "2026-01-01 00:00"),
+        *(20260101, "20260101", "20260101000000", 20260101000000, 202601010000),
+    ],
 )
 def test_every_spelling_of_a_time_is_the_same_instant(db, take, time):
     take(record("s", createdAt=time))
@@ -124,6 +131,10 @@ def test_the_order_of_the_list_wins_over_dates(db, take):
         (record("x", createdAt="SECRET"), "createdAt is not a time"),
         (record("x", createdAt=float("nan")), "createdAt is not a time"),
         (record("x", updatedAt=1e30), "updatedAt 1e+30 is not a time"),
+        (record("x", createdAt=20261301), "createdAt 20261301 is not a time"),
+        (record("x", createdAt=46023), "createdAt 46023 is not a time"),
+        (record("x", createdAt="01/02/2026"), "createdAt '01/02/2026' is not a time"),
+        (record("x", {"role": "user", "text": "SECRET"}), "message 1: content is missing"),
         (record("x", pinned="SECRET"), "pinned"),
         (record("x", extra=json.loads("[" * 64 + "]" * 64)), "limit of 64 levels"),
     ],
@@ -192,12 +203,133 @@ def test_the_apps_own_file_exports_and_imports_back(db, take, app_database):
         assert everything(db) == everything(source)
 
 
-def test_markdown_lists_sources_and_keeps_titles_and_labels_as_text(db):
-    db.chats.create_thread("<b>*Grace*</b>", "t")
-    source = Citation("section_panel:calvin", "section_panel", "[Calvin](x)")
-    db.chats.append_message("t", "assistant", "**Yes**\n```\ncut off", None, [source], ["Why?"])
-    html = MarkdownIt().render(db.sessions.export_markdown("t"))
-    assert "<h1>&lt;b&gt;*Grace*&lt;/b&gt;</h1>" in html
-    assert "<strong>Yes</strong>" in html
-    assert "<li>[Calvin](x) (section_panel:calvin)</li>" in html
-    assert "<li>Why?</li>" in html
+@pytest.mark.parametrize("name", ["export-3.json", "export-4.json"])
+def test_each_releases_export_imports_whole(db, name):
+    report = db.sessions.import_file(FIXTURES / name)
+    assert (report.format, report.skipped, report.left_out) == ("Amicus", (), ())
+    assert db.sessions.export_json() == (FIXTURES / name).read_text()
+    assert [m.role for m in db.sessions.load("election").messages] == [
+        *("system", "user", "tool", "assistant")
+    ]
+    assert db.sessions.import_file(FIXTURES / name).unchanged == report.created
+
+
+def test_the_export_carries_whole_messages(db):
+    db.sessions.import_file(FIXTURES / "export-4.json")
+    written = next(s for s in json.loads(db.sessions.export_json()) if s["id"] == "tools")
+    items = db.sessions.load("tools").to_openai()
+    assert items == [message["openai"] for message in written["messages"]]
+    assert items[2]["content"] is None and items[2]["tool_calls"][0]["id"] == "call_1"
+    seen = [message.content for message in db.chats.list_messages("tools")]
+    assert seen == ["Which verse is this?", "Ruth 1:16."]
+
+
+def test_a_session_may_hold_api_messages_and_gets_no_blank_bubble(db, take):
+    call = {"role": "assistant", "content": None, "tool_calls": [{"id": "c"}]}
+    result = {"role": "tool", "tool_call_id": "c", "content": "7"}
+    plain = {"role": "assistant", "content": "", "isStreaming": True}
+    take(record("s", "q", call | {"id": "m", "createdAt": MS}, result, plain))
+    assert db.sessions.load("s").to_openai()[1:] == [
+        *(call, result, {"role": "assistant", "content": ""})
+    ]
+    assert [message.content for message in db.chats.list_messages("s")] == ["q"]
+
+
+def test_snake_case_and_a_wrapper_are_read(db, take):
+    message = {"role": "user", "content": "q", "created_at": MS + 1000, "follow_ups": ["?"]}
+    session = {"id": "s", "created_at": MS, "chapter_ref": "ruth:1", "messages": [message]}
+    assert take({"version": 2, "sessions": [session]}).created == 1
+    loaded = db.sessions.load("s")
+    assert (loaded.created_at, loaded.chapter_ref) == (NEW_YEAR, "ruth/1")
+    assert loaded.messages[0].created_at == NEW_YEAR + timedelta(seconds=1)
+    assert loaded.messages[0].follow_ups == ("?",)
+
+
+def test_a_date_in_the_future_does_not_pass_to_later_messages(db, take):
+    late = {"role": "assistant", "content": "late", "createdAt": "2236-01-01"}
+    file = record("s", "q", late, updatedAt="2236-01-01")
+    assert take(file).left_out == ("2 dates in the future",)
+    appended = db.chats.append_message("s", "user", "now")
+    assert abs(appended.created_at - datetime.now(UTC)) < timedelta(minutes=1)
+    assert take(file).unchanged == 1
+    assert [message.content for message in db.chats.list_messages("s")] == ["q", "late", "now"]
+
+
+def dialogue(key, *texts, ids=True, **fields):
+    messages = [
+        {"role": ("assistant", "user")[n % 2], "content": text, **({"id": n} if ids else {})}
+        for n, text in enumerate(texts, 1)
+    ]
+    return {"id": key, "messages": messages, **fields}
+
+
+def conversations(db):
+    return sorted([m.content for m in session.messages] for session in db.sessions.list())
+
+
+@pytest.mark.parametrize("ids", [True, False])
+@pytest.mark.parametrize("key", [1, None])
+@pytest.mark.parametrize("opening", ["Hello", "Who was Ruth?"])
+def test_conversations_that_share_an_id_are_all_kept_once(db, take, ids, key, opening):
+    texts = [["Hello", "Peace"], [opening, "A Moabite"], [opening, "A widow"]]
+    files = [dialogue(key, *each, ids=ids) for each in texts]
+    assert [take(file).created for file in files] == [1, 1, 1]
+    assert [take(file).unchanged for file in files] == [1, 1, 1]
+    assert conversations(db) == sorted(texts)
+    db.chats.delete(next(s.id for s in db.sessions.list() if s.messages[1].content == "Peace"))
+    assert take(dialogue(key, *texts[1], "And?", ids=ids)) == ImportReport(0, 1, 0, 1, ())
+    assert conversations(db) == sorted([[*texts[1], "And?"], texts[2]])
+
+
+def test_a_named_session_with_nothing_in_common_is_another_conversation(db, take):
+    take(dialogue("chat", "a", "b", createdAt=MS))
+    assert take(dialogue("chat", "c", "d", createdAt=MS)).created == 1
+    assert take(dialogue("chat", "e", "f", ids=False, createdAt=MS + 1)).created == 1
+    assert conversations(db) == [["a", "b"], ["c", "d"], ["e", "f"]]
+
+
+@pytest.mark.parametrize("key", ["s", 1, None])
+@pytest.mark.parametrize(("before", "after"), [(True, True), (False, False), (False, True)])
+def test_a_reply_that_was_cut_short_is_completed(db, take, key, before, after):
+    cut = dialogue(key, "Greet me", "Peace", ids=before)
+    whole = dialogue(key, "Greet me", "Peace be with you", ids=after)
+    take(cut)
+    assert take(whole) == ImportReport(0, 1, 0, 0, (), messages_updated=1)
+    assert take(whole).unchanged == take(cut).unchanged == 1
+    assert conversations(db) == [["Greet me", "Peace be with you"]]
+    longer = ["Greet me", "Peace be with you", "Again", "Peace"]
+    assert [take(dialogue(key, *longer, ids=after)).messages_added for _ in range(2)] == [2, 0]
+    assert conversations(db) == [longer]
+
+
+@pytest.mark.parametrize("ids", [True, False])
+def test_a_message_that_was_edited_here_stays_and_the_report_says_so(db, take, ids):
+    file = dialogue("s", "Who?", "Ruth", ids=ids)
+    take(file)
+    session = db.sessions.load("s")
+    db.sessions.save(session.with_message(replace(session.messages[1], content="Naomi")))
+    assert take(file).left_out == ("1 other version of a stored message",)
+    assert conversations(db) == [["Who?", "Naomi"]]
+
+
+def test_tool_calls_are_told_apart_though_none_has_words(db, take):
+    def calling(*keys):
+        calls = ({"role": "assistant", "content": None, "tool_calls": [{"id": k}]} for k in keys)
+        return record("s", "q", *calls)
+
+    take(calling("a"))
+    assert [take(calling("b", "c")).messages_added for _ in range(2)] == [2, 0]
+    called = [item["tool_calls"][0]["id"] for item in db.sessions.load("s").to_openai()[1:]]
+    assert sorted(called) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_order_of_snapshots_gives_each_conversation_whole_and_once(db, take, seed):
+    chance = random.Random(seed)
+    key, ids = chance.choice([1, None]), chance.choice([True, False])
+    finals = [[f"Question {n}", *chance.choices(["Yes, it is", "ok", "No"], k=5)] for n in range(3)]
+    snapshots = [texts[:count] for texts in finals for count in range(1, 7)]
+    snapshots += [[*texts[:3], texts[3][:1]] for texts in finals]
+    chance.shuffle(snapshots)
+    assert take([dialogue(key, *texts, ids=ids) for texts in snapshots]).skipped == ()
+    assert conversations(db) == finals

@@ -10,7 +10,8 @@ from amicus.chats.models import APP_ROLES
 # Private-use characters wrap what ChatGPT draws as a widget. An entity's second item is its name.
 _WIDGET = re.compile(
     r'\ue200entity\ue202\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201'
-    r"| ?\ue200[^\ue200\ue201]*\ue201|[\ue203\ue204\ue206]| ?【\d+(?::\d+)?†[^【】]*】"
+    r"| ?\ue200(?!entity)[^\ue200\ue201]*\ue201|[\ue203\ue204\ue206]"
+    r"| ?【\d+(?::\d+)?†[^【】]*】"  # An older form of citation.
 )
 
 
