@@ -1,6 +1,7 @@
 """Which stored conversation an imported one is, and which stored message each of its own is."""
 
 import hashlib
+import json
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
@@ -129,8 +130,12 @@ def _said(message: ChatMessage) -> tuple[str, str, str | None]:
 
 
 def _form(message: ChatMessage) -> str | None:
-    is_bare = message.form is None or message.form == forms.wordless(message.role)
-    return None if is_bare else message.form
+    """What it holds beside its role and words, whatever the order of keys and the null ones."""
+    if message.form is None:
+        return None
+    item, _ = forms.parse(message.form)
+    rest = {key: value for key, value in item.items() if key != "role" and value not in (None, "")}
+    return json.dumps(rest, sort_keys=True) if rest else None
 
 
 def _is_derived(message_id: str) -> bool:

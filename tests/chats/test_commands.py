@@ -12,11 +12,12 @@ from amicus import Citation
 from amicus.cli.chats import command
 
 DOCS = Path(__file__).parents[2] / "docs"
-MANUAL = "".join((DOCS / page).read_text("utf-8") for page in ("conversations.md", "deletion.md"))
+PAGES = ("conversations.md", "deletion.md", "search.md", "import-export.md")
+MANUAL = "".join((DOCS / page).read_text("utf-8") for page in PAGES)
 
 
-def example(language):
-    return re.search(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)[1]
+def example(language, page="conversations.md"):
+    return re.search(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)[1]
 
 
 @pytest.fixture
@@ -98,7 +99,7 @@ def test_import_names_the_bad_session_lands_the_rest_and_exits_1(chats, db, tmp_
 
 
 def test_an_unreadable_file_stops_no_other(chats, db, path, tmp_path):
-    (tmp_path / "in.json").write_text(example("json"))
+    (tmp_path / "in.json").write_text(example("json", "import-export.md"))
     outcome = chats("import", tmp_path / "absent.json", path, tmp_path / "in.json")
     assert outcome.code == 1
     assert "absent.json: no such file" in outcome.err and "the database itself" in outcome.err
@@ -165,6 +166,13 @@ def test_export_to_a_file_never_overwrites(chats, path, tmp_path):
 
 def test_the_manual_names_every_command():
     assert [name for name in command.commands if f"amicus chats {name} DB" not in MANUAL] == []
+
+
+def test_the_manuals_import_example_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("conversations.json").write_text(example("json", "import-export.md"))
+    exec(example("python", "import-export.md"), {})
+    assert capsys.readouterr().out == "Amicus 1 ()\n"
 
 
 def test_the_manuals_harness_runs_and_continues_its_conversation(cli, tmp_path):

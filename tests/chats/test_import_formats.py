@@ -158,6 +158,14 @@ def test_openai_messages_come_in_whole(db):
     assert seen(db) == SEEN
 
 
+def test_openai_messages_are_known_again_after_a_tool_sorted_their_keys(db, take):
+    db.sessions.import_file(FIXTURES / "openai.jsonl")
+    chats = [json.loads(line) for line in (FIXTURES / "openai.jsonl").read_bytes().splitlines()]
+    for message in chats[1]["messages"]:
+        message["tool_calls"] = None
+    assert take(json.dumps(chats, sort_keys=True).encode()).unchanged == 2
+
+
 def test_a_bare_list_is_one_conversation_however_it_is_laid_out(db, take):
     items = [
         {"role": "user", "content": "Who?"},

@@ -70,7 +70,7 @@ def _message(turn: Object, left_out: Tally) -> Object | None:
     sender = validation.identifier(turn.get("sender"), "sender")
     return {
         "id": turn.get("uuid"),
-        "role": "user" if sender == "human" else sender,
+        "role": "user" if sender.strip().lower() == "human" else sender,
         "content": words,
         "createdAt": fields.time(turn, "created_at"),
     }
