@@ -23,6 +23,7 @@ ANSWER = (
     "- as the choice of each person, which the [Institutes](https://example.org/3/21) defend.\n\n"
     "Both begin with Jacob and Esau, and both end in mercy."
 )
+GREEK = "Ἐν ἀρχῇ ἦν ὁ λόγος, καὶ ὁ λόγος ἦν πρὸς τὸν θεόν, καὶ θεὸς ἦν ὁ λόγος. " * 3
 SOURCE = {
     "chunk_id": "section_panel:romans-9-s1-mac",
     "source_type": "section_panel",
@@ -30,14 +31,14 @@ SOURCE = {
 }
 
 
-def make_like_the_app(path: Path) -> None:
-    """Answers get Markdown, Greek, Hebrew and a source. One in a hundred names Melchizedek."""
+def set_answers(path: Path, answer: str) -> None:
+    """Each also gets a source, and one in a hundred names Melchizedek."""
     with closing(sqlite3.connect(path)) as con, con:
         con.execute(
             "UPDATE amicus_messages SET citations_json = ?,"
             " content = ? || iif(rowid % 100 = 0, ' See Melchizedek.', '')"
             " WHERE role = 'assistant'",
-            (json.dumps([SOURCE]), ANSWER),
+            (json.dumps([SOURCE]), answer),
         )
 
 
@@ -53,15 +54,18 @@ def compare(name: str, path: Path, text: str, limit: int | None = None) -> float
 
 
 def main(folder: Path) -> int:
-    plain, rich = folder / "plain.db", folder / "rich.db"
+    plain, rich, greek = folder / "plain.db", folder / "rich.db", folder / "greek.db"
     fill(plain, MESSAGES)
     fill(rich, MESSAGES)
-    make_like_the_app(rich)
+    fill(greek, MESSAGES)
+    set_answers(rich, ANSWER)
+    set_answers(greek, GREEK)
     print(f"Default search against exact, {MESSAGES:,} messages (target {TARGET}x)")
     ratios = [
         compare("plain English, no match", plain, "no such words"),
         compare("like the app's, no match", rich, "no such words"),
         compare("like the app's, 500 matches", rich, "Melchizedek"),
+        compare("answers in Greek, no match", greek, "no such words"),
     ]
     compare("the first 50 of 100,000 matches (no target)", rich, "election", 50)
     return int(max(ratios) > TARGET)

@@ -22,6 +22,7 @@ _SPELLING_MARKS = {0, *range(6, 10), *range(84, 133)}
 
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _PUNCTUATION = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+_MOSTLY_ASCII = 1.15  # Bytes for each character. Below it, folding only the rest is quicker.
 _BEYOND_ASCII = re.compile(rb"[\x80-\xff][\x80-\xff]*")  # Scans twice as fast as `+`.
 
 
@@ -52,7 +53,12 @@ def loose(text: str) -> str:
 def letters(utf8: bytes) -> bytes:
     """Loose letters and digits alone. Cheap, and equal wherever either spelling above is."""
     kept = utf8.translate(_LOWER, _PUNCTUATION)
-    return kept if kept.isascii() else _BEYOND_ASCII.sub(_letters_of_run, kept)
+    if kept.isascii():
+        return kept
+    text = kept.decode(errors="ignore")
+    if len(kept) > len(text) * _MOSTLY_ASCII:
+        return text.translate(_LETTERS).encode()
+    return _BEYOND_ASCII.sub(_letters_of_run, kept)
 
 
 def _letters_of_run(run: re.Match[bytes]) -> bytes:

@@ -1,10 +1,9 @@
 """Where a search text lies in another text."""
 
 import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
 from functools import lru_cache
-from itertools import accumulate
 
 from amicus.chats import folding
 from amicus.chats.folding import HALF_RING, MAQAF
@@ -30,6 +29,7 @@ _INLINE_MARKUP = re.compile(
     )""",
     re.VERBOSE,
 )
+_STRETCH = re.compile(r".{1,32}[^ ]{0,200}", re.DOTALL)  # Cut at a space, not before an accent.
 _PASTED = re.compile(r"([*_`~])[^\W_].*\1|\]\(|\n")
 _PIECE = re.compile(rf"(?P<dash>\s*[-{MAQAF}][-{MAQAF}\s]*)|(?P<space>\s+)|.")
 
@@ -40,20 +40,13 @@ def find(text: str, wanted: str, *, exact: bool = False) -> list[Span]:
 
 
 def loose_spans(text: str, wanted: str) -> Iterator[Span]:
-    if pattern := _pattern(wanted):
-        spans = [found.span() for found in pattern.finditer(folding.loose(text))]
-        yield from spans if text.isascii() or not spans else _unfolded(spans, text, folding.loose)
+    pattern = _pattern(wanted)
+    return _spans(text, pattern, folding.loose) if pattern else iter(())
 
 
 def exact_spans(text: str, wanted: str) -> Iterator[Span]:
-    if literal := folding.caseless(wanted):
-        spans = [found.span() for found in re.finditer(re.escape(literal), folding.caseless(text))]
-        if text.isascii() or not spans:
-            yield from spans
-        else:
-            import regex  # Slow to import.
-
-            yield from _unfolded(spans, regex.findall(r"\X", text), folding.caseless)
+    pattern = re.compile(re.escape(folding.caseless(wanted)))
+    return _spans(text, pattern, folding.caseless) if wanted else iter(())
 
 
 def without_markup(markdown: str) -> str:
@@ -61,7 +54,11 @@ def without_markup(markdown: str) -> str:
     text = _LINK.sub(r"\1", markdown) if "](" in markdown else markdown
     if "|" in text:
         text = _TABLE_ROW.sub(lambda row: row[0].replace("|", " "), text)
-    return _INLINE_MARKUP.sub(r"\1\2\3", _LINE_MARKUP.sub("", text))
+    return _INLINE_MARKUP.sub(_kept, _LINE_MARKUP.sub("", text))
+
+
+def _kept(markup: re.Match[str]) -> str:
+    return markup[markup.lastindex] if markup.lastindex else ""
 
 
 def needle(wanted: str) -> str:
@@ -85,13 +82,33 @@ def _pattern(wanted: str) -> re.Pattern[str] | None:
     return re.compile(f"{HALF_RING}?".join(parts)) if parts else None
 
 
-def _unfolded(
-    spans: list[Span], units: Sequence[str], fold: Callable[[str], str]
-) -> Iterator[Span]:
-    """Spans in the folded text as spans in the original: folding drops points, and doubles `ß`."""
-    lengths = {unit: len(fold(unit)) for unit in set(units)}
-    folded = list(accumulate(map(lengths.__getitem__, units), initial=0))
-    original = list(accumulate(map(len, units), initial=0))
-    for start, end in spans:
-        whole = folded[min(bisect_left(folded, end), len(units))]
-        yield original[bisect_right(folded, start) - 1], original[bisect_right(folded, whole) - 1]
+def _spans(text: str, pattern: re.Pattern[str], fold: Callable[[str], str]) -> Iterator[Span]:
+    spans = (found.span() for found in pattern.finditer(fold(text)))
+    if text.isascii():
+        return spans
+    cursor = _Cursor(text, fold)
+    return ((cursor.seek(start), cursor.seek(end, round_up=True)) for start, end in spans)
+
+
+class _Cursor:
+    """Where rising offsets in the folded text lie in the original. Folding changes lengths."""
+
+    def __init__(self, text: str, fold: Callable[[str], str]) -> None:
+        self._fold = fold
+        self._stretches = _STRETCH.finditer(text)
+        self._stretch = ""
+        self._start = self._folded_start = self._folded_end = 0
+
+    def seek(self, offset: int, *, round_up: bool = False) -> int:
+        while offset >= self._folded_end and (found := next(self._stretches, None)):
+            self._stretch, self._start = found[0], found.start()
+            self._folded_start = self._folded_end
+            self._folded_end += len(self._fold(self._stretch))
+        within, size = offset - self._folded_start, len(self._stretch)
+        cut = bisect_right(range(size + 1), within, key=self._folded_length) - 1
+        if round_up and cut < size and self._folded_length(cut) < within:
+            cut += 1
+        return self._start + cut
+
+    def _folded_length(self, cut: int) -> int:
+        return len(self._fold(self._stretch[:cut]))
