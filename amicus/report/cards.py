@@ -11,6 +11,7 @@ from amicus.report import charts
 from amicus.report.figures import MONTHS_SHOWN, Figures, Row
 
 _LEADERS = 10
+_PAIRS = 8
 _DAYS_SHOWN = 366
 
 
@@ -30,7 +31,7 @@ def parts(figures: Figures) -> dict[str, list[Card]]:
         "Use": _use(figures) if has_profiles else (),
         "Profiles": [_sections(figures), _tokens(figures)] if has_profiles else (),
         "Study": [*_reading(figures), *_scholars(figures.scholars)] if has_profiles else (),
-        "Health": _health(figures),
+        "Health": _health(figures) if figures.totals["users"] else (),
         "Trend": _trend(figures.trend),
     }
     return {title: list(cards) for title, cards in found.items() if cards}
@@ -50,6 +51,10 @@ def day_name(day: date) -> str:
 
 def _people(number: int) -> str:
     return counted(number, "person", "people")
+
+
+def _number(number: int) -> str:
+    return f"{number:,}" if number else "none"
 
 
 def _month(month: str, spelling: str = "%B") -> str:
@@ -102,13 +107,13 @@ def _quota(quota: int, rows: list[Row]) -> Card:
     *_, last, running = rows
     # The running month leads only once it has overtaken the last whole one.
     row = max(last, running, key=lambda row: sum(row[field] for field in series))
-    when = f"{'So far in' if row['is_partial'] else 'In'} {_month(row['month'])}"
-    at = counted(row["at_quota"], "person was", "people were") if row["at_quota"] else "nobody was"
-    clauses = [f"{at} at the quota of {quota:,}", f"{row['near_quota']:,} near it"]
+    when = f"{'so far in' if row['is_partial'] else 'in'} {_month(row['month'])}"
+    at = _people(row["at_quota"]) if row["at_quota"] else "nobody"
+    clauses = [f"{at} at it", f"{_number(row['near_quota'])} near it"]
     clauses += [f"{row['past_quota']:,} past it"] if row["past_quota"] else []
     return Card(
         "quotas",
-        f"{when}, {listed(clauses)}",
+        f"The quota of {quota:,} {when}: {listed(clauses)}",
         "People, by their queries in the month. Files do not name a person's plan, so those past"
         " a quota may be on a higher one.",
         charts.monthly_stack(rows, series),
@@ -125,7 +130,8 @@ def _retention(rows: list[Row]) -> Card:
     headline = "It is too early to say how many new askers come back"
     if second := [row for row in later if row["months_later"] == 1 and not row["is_partial"]]:
         back, people = (sum(row[field] for row in second) for field in ("askers", "people"))
-        headline = f"{share(back, people)} of new askers asked again the next month"
+        headline = f"{back:,} of {counted(people, 'new asker')} ({share(back, people)})"
+        headline += " asked again the next month"
     cells = [
         row
         | {"cohort": f"{_month(row['first_month'], '%b %Y')} ({row['people']:,})"}
@@ -148,15 +154,18 @@ def _sections(figures: Figures) -> Card:
         )
         for row in figures.sections
     ]
-    name, most, label = max(bars[1:], key=itemgetter(1))
-    headline = (
-        f"After the baseline, {name.lower()} is the commonest section, in {label} of profiles"
-    )
+    rest = sorted(figures.sections[1:], key=lambda row: -row["profiles"])
+    headline = "No profile says more than its baseline"
+    if most := rest[0]["profiles"]:
+        leaders = _leads(rest, "section", "profiles")
+        headline = (
+            f"After the baseline, {leaders} among sections, in {share(most, profiles)} of profiles"
+        )
     return Card(
         "sections",
-        headline if most else "No profile says more than its baseline",
-        f"Share of the {counted(profiles, 'profile')} with each section. Thin, with too little"
-        f" history to describe: {thin:,}. Opted out, with no profile: {totals['opted_out']:,}.",
+        headline,
+        f"Share of profiles with each section. Thin, with too little history to describe: {thin:,}"
+        f" of {profiles:,}. Opted out, with no profile: {totals['opted_out']:,}.",
         charts.ranking(bars),
         figures.sections,
     )
@@ -189,12 +198,14 @@ def _reading(figures: Figures) -> Iterator[Card]:
     if not (books := figures.books):
         yield Card("books", "Nobody has read a book of the catalog")
         return
+    field, caption = "readers", "People who have read any chapter of each leading book."
+    if books[0]["readers"] == 1:  # Then all would tie.
+        field, caption = "chapters", "Chapters read in each leading book."
     yield Card(
         "books",
-        f"{_leads(books, 'book', 'readers')} among books, with"
-        f" {counted(books[0]['readers'], 'reader')}",
-        "People who have read any chapter of each leading book.",
-        charts.ranking([(r["book"], r["readers"], f"{r['readers']:,}") for r in books[:_LEADERS]]),
+        f"{_leads(books, 'book', field)} among books, with {counted(books[0][field], field[:-1])}",
+        caption,
+        charts.ranking([(row["book"], row[field], f"{row[field]:,}") for row in books[:_LEADERS]]),
         books,
     )
     genres = [
@@ -236,8 +247,8 @@ def _scholars(rows: list[Row]) -> Iterator[Card]:
     colours = {"Cited in answers": charts.OCHRE, "Opened by people": charts.BLUE}
     bars = [
         {"name": scholar, "series": series, "share": part, "label": percent(part) if part else "0%"}
-        for scholar, pair in sorted(shares.items(), key=lambda item: -max(item[1]))[:8]
-        for series, part in zip(colours, pair, strict=True)
+        for scholar in sorted(shares, key=lambda one: (one != name, -max(shares[one])))[:_PAIRS]
+        for series, part in zip(colours, shares[scholar], strict=True)
     ]
     yield Card(
         "scholars",
@@ -256,8 +267,8 @@ def _health(figures: Figures) -> list[Card]:
     left_out, unknown = totals["rows_left_out"], sum(row["ids"] for row in figures.unknown_ids)
     files = "No file failed or was deferred"
     if failed or deferred:
-        files = f"Of {counted(users, 'file')}, {failed:,} failed and"
-        files += f" {counted(deferred, 'was', 'were')} deferred"
+        files = f"Of {counted(users, 'file')}, {_number(failed)} failed and"
+        files += f" {_number(deferred)} {'was' if deferred == 1 else 'were'} deferred"
     return [
         Card(
             "totals",

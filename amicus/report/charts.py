@@ -11,7 +11,7 @@ from amicus.report.figures import Row
 BLUE, PALE_BLUE, OCHRE, RED, GREY = "#2f5d7c", "#a9c3d4", "#d39a3c", "#a2382c", "#cfc8b9"
 _INK, _MUTED, _LINE = "#2a2620", "#6a6253", "#e9e3d6"
 
-_WIDTH, _HEIGHT, _ROW = 400, 200, 23
+_WIDTH, _HEIGHT, _ROW = 375, 180, 22
 _TEXT = {"labelFontSize": 12, "labelColor": _MUTED, "titleFontSize": 12, "titleColor": _MUTED}
 _CONFIG = {
     # These three have the same widths, and the renderer measures with the last.
@@ -79,19 +79,13 @@ def cohorts(rows: Sequence[Row]) -> str:
         alt.Y("cohort:O", sort=None, title=None),
     )
     cells = base.mark_rect(stroke="white", strokeWidth=1.5).encode(
-        alt.Color("share:Q", legend=None).scale(domain=[0, 1], range=["#eef3f6", BLUE]),
+        alt.Color("share:Q", legend=None).scale(domain=[0, 1], range=["#f1f5f8", "#6fa0c1"]),
         opacity=alt.condition("datum.is_partial", alt.value(0.3), alt.value(1)),
     )
-    labels = (
-        base.transform_calculate(label="round(100 * datum.share) + (datum.is_partial ? '*' : '')")
-        .mark_text(fontSize=11)
-        .encode(
-            text="label:N",
-            color=alt.condition(
-                "datum.share > 0.7 && !datum.is_partial", alt.value("white"), alt.value(_INK)
-            ),
-        )
+    spelt = base.transform_calculate(
+        label="round(100 * datum.share) + (datum.is_partial ? '*' : '')"
     )
+    labels = spelt.mark_text(fontSize=11).encode(text="label:N")
     return _svg(cells + labels, _ROW * len({row["cohort"] for row in rows}))
 
 
@@ -184,7 +178,7 @@ def _colours(colours: Mapping[str, str]) -> alt.Color:
 
 def _room(rows: Sequence[Row], field: str) -> list[float]:
     """Leaves space for the longest bar's label."""
-    return [0, 1.2 * max(row[field] for row in rows) or 1]
+    return [0, 1.25 * max(row[field] for row in rows) or 1]
 
 
 def _short(number: int) -> str:

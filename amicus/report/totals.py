@@ -61,7 +61,9 @@ def _row(fleet: Fleet) -> pl.DataFrame:
     as_of = datetime.fromtimestamp(fleet.manifest.latest.as_of, UTC)
     given = {"last_run": queries.last_run(fleet.outcome())}
     row = queries.run("totals", fleet.warehouse, given, as_of)
-    is_live = not fleet.options.as_of or as_of.date() == times.resolve(None).date()
+    # A run on the clock may end after midnight.
+    is_on_the_clock = fleet.manifest.latest.run == fleet.run and not fleet.options.as_of
+    is_live = is_on_the_clock or as_of.date() == times.resolve(None).date()
     return row.with_columns(
         # A total over one person is about that person, and would outlast their opting out.
         pl.when(pl.col("profiles") != 1).then(pl.col(_OF_PEOPLE)),

@@ -1,0 +1,52 @@
+from pathlib import Path
+
+import pytest
+
+from amicus import demo
+from amicus.engine.steps import STEPS
+from amicus.fleet.building import build
+from amicus.fleet.write_back import write_back
+from amicus.report import figures, totals
+from amicus.userfile.targets import TARGETS
+from tests.browser import browser  # noqa: F401
+from tests.helpers import NOW, User, ago, opened
+
+
+def run(source, as_of=NOW, **options):
+    """What `refresh_all` does, totals included, without Dagster."""
+    with opened(source, as_of, **options) as fleet:
+        write_back(fleet, TARGETS)
+        build(fleet, *STEPS)
+        totals.record(fleet)
+
+
+def read(source, quotas=(300, 1500)):
+    return figures.read(Path(source), quotas, on_wait=pytest.fail)
+
+
+def add_odd_files(folder):
+    """All that these people wrote or named holds the word PRIVATE."""
+    odd = User(folder / "PRIVATE folder" / "PRIVATE name.db").with_all_six_sections()
+    odd.read("PRIVATE<b>book", *range(1, 400), at=ago(days=1)).read("PRIVATE_too", 1, at="PRIVATE")
+    odd.opened(None, 900, scholar_id="PRIVATE_scholar").journey("PRIVATE journey " * 90, None)
+    odd.journey("PRIVATE and done " * 90, ago(days=1))
+    odd.thread(ago(days=1), "user", "assistant", chapter_ref="PRIVATE/1", cites=["PRIVATE", "mac"])
+    odd.insert("bookmarks", {"verse_ref": "PRIVATE 1:1", "created_at": ago(days=1)})
+    odd.used("PRIVATE day", 3).used("1970-01-01", 2).used("2031-05-01", 7).used("2026-12-21", 1)
+    for queries in (239, 240, 299, 301, 1501):
+        User(folder / f"PRIVATE {queries}.db").used("2026-11-21", queries).used("2026-10-01", 0)
+    User(folder / "PRIVATE edge.db").used("2026-11-20", 5)
+    (folder / "PRIVATE broken.db").write_text("not SQLite " * 100)
+
+
+@pytest.fixture(scope="session")
+def fleet(tmp_path_factory):
+    """A folder after two days' runs, and its figures. Tests share them, and so only read."""
+    folder = tmp_path_factory.mktemp("fleet")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AMICUS_HOME", str(tmp_path_factory.mktemp("fleet-home")))
+        demo.generate(folder, 40, as_of=NOW, opt_outs=True)
+        run(folder, ago(days=8))
+        add_odd_files(folder)
+        run(folder)
+        return folder, read(folder)
