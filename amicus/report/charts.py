@@ -11,7 +11,7 @@ from amicus.report.figures import Row
 BLUE, PALE_BLUE, OCHRE, RED, GREY = "#2f5d7c", "#a9c3d4", "#d39a3c", "#a2382c", "#cfc8b9"
 _INK, _MUTED, _LINE = "#2a2620", "#6a6253", "#e9e3d6"
 
-_WIDTH, _HEIGHT, _ROW = 375, 180, 22
+_WIDTH, _HEIGHT, _ROW = 375, 200, 22
 _TEXT = {"labelFontSize": 12, "labelColor": _MUTED, "titleFontSize": 12, "titleColor": _MUTED}
 _CONFIG = {
     # These three have the same widths, and the renderer measures with the last.
@@ -39,7 +39,10 @@ _MONTH_AXIS = alt.Axis(
 def monthly(rows: Sequence[Row], field: str) -> str:
     """The running month is paler, and says so."""
     data = [row | {"label": _short(row[field])} for row in rows]
-    base = _chart(data).encode(alt.X("month:O", axis=_MONTH_AXIS), alt.Y(f"{field}:Q", axis=None))
+    base = _chart(data).encode(
+        alt.X("month:O", axis=_MONTH_AXIS),
+        alt.Y(f"{field}:Q", axis=None).scale(domain=_room(rows, field)),
+    )
     bars = base.mark_bar().encode(
         color=alt.condition("datum.is_partial", alt.value(PALE_BLUE), alt.value(BLUE))
     )
@@ -177,7 +180,7 @@ def _colours(colours: Mapping[str, str]) -> alt.Color:
 
 
 def _room(rows: Sequence[Row], field: str) -> list[float]:
-    """Leaves space for the longest bar's label."""
+    """Leaves space for the longest bar's labels."""
     return [0, 1.25 * max(row[field] for row in rows) or 1]
 
 
