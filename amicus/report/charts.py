@@ -136,10 +136,9 @@ def daily(rows: Sequence[Row], series: Mapping[str, tuple[str, str]]) -> str:
         if row[field] is not None
     ]
     days = [row["run_day"] for row in rows]
-    spelling = "%-d %b" if days[0][:4] == days[-1][:4] else "%-d %b %Y"
     ticks = alt.Axis(
         values=days[:: -(len(days) // 5 + 1)][::-1],
-        format=spelling,
+        labelExpr="[utcFormat(datum.value, '%-d %b'), utcFormat(datum.value, '%Y')]",
         title=None,
         grid=False,
         labelOverlap="greedy",
@@ -149,7 +148,7 @@ def daily(rows: Sequence[Row], series: Mapping[str, tuple[str, str]]) -> str:
         _chart(data)
         .mark_line(point=len(rows) <= 31)
         .encode(
-            alt.X("day:T", axis=ticks).scale(type="utc", padding=12),
+            alt.X("day:T", axis=ticks).scale(type="utc", padding=22),
             alt.Y("people:Q", axis=_count_axis(data, "people")),
             color=_colours(dict(series.values())),
         )
