@@ -1,6 +1,7 @@
 """Running a query of `sql/` on DuckDB, over Polars frames, and asking its parser what one reads."""
 
 import json
+import os
 import re
 import threading
 from collections.abc import Iterator, Mapping
@@ -15,6 +16,7 @@ from amicus import sql
 _CONFIG: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
+    "async_threads": 0,  # They read files, and no query of ours does.
 }
 _ROWS_WORTH_THREADS = 50_000
 _lock = threading.Lock()
@@ -90,3 +92,8 @@ def _database(threaded: bool) -> duckdb.DuckDBPyConnection:
     database.execute("SET temp_directory = ''; SET enable_external_access = false")
     database.execute(sql.read("macros"))
     return database
+
+
+# A child would crash as it exits, on closing a database whose threads it does not have.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_database.cache_clear)
