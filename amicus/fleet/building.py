@@ -9,7 +9,7 @@ import polars as pl
 
 from amicus import times
 from amicus.engine.context import Context, Frames
-from amicus.engine.steps import Step, is_dated, step_of
+from amicus.engine.steps import STEPS, Step, is_dated, step_of
 from amicus.fleet import extraction, tables
 from amicus.fleet.opening import Fleet
 from amicus.fleet.warehouse import Table
@@ -22,7 +22,10 @@ def build(fleet: Fleet, *names: str) -> None:
         extraction.extract(fleet)
     elif fleet.options.as_of and latest.run != fleet.run:
         extraction.redate(fleet)
-    _build(fleet, names)
+    _build(
+        fleet,
+        [table for name in names for table in (STEPS[name].outputs if name in STEPS else [name])],
+    )
 
 
 def _build(fleet: Fleet, names: Sequence[str]) -> None:

@@ -3,8 +3,11 @@ import shutil
 import pytest
 
 from amicus import demo
-from amicus.fleet import warehouse
+from amicus.engine.raw import RAW_TABLES
+from amicus.engine.steps import STEPS
 from tests.helpers import NOW, User
+
+TABLES = ("user_files", *RAW_TABLES, *(name for step in STEPS.values() for name in step.outputs))
 
 
 @pytest.fixture(scope="session")
@@ -26,7 +29,6 @@ def results(folder):
     return {key: (user.cached(), user.months()) for key, user in users.items()}
 
 
-def warehouse_rows(run):
-    """Read back from the disk."""
-    stored = warehouse.Warehouse(run.workspace.warehouse)
-    return {name: stored[name].rows() for name in warehouse.TABLES}
+def warehouse_rows(run, names=TABLES):
+    """Read back from the disk, in the order that they are stored in."""
+    return {name: run.table(name).rows() for name in names}

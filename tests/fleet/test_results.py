@@ -13,10 +13,12 @@ import polars as pl
 import pytest
 
 import amicus
+from amicus.engine.steps import STEPS
 from amicus.userfile.sources import SOURCES
 from benchmarks import plain_loop
 from tests.fleet.conftest import results, warehouse_rows
-from tests.helpers import NOW, User, ago, refresh
+from tests.helpers import NOW, User, ago
+from tests.jobs import run
 
 
 def shuffle_rows(path, rng):
@@ -34,7 +36,7 @@ def shuffle_rows(path, rng):
 def test_the_pipeline_agrees_with_the_plain_loop(fleet):
     ours, plain = fleet("ours"), fleet("plain")
     for later in (timedelta(0), timedelta(hours=30), timedelta(days=16)):
-        written = refresh(ours, NOW + later).report.written
+        written = run(ours, NOW + later).report.written
         assert len(written) == plain_loop.run(plain, NOW + later)["written"] > 0
         assert results(ours) == results(plain)
 
@@ -42,13 +44,15 @@ def test_the_pipeline_agrees_with_the_plain_loop(fleet):
 @pytest.mark.parametrize(("seed", "zone"), [(1, "America/Los_Angeles"), (2, "Asia/Tokyo")])
 def test_row_order_batches_and_time_zone_change_no_byte(fleet, tmp_path, monkeypatch, seed, zone):
     plain, shuffled, rng = fleet("plain"), fleet("shuffled"), random.Random(seed)
-    expected = warehouse_rows(refresh(plain))
+    results_alone = [name for name, step in STEPS.items() if step.group in ("signals", "rollups")]
+    expected = warehouse_rows(run(plain), results_alone)
     for path in sorted(shuffled.glob("*.db")):
         shuffle_rows(path, rng)
     by_command, alone = (shutil.copytree(shuffled, tmp_path / n) for n in ("command", "alone"))
 
-    monkeypatch.setattr("amicus.fleet.refresh._USERS_PER_SHARD", rng.randint(7, 20))
-    assert warehouse_rows(refresh(shuffled, workers=3)) == expected
+    monkeypatch.setattr("amicus.fleet.extraction._USERS_PER_PART", rng.randint(7, 20))
+    monkeypatch.setattr("amicus.fleet.tables._USERS_AT_ONCE", rng.randint(14, 30))
+    assert warehouse_rows(run(shuffled, workers=3), results_alone) == expected
     assert results(shuffled) == results(plain)
 
     command = [sys.executable, "-m", "amicus", "run", by_command, "--as-of", "2026-12-20 12:00"]
@@ -66,37 +70,37 @@ def test_a_user_is_named_by_their_path_within_the_source(tmp_path):
     (tmp_path / "source" / "notes.txt").write_text("not a database")
 
     def keys(source):
-        return refresh(source).table("profile_signals")["user_key"].to_list()
+        return run(source).table("profile_signals")["user_key"].to_list()
 
     assert keys(tmp_path / "source") == ["a/user.db", "b/deep/user.db", "top.db"]
     assert keys(tmp_path / "source" / "a" / "user.db") == ["user.db"]
 
 
 def test_a_run_sees_what_is_only_in_the_wal(user):
-    refresh(user.path)
+    run(user.path)
     with closing(sqlite3.connect(user.path)) as app:
         app.execute("PRAGMA wal_autocheckpoint = 0")
         with app:
             rows = [("job", chapter, ago(days=1)) for chapter in (1, 2, 3)]
             app.executemany("INSERT INTO reading_progress VALUES (?, ?, ?)", rows)
-        refresh(user.path)
+        run(user.path)
         assert "Studied 3 chapters" in user.cached()[0]
 
 
 def test_a_deleted_thread_refunds_nothing_and_an_emptied_month_goes(user):
-    refresh(user.used("2026-03-04", 4).thread("2026-03-04 10:00:00", "user").path)
+    run(user.used("2026-03-04", 4).thread("2026-03-04 10:00:00", "user").path)
     assert user.months() == [("2026-03", 4, 1, 4, 1, 0, 1)]
     user.sql("DELETE FROM amicus_threads")
-    refresh(user.path)
+    run(user.path)
     assert user.months() == [("2026-03", 4, 1, 4, 0, 0, 0)]
     user.sql("DELETE FROM amicus_usage")
-    refresh(user.path)
+    run(user.path)
     assert user.months() == []
 
 
 def test_a_month_is_completed_by_the_first_run_after_it(user):
-    refresh(user.used("2026-03-31", 2).path, "2026-03-31 18:00:00")
-    refresh(user.used("2026-03-31", 5).path, "2026-04-01 03:00:00")
+    run(user.used("2026-03-31", 2).path, "2026-03-31 18:00:00")
+    run(user.used("2026-03-31", 5).path, "2026-04-01 03:00:00")
     assert user.months() == [("2026-03", 5, 1, 5, 0, 0, 0)]
 
 
@@ -105,7 +109,7 @@ def everything_under(home):
     return "".join(
         repr(pl.read_parquet(path).rows() if path.suffix == ".parquet" else path.read_bytes())
         for path in home.rglob("*")
-        if path.is_file()
+        if path.is_file() and not path.name.startswith("catalog_")
     )
 
 

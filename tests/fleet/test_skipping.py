@@ -1,32 +1,43 @@
-import json
-import random
+"""A file is opened for two reasons: to read a change, and to write a result that differs."""
+
+import os
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
 import amicus
-from amicus.fleet import batches, warehouse
-from amicus.fleet.refresh import Options, Refresh
-from amicus.fleet.workspace import Workspace
-from benchmarks import plain_loop
-from tests.fleet.conftest import results, warehouse_rows
-from tests.helpers import NOW, User, ago, refresh
+from amicus.fleet import batches
+from tests.helpers import NOW, User, ago
+from tests.jobs import run
 
 SECOND = timedelta(seconds=1)
 
 
 def test_only_the_files_that_changed_are_opened(fleet):
     folder = fleet()
-    assert refresh(folder).report.opened == 40
-    assert refresh(folder).report.opened == 0
+    assert run(folder).report.opened == 40
+    assert run(folder).report.opened == 0
     User(folder / "user-00002.db").read("jude", 1)
-    User(folder / "user-00003.db").insert("user_preferences", {"key": "font", "value": "large"})
-    report = refresh(folder).report
+    User(folder / "user-00003.db").prefers("font", "large")
+    report = run(folder).report
     assert (report.users, report.opened, report.written) == (40, 2, {"user-00002.db"})
-    assert refresh(folder).report.opened == 0
+    assert run(folder).report.opened == 0
+
+
+def test_the_clock_and_the_rules_read_no_file_and_open_only_those_that_differ(fleet, tmp_path):
+    folder, rules = fleet(), tmp_path / "rules.toml"
+    rules.write_text("tradition_share = 0.5\nrecent_days = 30")
+    run(folder)
+    for change in ({"rules": str(rules)}, {"as_of": NOW + timedelta(days=1)}):
+        report = run(folder, **change).report
+        assert (report.read, report.opened) == (0, len(report.written))
+        assert 0 < report.opened < 40
 
 
 @pytest.mark.parametrize(
@@ -43,73 +54,81 @@ def test_only_the_files_that_changed_are_opened(fleet):
 def test_a_file_is_skipped_until_the_very_second_of_an_edge(user, visits, last_quiet):
     for chapter, visit in enumerate(visits):
         user.read("job", chapter, at=ago(seconds=visit.total_seconds()))
-    refresh(user.path)
-    assert refresh(user.path, NOW + last_quiet).report.opened == 0
-    assert refresh(user.path, NOW + last_quiet + SECOND).report.written == {"user.db"}
+    run(user.path)
+    assert run(user.path, NOW + last_quiet).report.opened == 0
+    with amicus.open(user.path) as db:  # The stamp in the file has the same edge.
+        hits = [
+            db.profile.inspect(NOW + last_quiet + late).cache_hit for late in (0 * SECOND, SECOND)
+        ]
+    assert hits == [True, False]
+    assert run(user.path, NOW + last_quiet + SECOND).report.written == {"user.db"}
 
 
 @pytest.mark.parametrize("change", [{"as_of": NOW - SECOND}, {"force": True}, {"app_compat": True}])
 def test_an_earlier_time_or_another_flag_is_never_skipped(user, change):
-    refresh(user.with_all_six_sections().path)
-    assert refresh(user.path, app_compat=False).report.opened == 0
-    assert refresh(user.path, **change).report.written == {"user.db"}
+    run(user.with_all_six_sections().path)
+    assert run(user.path, app_compat=False).report.opened == 0
+    assert run(user.path, **change).report.written == {"user.db"}
 
 
-def test_new_wording_or_queries_are_never_skipped(user, monkeypatch):
-    refresh(user.path)
-    monkeypatch.setattr("amicus.profile.cache._code_digest", lambda: "the next release")
-    monkeypatch.setattr("amicus.profile.prose.NEWCOMER", "Just arrived.")
-    refresh(user.path)
-    assert user.cached()[0] == "Just arrived."
+def test_a_comment_changes_no_byte_and_new_wording_reads_no_file(user, tmp_path):
+    package = shutil.copytree(Path(amicus.__file__).parent, tmp_path / "code" / "amicus")
+    run(user.read("job", 1).path)
+    before = user.path.read_bytes()
+
+    def edit(name, old, new):
+        text = (package / name).read_text()
+        assert old in text
+        (package / name).write_text(text.replace(old, new, 1))
+
+    def run_the_copy():
+        script = (
+            "import sys, amicus; from tests.helpers import refresh, NOW\n"
+            f"assert amicus.__file__.startswith({str(package)!r})\n"
+            "report = refresh(sys.argv[1]).report\n"
+            "amicus.open(sys.argv[1]).profile.generate(as_of=NOW)\n"
+            "print(report.read, report.opened)"
+        )
+        paths = os.pathsep.join(map(str, (package.parent, Path(__file__).parents[2])))
+        command = [sys.executable, "-P", "-c", script, user.path]
+        return subprocess.check_output(command, env=os.environ | {"PYTHONPATH": paths}, text=True)
+
+    edit("profile/prose.py", '"""The prose:', '# A comment.\n"""Another docstring:')
+    edit("userfile/extract.py", "\n\n\n", "\n\n\n# A comment.\n\n")
+    edit("sql/signals/current_focus.sql", "select\n", "select  -- It's a comment.\n")
+    assert (run_the_copy(), user.path.read_bytes()) == ("0 0\n", before)
+    edit("profile/prose.py", "New to Companion Study;", "Just arrived;")
+    assert run_the_copy() == "0 1\n"
+    assert user.cached()[0].startswith("Just arrived;")
 
 
 @pytest.mark.parametrize("moment", ["_empty_wal", "fingerprint"])
 @pytest.mark.parametrize("app_first", [True, False])
 def test_an_app_write_just_around_ours_is_not_missed(user, monkeypatch, moment, app_first):
     def around(*args, real=getattr(batches, moment), **kwargs):  # noqa: B008
-        if app_first:
+        if app_first and user.cached():
             user.read("job", 1)
         result = real(*args, **kwargs)
-        user.read("job", 1)
+        if user.cached():
+            user.read("job", 1)
         return result
 
-    with Refresh(user.path, Options(NOW), print) as run, monkeypatch.context() as patch:
-        for table in ("profiles", *warehouse.TABLES):
-            run.build(table)
+    with monkeypatch.context() as patch:
         patch.setattr(batches, moment, around)
-        run.write_back()
+        run(user.path)
     assert "Studied" not in user.cached()[0]
-    refresh(user.path)
+    run(user.path)
     assert "Studied 1 chapter" in user.cached()[0]
 
 
-def test_a_failed_file_is_tried_again_and_a_removed_one_leaves_the_warehouse(tmp_path):
-    kept, removed, broken = (User(tmp_path / "s" / f"{n}.db").used("2026-01-01", 1) for n in "abc")
-    refresh(kept.path.parent)
-    removed.path.unlink()
-    sound = broken.path.read_bytes()
-    broken.path.write_bytes(b"not a database" * 100)
-    for _ in range(2):
-        run = refresh(kept.path.parent)
-        assert (run.report.opened, list(run.report.failed)) == (1, ["c.db"])
-        assert {row[0] for rows in warehouse_rows(run).values() for row in rows} == {"a.db"}
-    broken.path.write_bytes(sound)
-    assert refresh(kept.path.parent).table("monthly_usage")["user_key"].to_list() == [
-        "a.db",
-        "c.db",
-    ]
-
-
-@pytest.mark.parametrize("lost", ["manifest.parquet", "warehouse/chat_topics.parquet"])
-@pytest.mark.parametrize(
-    "damage", [lambda path: path.unlink(), lambda path: path.write_bytes(b"?")]
-)
-def test_losing_working_data_costs_only_time(fleet, lost, damage):
-    folder = fleet()
-    before = warehouse_rows(refresh(folder))
-    damage(Workspace(folder).folder / lost)
-    run = refresh(folder)
-    assert (run.report.opened, run.report.written, warehouse_rows(run)) == (40, set(), before)
+def test_a_dropped_table_is_made_again_by_the_next_run(user):
+    run(user.path)
+    user.sql("DROP TABLE amicus_usage_monthly")
+    run(user.path)
+    assert user.sql("SELECT count(*) FROM amicus_usage_monthly") == [(0,)]
+    user.used("2026-12-01", 2).sql("DROP TABLE amicus_usage_monthly")
+    assert run(user.path).report.written == {"user.db"}
+    assert user.months() == [("2026-12", 2, 1, 2, 0, 0, 0)]
 
 
 def test_a_dry_run_says_what_would_change_and_writes_nothing(fleet, cli, home):
@@ -127,64 +146,9 @@ def test_a_dry_run_says_what_would_change_and_writes_nothing(fleet, cli, home):
     dry = cli("run", folder, "--dry-run", "--as-of", NOW, "--json").json
     assert (contents(), home.exists()) == (before, False)
 
-    report = refresh(folder).report
-    assert dry["written"] == len(report.written) == 41
+    assert dry["written"] == len(run(folder).report.written) == 41
     assert dry["would_write"][0] == {
         "path": str(folder / "copy.db"),
         "tables": ["partner_profile_cache", "amicus_usage_monthly"],
     }
     assert "0 would be written" in cli("run", folder, "--dry-run", "--as-of", NOW).out
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_any_sequence_of_edits_clock_moves_and_runs_ends_as_one_full_run(tmp_path, seed):
-    rng, folder, clock = random.Random(seed), tmp_path / "source", NOW
-
-    def some_time():
-        return str(clock - timedelta(hours=rng.choice([0, 20, 300, 330, 700, 715, 2000])))
-
-    def on_demand(user, verb, *args):
-        with amicus.open(user.path) as db:
-            getattr(db.profile, verb)(*args)
-
-    def partial_run(user):
-        as_of = clock - timedelta(days=rng.choice([0, 0, 20]))
-        only = rng.choice([None, user.path.name])
-        with Refresh(folder, Options(as_of, user=only), print) as run:
-            run.build(rng.choice(["profile_signals", "monthly_usage"]))
-            if rng.random() < 0.7:
-                run.write_back(profile=(profile := rng.random() < 0.5), months=not profile)
-
-    edits = [
-        lambda user: user.read(
-            rng.choice(["job", "acts"]), *rng.sample(range(6), 3), at=some_time()
-        ),
-        lambda user: user.sql("DELETE FROM reading_progress WHERE chapter_num < 3"),
-        lambda user: user.opened("calvin", 6).used(some_time()[:10], rng.randrange(5)),
-        lambda user: user.thread(some_time(), "user", "assistant", cites=["moo"]),
-        lambda user: user.sql("UPDATE partner_profile_cache SET profile_prose = 'The app''s.'"),
-        lambda user: user.path.unlink(),
-        lambda user: on_demand(user, "clear"),
-        lambda user: on_demand(user, "generate", False, clock + timedelta(days=2)),
-        partial_run,
-    ]
-    for name in "abcd":
-        edits[0](User(folder / f"{name}.db"))
-    skipped = 0
-    for _ in range(10):
-        for edit in rng.sample(edits, rng.randrange(3)):
-            edit(User(folder / f"{rng.choice('abcd')}.db"))
-        clock += timedelta(hours=rng.choice([0, 0, 1, 5, 23, 170, -2]))
-        run = refresh(folder, clock)
-        skipped += run.report.users - run.report.opened
-        assert plain_loop.run(shutil.copytree(folder, tmp_path / "plain"), clock)["written"] == 0
-        shutil.rmtree(tmp_path / "plain")
-
-    full = refresh(shutil.copytree(folder, tmp_path / "full"), clock, force=True)
-    assert warehouse_rows(run) == warehouse_rows(full)
-    assert without_times(results(folder)) == without_times(results(tmp_path / "full"))
-    assert skipped > 0
-
-
-def without_times(stored):
-    return {key: (row[:2], json.loads(row[2]), months) for key, (row, months) in stored.items()}

@@ -1,0 +1,64 @@
+import pytest
+
+from amicus.profile import prose
+from tests.helpers import NOW, User, ago
+from tests.jobs import run
+
+
+@pytest.fixture
+def plan(cli, tmp_path):
+    def under(source, rules, *args):
+        (tmp_path / "rules.toml").write_text(rules)
+        return cli("plan", source, "--rules", tmp_path / "rules.toml", "--as-of", NOW, *args)
+
+    return under
+
+
+def test_it_counts_each_sections_gains_losses_and_rewordings(user, plan):
+    user.with_all_six_sections()
+    User(user.path.with_name("light.db")).read("job", *range(5)).opened("moo", 4).opened("sarna", 3)
+    User(user.path.with_name("new.db"))
+    run(user.path.parent)
+
+    found = plan(user.path.parent, "tradition_share = 0.6\ndeep_opens = 4", "--json").json
+
+    assert (found["users"], found["changed"], found["read"]) == (3, 2, 0)
+    assert {name: n for name, n in found["sections"].items() if any(n.values())} == {
+        "scholars": {"gain": 1, "lose": 0, "reworded": 1},
+        "tradition": {"gain": 0, "lose": 1, "reworded": 0},
+    }
+    assert (found["before"]["thin"], found["after"]["thin"]) == (1, 1)
+    assert found["before"]["max_tokens"] == user.profile().token_count
+
+
+def test_it_marks_the_words_that_differ(user, plan):
+    run(user.with_all_six_sections().path)
+    shown = plan(user.path, "deep_opens = 4").out
+    assert shown.startswith("1 of 1 profile would change.")
+    assert "12 times, and [-has also looked at-] {+often returns to+} Nahum Sarna" in shown
+
+
+def test_it_works_before_any_run_and_makes_no_home(user, plan, home):
+    found = plan(user.read("job", 1, at=ago(days=2)).used("2026-12-01", 2).path, "", "--json").json
+    (example,) = found["examples"]
+    assert (example["before"], found["monthly_rows"]["added"], home.exists()) == ("", 1, False)
+    assert example["after"] == user.profile().prose
+
+
+def test_it_counts_the_profiles_that_opting_out_removes_and_shows_none(user, plan):
+    run(user.with_all_six_sections().path)
+    found = plan(user.prefers("amicusEnabled", "0").path, "", "--json").json
+    assert (found["removed"], found["opted_out"], found["examples"]) == (1, 1, [])
+
+
+def test_stored_prose_splits_into_the_sections_that_made_it(fleet, tmp_path):
+    for budget in (200, 60):
+        (tmp_path / "r.toml").write_text(
+            f"max_tokens = {budget}\noptional_sections = ['annotations']"
+        )
+        profiles = run(fleet(str(budget)), rules=str(tmp_path / "r.toml")).table("profiles")
+        for text, sections in profiles["profile_prose", "sections"].rows():
+            parts = prose.split(text)
+            assert list(parts) == sections
+            assert " ".join(parts.values()) == text.removeprefix(prose.NEWCOMER).strip()
+        assert profiles["is_shortened"].any() == (budget == 60)

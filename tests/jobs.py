@@ -1,0 +1,52 @@
+"""Running the real jobs, and reading what they told Dagster."""
+
+from functools import cache
+
+import dagster as dg
+
+from amicus.pipelines.mount import build_defs
+from tests.helpers import NOW, Run
+
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+@cache
+def _job(name):
+    return build_defs(None, automation=False).resolve_job_def(name)
+
+
+def launch(source, as_of=NOW, *, job="refresh_all", assets=None, instance=None, **settings):
+    """A job, or some of its assets."""
+    config = {"source": str(source), "as_of": as_of and str(as_of), **settings}
+    return _job(job).execute_in_process(
+        QUIET | {"resources": {"refresh": {"config": config}}},
+        instance,
+        asset_selection=assets and [dg.AssetKey(name) for name in assets],
+        raise_on_error=False,
+    )
+
+
+def regenerate(source, instance=None, **config):
+    job = build_defs(source, automation=False).resolve_job_def("regenerate_profile")
+    return job.execute_in_process({"as_of": str(NOW)} | config, instance, raise_on_error=False)
+
+
+def run(source, as_of=NOW, **settings):
+    """`refresh_all`, which must succeed."""
+    result = launch(source, as_of, **settings)
+    assert result.success, [event.event_specific_data for event in result.get_step_failure_events()]
+    return Run(source)
+
+
+def materialized(result):
+    """Each materialized asset's metadata, as plain values."""
+    events = [event.materialization for event in result.get_asset_materialization_events()]
+    return {event.asset_key.to_user_string(): plain(event.metadata) for event in events}
+
+
+def failed_checks(result):
+    return {c.check_name: c for c in result.get_asset_check_evaluations() if not c.passed}
+
+
+def plain(metadata):
+    return {key: item.value for key, item in metadata.items()}
