@@ -55,7 +55,7 @@ def extract(fleet: Fleet) -> None:
     users = manifest.users()
     any_changed = any(entry.changed_in == latest.number for entry in users.values())
     if any_changed or users.keys() != before.keys() or not is_whole:
-        latest.changed_in = latest.number
+        latest.changed_in, latest.completed_content = latest.number, ""
         for name, table in bases.items():
             tables.replace_rows(fleet, {name: table}, partial(_taken, name, fresh.pop(name)))
     # Until the manifest is saved, the new tables are not current, and no step takes them.

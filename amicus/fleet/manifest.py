@@ -61,7 +61,8 @@ class Extraction:
     require_opt_in: bool = False
     users_before: int = 0
     gone: list[str] = field(default_factory=list)  # The first few of those who have left.
-    # The last run that wrote all targets for the whole fleet, and the content that it saw.
+    # The last run that wrote all targets for the whole fleet, and the content that it saw, until
+    # an extraction finds other content.
     completed_run: str = ""
     completed_content: str = ""
 
