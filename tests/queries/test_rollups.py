@@ -42,3 +42,8 @@ def test_malformed_citations_are_reported_and_their_message_still_counts(user, r
     assert rows("monthly_usage", "assistant_messages") == [(2,)]
     assert rows("chat_topics", "topic_id") == [("calvin",)]
     assert rows("rejected_rows", "source_table", "row_key") == [("amicus_messages", "m")]
+
+
+def test_a_cited_panel_that_is_no_scholars_is_no_topic(user, rows):
+    user.thread(ago(days=1), "assistant", cites=["heb", "mac", "ctx"])
+    assert rows("chat_topics", "kind", "topic_id") == [("scholar", "macarthur")]
