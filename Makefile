@@ -29,11 +29,14 @@ format: | $(UV)
 
 soak: | $(UV)
 	$(RUN) python -m tests.safety.soak
+	SEQUENCES=20 $(RUN) pytest -n auto tests/fleet/test_sequences.py
 
 bench: | $(UV)
 	$(RUN) python -m benchmarks.fleet $(BENCH_ARGS)
 	$(RUN) python -m benchmarks.on_demand
 	$(RUN) python -m benchmarks.chats
+	$(RUN) python -m benchmarks.search
+	$(RUN) python -m benchmarks.deletion
 
 .uv/bin/uv:
 	$(PYTHON) -m venv .uv

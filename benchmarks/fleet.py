@@ -14,7 +14,10 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from distributed import LocalCluster
+
 from amicus import demo, times
+from amicus.fleet import pool
 from benchmarks import phases
 from benchmarks.commands import Timing, timed
 
@@ -22,8 +25,8 @@ START = datetime(2026, 12, 20, 3, tzinfo=UTC)
 CHANGED = 0.05
 
 
-def ours(folder: Path, as_of: datetime) -> Timing:
-    arguments = ("run", folder, "--as-of", as_of, "--json")
+def ours(folder: Path, as_of: datetime, *flags: object, command: str = "run") -> Timing:
+    arguments = (command, folder, "--as-of", as_of, "--json", *flags)
     return timed("amicus", *arguments, memory=True, AMICUS_HOME=f"{folder}-home", DAGSTER_HOME="")
 
 
@@ -54,18 +57,20 @@ def stored(path: Path) -> list[object]:
         return [con.execute(f"SELECT * FROM {table}").fetchall() for table in tables]
 
 
-def compare(work: str, mine: Timing, loop: Timing, home: Path) -> dict[str, float]:
-    """Prints a row. Returns where the time went."""
-    opened, written = mine.summary["opened"], mine.summary["written"]
+def compare(work: str, mine: Timing, loop: Timing) -> None:
+    read, written = mine.summary["read"], mine.summary["written"]
     print(
-        f"| {work} | {opened:,} | {written:,} | {mine.seconds:.1f} s | {loop.seconds:.1f} s"
+        f"| {work} | {read:,} | {written:,} | {mine.seconds:.1f} s | {loop.seconds:.1f} s"
         f" | {loop.seconds / mine.seconds:.2f}x |",
         flush=True,
     )
-    return phases.of_latest_run(home, mine.seconds) | {
-        "Processor time of the whole run": mine.busy_seconds,
-        "Processor time of the plain loop": loop.busy_seconds,
-    }
+
+
+def on_dask(folder: Path) -> Timing:
+    """With a worker for each process of the default pool, already started."""
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with LocalCluster(n_workers=pool.default_workers(), **local) as cluster:
+        return ours(folder, START, "--scheduler", cluster.scheduler_address)
 
 
 def side_by_side(scratch: Path, users: int) -> Timing:
@@ -74,18 +79,40 @@ def side_by_side(scratch: Path, users: int) -> Timing:
     loop = shutil.copytree(mine, scratch / "plain")
     floor = timed("benchmarks.floor", shutil.copytree(mine, scratch / "floor"), "--as-of", START)
     shutil.rmtree(scratch / "floor")
+    dask = on_dask(shutil.copytree(mine, scratch / "dask"))
+    shutil.rmtree(scratch / "dask")
+    spent = []
 
-    print(f"| {users:,} users | Opened | Written | `amicus run` | Plain loop | Speed-up |")
+    def both(work: str, hours: int, *flags: str) -> tuple[Timing, Timing]:
+        now = START + timedelta(hours=hours)
+        if hours:
+            use_the_app([mine, loop], now - timedelta(minutes=30))
+        timing, looped = ours(mine, now, *flags), plain(loop, now)
+        compare(work, timing, looped)
+        if not flags:
+            busy = {"Processor time of the whole run": timing.busy_seconds}
+            busy["Processor time of the plain loop"] = looped.busy_seconds
+            spent.append(phases.of_latest_run(scratch / "ours-home", timing.seconds) | busy)
+        return timing, looped
+
+    print(f"| {users:,} users | Read | Written | `amicus run` | Plain loop | Speed-up |")
     print("|---|--:|--:|--:|--:|--:|")
-    home = scratch / "ours-home"
-    spent = [compare("First run", first := ours(mine, START), plain(loop, START), home)]
-    for work, later in (("An hour", timedelta(hours=1)), ("A day", timedelta(hours=25))):
-        use_the_app([mine, loop], START + later - timedelta(minutes=30))
-        rerun = ours(mine, START + later), plain(loop, START + later)
-        spent.append(compare(f"{work} later, {CHANGED:.0%} changed", *rerun, home))
-    ratio = first.seconds / floor.seconds
+    first, first_loop = both("First run", 0)
+    compare("First run, on Dask", dask, first_loop)
+    both(f"An hour later, {CHANGED:.0%} changed", 1)
+    both(f"A day later, {CHANGED:.0%} changed", 25)
+    both("An hour after that, with `--no-history`", 26, "--no-history")
+    last = START + timedelta(hours=26)
+    compare("Nothing to do", ours(mine, last), plain(loop, last))
+    (rules := scratch / "rules.toml").write_text("tradition_share = 0.5")
+    plan = ours(mine, last, "--rules", rules, command="plan")
+
     print(f"\nFloor: {floor.seconds:.1f} s, with {floor.busy_seconds:.1f} s of processor time.")
-    print(f"Our first run takes {ratio:.2f}x as long.")
+    print(f"Our first run takes {first.seconds / floor.seconds:.2f}x as long.")
+    print(
+        f"A plan for a new rule, which changes {plan.summary['changed']:,} profiles:"
+        f" {plan.seconds:.1f} s, {plan.seconds / first.seconds:.2f}x a first run."
+    )
     print("\n| Seconds | First run | An hour later | A day later |\n|---|--:|--:|--:|")
     for phase in spent[0]:
         print(f"| {phase} | {' | '.join(f'{run[phase]:.1f}' for run in spent)} |")
