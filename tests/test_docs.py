@@ -1,17 +1,24 @@
 """The manual's examples run, and it stays in step with the product."""
 
 import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
+import dagster as dg
 import duckdb
 import pytest
 
+import amicus
 from amicus import demo
 from amicus.cli import cli as commands
-from amicus.fleet import warehouse
+from amicus.engine.steps import STEPS
 from amicus.pipelines.definitions import defs
+from amicus.profile import rules_file
 from amicus.sqlite import migrations
-from tests.helpers import NOW, User, refresh
+from tests.helpers import NOW, Run, User, refresh
+from tests.jobs import launch
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -48,6 +55,66 @@ def test_the_python_example_runs(page, user, monkeypatch, capsys):
     assert capsys.readouterr().out.startswith("Studied 13 chapters total")
 
 
+def test_the_rules_file_in_the_manual_is_the_defaults(tmp_path):
+    (tmp_path / "rules.toml").write_text(*examples("docs/rules.md", "toml"))
+    assert rules_file.load(tmp_path / "rules.toml") == rules_file.load()
+
+
+def test_the_walk_adds_a_signal_and_leaves_the_apps_hash(user, tmp_path):
+    (query,), (function, declaration) = (
+        examples("docs/architecture.md", x) for x in ("sql", "python")
+    )
+    package = shutil.copytree(Path(amicus.__file__).parent, tmp_path / "code" / "amicus")
+    (package / "sql" / "signals" / "books_read.sql").write_text(query)
+    sections = package / "profile" / "sections.py"
+    code = sections.read_text().replace("SECTIONS = (", f"{function}\nSECTIONS = (")
+    sections.write_text(code.removesuffix(")\n") + f"{declaration})\n")
+    refresh(user.with_all_six_sections().path, app_compat=True)
+    before = user.cached()
+
+    command = [
+        sys.executable,
+        "-m",
+        "amicus",
+        "run",
+        user.path,
+        "--as-of",
+        str(NOW),
+        "--no-history",
+    ]
+    subprocess.run(command, cwd=package.parent, check=True, capture_output=True)
+
+    assert user.cached()[:3] == (f"{before[0]} Has read in 2 books.", *before[1:3])
+    assert Run(user.path).table("books_read").rows() == [("user.db", 2)]
+
+
+def test_the_mounting_example_runs(user, tmp_path):
+    (example,) = examples("docs/mounting.md", "python")
+    user.used("2026-12-01", 7)
+    exec(example.replace("/srv/users", str(user.path)), module := {})
+    job = module["defs"].get_implicit_global_asset_job_def()
+    wanted = (
+        dg.AssetSelection.assets("queries_in_all").upstream().resolve(job.asset_layer.asset_graph)
+    )
+    assert (
+        job.execute_in_process(asset_selection=list(wanted)).output_for_node("queries_in_all") == 7
+    )
+
+
+def test_the_alert_names_the_check_and_the_file(user, capsys):
+    exec(*examples("docs/operations.md", "python"), module := {})
+    dg.Definitions.validate_loadable(module["defs"])
+    user.read("job", 1, at="yesterday")
+    with dg.DagsterInstance.ephemeral() as instance:
+        result = launch(user.path, instance=instance)
+        capsys.readouterr()
+        end = result.get_run_success_event()
+        module["check_failed"](
+            dg.build_run_status_sensor_context("s", end, instance, result.dagster_run)
+        )
+    assert capsys.readouterr().out == "no_rows_are_left_out: {'user.db': 1}\n"
+
+
 def test_the_readme_shows_the_demos_real_profile(tmp_path):
     quoted = " ".join(re.findall(r"^> (.*)", text_of("README.md"), re.MULTILINE))
     (first,) = demo.generate(tmp_path, 1, as_of=NOW)
@@ -60,7 +127,7 @@ def test_the_readme_shows_the_demos_real_profile(tmp_path):
         ("README.md", [f"amicus {name}" for name in commands.list_commands(None)]),
         ("README.md", [f"(docs/{page.name})" for page in PAGES[1:]]),
         ("docs/formats.md", migrations.names()),
-        ("docs/warehouse.md", warehouse.TABLES),
+        ("docs/warehouse.md", [name for name in STEPS if not name.startswith("stg_")]),
         ("docs/operations.md", [key.name for key in defs.resolve_asset_graph().asset_check_keys]),
     ],
     ids=["commands", "pages", "migrations", "warehouse tables", "checks"],
