@@ -1,13 +1,17 @@
 """Calling `amicus.engine.single` from a store, which must not import an engine until it needs one.
 
 Polars' threads do not survive a fork, and the child would wait for them for ever. So a process
-that was forked after Polars was loaded, as a preloading web server's is, computes in a new one.
+that was forked after Polars was loaded, as a preloading web server's is, computes in a helper
+process. That is started at the first need, and ends when its pipe is closed.
 """
 
+import atexit
 import os
 import pickle
 import subprocess
 import sys
+import threading
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -15,41 +19,77 @@ from amicus.errors import AmicusError
 from amicus.profile.request import Request
 from amicus.sqlite.connection import Connection
 
-_lost_threads = False
+
+class _Helper:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+        atexit.register(self._stop)
+
+    def ask(self, *question: object) -> Any:
+        with self._lock:
+            if not self._process or self._process.poll() is not None:
+                self._stop()
+                self._process = _start()
+            process = self._process
+            assert process.stdin and process.stdout
+            try:
+                pickle.dump(question, process.stdin)
+                process.stdin.flush()
+                return pickle.load(process.stdout)
+            except BaseException as error:
+                self._stop()  # Or its late answer would go to the next caller.
+                if isinstance(error, EOFError | BrokenPipeError | pickle.UnpicklingError):
+                    cause = f"the process that computes profiles ended with {process.returncode}"
+                    raise AmicusError(cause) from error
+                raise
+
+    def _stop(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            with suppress(BrokenPipeError), process:  # Closing flushes what it never read.
+                process.kill()
+
+
+_helper: _Helper | None = None
 
 
 def call(function: str, connection: Connection, request: Request) -> Any:
-    if not _lost_threads:
+    if not _helper:
         return getattr(import_module("amicus.engine.single"), function)(connection, request)
-    with connection.read() as con:
-        path = con.execute("SELECT CAST(file AS BLOB) FROM pragma_database_list").fetchone()[0]
-    done = subprocess.run(
-        [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
-        input=pickle.dumps((function, os.fsdecode(path), connection.timeout, request)),
-        stdout=subprocess.PIPE,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-    )
-    if done.returncode:
-        raise AmicusError(f"the process that computes a profile ended with {done.returncode}")
-    if isinstance(result := pickle.loads(done.stdout), AmicusError):
+    result = _helper.ask(function, connection.absolute_path, connection.timeout, request)
+    if isinstance(result, AmicusError):
         raise result
     return result
 
 
 def serve() -> None:
-    """The new process's side of `call`."""
-    function, path, timeout, request = pickle.load(sys.stdin.buffer)
-    try:
-        with Connection(path, timeout=timeout) as connection:
-            result = call(function, connection, request)
-    except AmicusError as error:
-        result = error
-    pickle.dump(result, sys.stdout.buffer)
+    """The helper's side of `call`."""
+    answers, sys.stdout = sys.stdout.buffer, sys.stderr
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+        function, path, timeout, request = pickle.load(sys.stdin.buffer)
+        try:
+            with Connection(path, timeout=timeout) as connection:
+                result = call(function, connection, request)
+        except AmicusError as error:
+            result = error
+        pickle.dump(result, answers)
+        answers.flush()
+
+
+def _start() -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        start_new_session=True,  # Ctrl-C is the caller's to handle.
+    )
 
 
 def _after_fork() -> None:
-    global _lost_threads
-    _lost_threads = "polars" in sys.modules
+    global _helper
+    _helper = _Helper() if "polars" in sys.modules else None
 
 
 if hasattr(os, "register_at_fork"):
