@@ -1,10 +1,12 @@
 """Killing workers inside write-back and migration, and looking at what each one leaves."""
 
+import os
 import pickle
 import signal
 import subprocess
 import sys
 from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import cycle, islice
 from random import Random
@@ -61,17 +63,17 @@ def kill_workers(folder, scene, count, *, seed=0, atomic=True):
     old, new = files.contents(original), files.contents(spared)
     assert old != new and not files.lost(old, new)
 
-    tally, killed = Tally(), []
-    for number, moment in enumerate(_spread(moments, count, Random(seed))):
-        path = files.copy(original, folder / "killed" / f"{number}.db")
-        victim = _victim(job, path, *moment[:2])
+    tally, fatal = Tally(), list(_spread(moments, count, Random(seed)))
+    killed = [files.copy(original, folder / "killed" / f"{n}.db") for n in range(len(fatal))]
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        victims = threads.map(lambda path, at: _victim(job, path, *at[:2]), killed, fatal)
+    for path, moment, victim in zip(killed, fatal, victims, strict=True):
         assert (victim.returncode, victim.stdout.split()) == (-signal.SIGKILL, moment), victim
         # On a copy, so that it is the next run that meets the hot journal or the torn WAL.
         seen = files.copy(path, folder / "seen" / path.name)
         tally.left[_state(seen, old, new)] += 1
         tally.kinds[moment[0]] += 1
         tally.landed[moment[2]] += 1
-        killed.append(path)
 
     assert refresh(folder / "killed", workers=1).report.failed == {}
     tally.mended = sum(_state(path, old, new) == "new" for path in killed)
