@@ -35,7 +35,9 @@ def cli() -> None:
 
 def main(args: list[str] | None = None) -> int:
     """Run a command. Exit codes: 0 done, 1 something failed, 2 wrong call, 130 interrupted."""
-    logging.basicConfig(format="amicus: %(message)s")
+    terminal = logging.StreamHandler()
+    terminal.addFilter(_is_not_about_ctrl_c)
+    logging.basicConfig(format="amicus: %(message)s", handlers=[terminal])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Its encoding may lack Hebrew or Greek.
     given = takewhile(lambda arg: arg != "--", sys.argv[1:] if args is None else args)
@@ -52,6 +54,12 @@ def main(args: list[str] | None = None) -> int:
         return fail("interrupted", 130) if interrupted else fail("cancelled", 1)
     except (AmicusError, OSError) as error:
         return fail(str(error), 1)
+
+
+def _is_not_about_ctrl_c(record: logging.LogRecord) -> bool:
+    """SQLAlchemy logs the traceback of an interrupt before it passes it on."""
+    error = record.exc_info[1] if record.exc_info else None
+    return error is None or isinstance(error, Exception)
 
 
 def _fail(message: str, code: int, *, as_json: bool) -> int:

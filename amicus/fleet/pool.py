@@ -44,10 +44,9 @@ def processes(workers: int, spool: Path) -> Iterator["Mapper"]:
     message, if its worker were killed while sending it.
     """
     # Forking a process that runs DuckDB's or Dagster's threads is not safe.
-    if "forkserver" in multiprocessing.get_all_start_methods():
+    if has_fork_server := "forkserver" in multiprocessing.get_all_start_methods():
         context = multiprocessing.get_context("forkserver")
         context.set_forkserver_preload(["amicus.fleet.batches", __name__])
-        _start_fork_server()
     else:
         context = multiprocessing.get_context("spawn")  # type: ignore[assignment]
     lifeline, our_end = context.Pipe(duplex=False)
@@ -59,59 +58,67 @@ def processes(workers: int, spool: Path) -> Iterator["Mapper"]:
     def result(future: Future[Path]) -> Any:
         return _unspooled(future.result())
 
-    with lifeline, our_end:
-        try:
+    try:
+        with lifeline, our_end:  # Closing it stops the workers. Each file is whole, even then.
+            if has_fork_server:
+                _start_fork_server()
             yield partial(_map, submit, result, max(_BATCHES_IN_FLIGHT, 2 * workers))
-        except BaseException as error:
-            our_end.close()  # Stops the workers now. Each file is in a transaction, or whole.
-            if isinstance(error, BrokenExecutor):
-                raise AmicusError(_WORKER_DIED) from error
-            raise
-        finally:
-            executor.shutdown(cancel_futures=True)
+    except BrokenExecutor as error:
+        raise AmicusError(_WORKER_DIED) from error
+    finally:
+        executor.shutdown(cancel_futures=True)
 
 
 @contextmanager
 def dask(address: str) -> Iterator["Mapper"]:
+    """Dask itself would wait for ever for a worker, or for a scheduler that has stopped."""
     try:
         import distributed
-        from distributed.comm.core import CommClosedError
     except ImportError:
         raise AmicusError("a scheduler needs the dask extra: amicus-pipeline[dask]") from None
     try:
         client = distributed.Client(address, timeout=_DASK_WAIT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise AmicusError(f"no Dask scheduler at {address}: {error}") from error
+    lost = f"lost the Dask scheduler at {address}; every file is whole, so run again"
+
+    def connected() -> distributed.Client:
+        if client.status != "running":
+            raise AmicusError(lost)
+        return client
 
     def threads() -> int:
-        """Dask itself would wait for ever for a worker, or for a scheduler that has stopped."""
         deadline = time.monotonic() + _DASK_WAIT_SECONDS
-        while not (found := client.nthreads(callback_timeout=_DASK_WAIT_SECONDS)):
-            if time.monotonic() > deadline:
-                raise AmicusError(f"the Dask scheduler at {address} has no workers")
-            time.sleep(0.2)
+        try:
+            while not (found := connected().nthreads(callback_timeout=_DASK_WAIT_SECONDS)):
+                if time.monotonic() > deadline:
+                    raise AmicusError(f"the Dask scheduler at {address} has no workers")
+                time.sleep(0.2)
+        except OSError as error:
+            raise AmicusError(lost) from error
         return int(sum(found.values()))
+
+    def submit(task: Callable[[], object]) -> Any:
+        return connected().submit(_call, task, pure=False)
 
     def result(future: Any) -> Any:
         while True:
             try:
-                return future.result(timeout=_DASK_WAIT_SECONDS / 10)
+                # The limit covers fetching too, so a result that is ready gets the whole of it.
+                return future.result(_DASK_WAIT_SECONDS / (1 if future.done() else 10))
             except TimeoutError:
                 threads()
+            except distributed.KilledWorker as error:
+                raise AmicusError(_WORKER_DIED) from error
+            except (CancelledError, OSError) as error:
+                if future.status == "error":  # The task's own.
+                    raise
+                raise AmicusError(lost) from error
 
     try:
-        with client:
-            submit = partial(client.submit, _call, pure=False)
-            yield partial(_map, submit, result, max(_BATCHES_IN_FLIGHT, 2 * threads()))
-    except distributed.KilledWorker as error:
-        raise AmicusError(_WORKER_DIED) from error
-    except (
-        CancelledError,
-        ConnectionError,
-        TimeoutError,
-        CommClosedError,
-    ) as error:
-        raise AmicusError(f"lost the Dask scheduler at {address}; every file is whole") from error
+        yield partial(_map, submit, result, max(_BATCHES_IN_FLIGHT, 2 * threads()))
+    finally:
+        client.close()
 
 
 def _map(
@@ -155,7 +162,10 @@ def _unspooled(path: Path) -> Any:
 
 
 def _start_fork_server() -> None:
-    """With Ctrl-C held back, which it inherits: it would print a traceback while it imports."""
+    """With Ctrl-C held back, which it inherits: it would print a traceback while it imports.
+
+    Make the executor first. That starts Python's resource tracker, which lets Ctrl-C through again.
+    """
     from multiprocessing import forkserver
 
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})

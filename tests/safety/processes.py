@@ -1,5 +1,6 @@
 """The real command, in a process of its own."""
 
+import json
 import os
 import subprocess
 import sys
@@ -36,6 +37,16 @@ def finished(process):
     """Its exit code, stdout and stderr, once nothing holds those pipes open."""
     out, err = process.communicate(timeout=_PATIENCE_SECONDS)
     return process.returncode, out, err
+
+
+def assert_ctrl_c_ends_the_run(moments, source, *args):
+    """At each moment of `tests.safety.interrupting`, in one process, which imports Dagster once."""
+    command = (",".join(moments), "run", source, "--as-of", NOW.isoformat(), *args)
+    with started(*command, python=("-m", "tests.safety.interrupting")) as process:
+        code, out, err = finished(process)
+    clean = {"code": 130, "said": "amicus: interrupted", "locked": False, "workers": 0}
+    assert (code, err) == (0, ""), err
+    assert dict(map(json.loads, out.splitlines())) == dict.fromkeys(moments, clean), out
 
 
 def group_of(process):
