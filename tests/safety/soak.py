@@ -51,16 +51,18 @@ def kill(folder, seed):
 def race(folder, seed):
     apps = {races.SHIPPED: "As shipped", races.WAITING: "Waits"}
     habits = {"other": "other tables", "sources": "our sources"}
-    paces = {races.STEADY: "20 ms", races.RESTLESS: "0.5 ms"}
+    # Slowly enough for some runs to get a write in, and then almost without pause.
+    paces = (("other", races.STEADY), ("sources", 0.2), *product(habits, [races.RESTLESS]))
     counts = ("Writes", "Failed", "Lost", "Runs", "Deferred", "Stale")
     _header("App", "Writes to", "Pause", *counts, *_LOCK_COLUMNS)
     held = True
-    for timeout, habit, pause in product(apps, habits, paces):
+    for timeout, (habit, pause) in product(apps, paces):
         user = files.reader(folder / f"{timeout}-{habit}-{pause}.db")
         t = races.race(user, habit, _after(_RACE_SECONDS), timeout=timeout, pause=pause, seed=seed)
         found = (t.writes + t.refused, t.refused, t.lost, t.runs, t.deferred, t.stale)
-        _row(apps[timeout], habits[habit], paces[pause], *found, *_spread(t.holds))
+        _row(apps[timeout], habits[habit], f"{pause * 1000:g} ms", *found, *_spread(t.holds))
         held &= not (t.lost or t.stale or t.failures or (timeout and t.refused))
+        held &= bool(t.written) or pause == races.RESTLESS
     return held
 
 
@@ -158,7 +160,7 @@ def _holds_on_copies(original, write, *, app_is_open):
 
 def _spread(seconds):
     if not (ms := sorted(1000 * each for each in seconds)):
-        return 0, ""
+        return 0, "Never"
     return len(ms), f"{statistics.median(ms):.1f}, {ms[int(0.99 * len(ms))]:.1f}, {ms[-1]:.1f}"
 
 
