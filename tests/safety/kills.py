@@ -53,13 +53,14 @@ class Tally:
     mended: int = 0  # Files that the next run left as a run without a kill does.
 
 
-def kill_workers(folder, scene, count, *, seed=0, atomic=True):
+def kill_workers(folder, scene, count, *, seed=0, atomic=True, kind=None):
     """Kill `count` workers, each on its own copy of a file, then run on all that they left."""
     original = scene(folder / "original" / "user.db").path
     job = folder / "job"
     job.write_bytes(pickle.dumps((update_for(original), atomic)))
     spared = files.copy(original, folder / "spared.db")
     moments = [line.split() for line in _victim(job, spared, "none", "0").stdout.splitlines()]
+    moments = [moment for moment in moments if kind in (None, moment[0])]
     old, new = files.contents(original), files.contents(spared)
     assert old != new and not files.lost(old, new)
 

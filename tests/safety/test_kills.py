@@ -15,4 +15,7 @@ def test_a_killed_worker_leaves_all_old_or_all_new_and_the_next_run_finishes(tmp
 
 
 def test_the_kills_catch_a_write_back_made_of_two_transactions(tmp_path):
-    assert kills.kill_workers(tmp_path, kills.later_run, 11, atomic=False).left["mixed"]
+    # Two from each of the four stages, and so one before each COMMIT, whatever the seed.
+    tally = kills.kill_workers(tmp_path, kills.later_run, 8, atomic=False, kind="statement")
+
+    assert tally.left["mixed"]
