@@ -82,8 +82,8 @@ def _with_profile(stored: Stored, file: KnownFile, draft: Draft, request: Reques
 
 
 def _drafts(tables: Frames) -> dict[str, Draft]:
-    rows = tables["profiles"].select("user_key", *Draft._fields).iter_rows()
-    return {row[0]: Draft(*row[1:]) for row in rows}
+    keys, *columns = (tables["profiles"][name].to_list() for name in ("user_key", *Draft._fields))
+    return dict(zip(keys, map(Draft, *columns), strict=True))
 
 
 def _rows(tables: Frames, target: Target) -> dict[str, Rows]:

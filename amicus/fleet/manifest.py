@@ -83,8 +83,8 @@ class Manifest:
         table = warehouse.get(MANIFEST)
         if not table or table.scan().collect_schema().names() != ["user_key", *_COLUMNS]:
             return cls()
-        entries = {key: Entry(*values) for key, *values in table.read().iter_rows()}
-        return cls(Extraction(**table.built_from), entries)
+        keys, *columns = (column.to_list() for column in table.read())
+        return cls(Extraction(**table.built_from), dict(zip(keys, map(Entry, *columns), strict=True)))
 
     def save(self, warehouse: Warehouse) -> None:
         entries = self.entries.values()
