@@ -77,7 +77,8 @@ def _multi_asset(mount: Mount, op: str, specs: Sequence[dg.AssetSpec]) -> dg.Ass
         selected = context.selected_asset_keys
         names = [spec.key.path[-1] for spec in specs if spec.key in selected]
         with mount.open(context) as fleet:
-            if op == "extract" and names:
+            # `amicus run` extracts while it imports Dagster, and a retry need not do it again.
+            if op == "extract" and names and fleet.manifest.latest.run != context.run.run_id:
                 extract(fleet)
             build(fleet, *names)
             verdicts = checks.results(mount, context, fleet)

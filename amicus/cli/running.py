@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
@@ -34,10 +35,14 @@ def run(
             write_back(fleet, TARGETS)
             build(fleet, "rejected_rows")
             return summary.of(fleet)
+        from amicus.fleet.extraction import extract
+
+        extract(fleet, meanwhile=partial(import_module, "amicus.pipelines.in_process"))
+        fleet.forget()
         from amicus.pipelines.in_process import materialize_all
 
         materialize_all(fleet, with_history=with_history)
-        return summary.of(fleet.reopened())
+        return summary.of(fleet)
 
 
 @contextmanager

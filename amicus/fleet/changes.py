@@ -44,7 +44,9 @@ def content(source: Path, require_opt_in: bool) -> Content:
             marks[key] = _look_inside(path, entry, require_opt_in)
     latest = manifest.latest
     return Content(
-        latest.completed_run, latest.completed_content if latest.number else _combined({}), _combined(marks)
+        latest.completed_run,
+        latest.completed_content if latest.number else _combined({}),
+        _combined(marks),
     )
 
 

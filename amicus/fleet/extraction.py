@@ -1,7 +1,7 @@
 """Bringing `user_files` and the raw tables up to date. Only files that changed are read."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import chain
@@ -25,8 +25,11 @@ _BYTES_PER_PART = 64 * 2**20
 _EMPTIED = "was a user.db, and now has none of the app's tables; remove it if that is meant"
 
 
-def extract(fleet: Fleet) -> None:
-    """With `options.user`, that file alone, unless the others are not in the warehouse yet."""
+def extract(fleet: Fleet, meanwhile: Callable[[], object] = lambda: None) -> None:
+    """With `options.user`, that file alone, unless the others are not in the warehouse yet.
+
+    `meanwhile` is called once workers are reading, if any file is read.
+    """
     manifest, latest, user = fleet.manifest, fleet.manifest.latest, fleet.options.user
     found, require_opt_in = scan(fleet.path), fleet.request.require_opt_in
     if user is not None and user not in found.files:
@@ -45,7 +48,7 @@ def extract(fleet: Fleet) -> None:
         if key == user or not (alone or manifest.vouches_for(key, path, require_opt_in))
     }
     manifest.begin(fleet.run, require_opt_in)
-    fresh = _read(fleet, due)
+    fresh = _read(fleet, due, meanwhile)
     if not alone:
         for key, cause in found.unreadable_folders.items():
             manifest.entries[key] = Entry("unreadable", read_error=cause)
@@ -103,12 +106,16 @@ def _date(fleet: Fleet, alone: bool) -> None:
         latest.as_of = as_of
 
 
-def _read(fleet: Fleet, due: dict[str, str]) -> dict[str, list[pl.LazyFrame]]:
+def _read(
+    fleet: Fleet, due: dict[str, str], meanwhile: Callable[[], object]
+) -> dict[str, list[pl.LazyFrame]]:
     """Notes each file in the manifest. Returns the rows of the users whose history changed."""
     entries = fleet.manifest.entries
 
     def changed(files: Iterable[Extracted | Failed]) -> Iterator[Extracted]:
         for done, file in enumerate(files, start=1):
+            if done == 1:
+                meanwhile()
             fleet.listener.progress("Reading", done, len(due))
             entry = entries[file.user_key] = _entry(fleet, file, entries.get(file.user_key))
             if isinstance(file, Extracted) and entry.changed_in == fleet.manifest.latest.number:

@@ -84,7 +84,9 @@ class Manifest:
         if not table or table.scan().collect_schema().names() != ["user_key", *_COLUMNS]:
             return cls()
         keys, *columns = (column.to_list() for column in table.read())
-        return cls(Extraction(**table.built_from), dict(zip(keys, map(Entry, *columns), strict=True)))
+        return cls(
+            Extraction(**table.built_from), dict(zip(keys, map(Entry, *columns), strict=True))
+        )
 
     def save(self, warehouse: Warehouse) -> None:
         entries = self.entries.values()

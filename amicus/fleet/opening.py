@@ -61,9 +61,10 @@ class Fleet:
         """As the source was named."""
         return str(self.path / user_key if self.path.is_dir() else self.path)
 
-    def reopened(self) -> "Fleet":
-        """With what other steps have stored since."""
-        return Fleet(self.path, self.options, self.run, self.listener, self.dry_run)
+    def forget(self) -> None:
+        """Let go of what was loaded, since other steps are about to replace it."""
+        self.warehouse = Warehouse(self.workspace, self.listener.warn, in_memory=self.dry_run)
+        vars(self).pop("manifest", None)
 
     def date(self, epoch: int) -> None:
         """Go on at the `as_of` that an earlier step of this run fixed."""
