@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 from amicus.errors import FileError, NotAUserDatabaseError
 from amicus.sqlite.connection import Connection, Revision
 from amicus.sqlite.fingerprint import fingerprint, has_wal_content
+from amicus.sqlite.on_disk import state_at_rest
 from amicus.userfile.extract import Extracted, extract
 from amicus.userfile.publish import StaleError, Update, publish
 
@@ -71,6 +72,13 @@ def publish_batch(updates: Sequence[tuple[str, Update]]) -> list[Published | Sta
 
 def _extract_file(user_key: str, path: str, require_opt_in: bool) -> Extracted | Failed:
     before = fingerprint(path, wait=True)
+    # Without locks there is no WAL to make and remove, and nothing that the app could run into.
+    if before and state_at_rest(path):
+        with suppress(FileError), Connection(path, mode="unlocked") as connection:
+            snapshot = extract(connection, require_opt_in=require_opt_in)
+            if fingerprint(path) == before:
+                return Extracted(user_key, snapshot, before)
+        before = fingerprint(path)  # It changed, or it fails again below and is named.
     try:
         with Connection.to_read(path) as connection:
             return Extracted(user_key, extract(connection, require_opt_in=require_opt_in), before)

@@ -49,7 +49,9 @@ class Connection:
         mode: str = "rw",
         timeout: float = limits.LOCK_WAIT_SECONDS,
     ) -> None:
-        """`mode` is SQLite's: `ro`, `rw`, or `rwc` to create the file."""
+        """`mode` is SQLite's: `ro`, `rw`, or `rwc` to create the file. Or it is `unlocked`, to read
+        a file that nobody has open; the caller must then see that it did not change meanwhile.
+        """
         versions.require_supported()
         self.path = os.fspath(path)
         self.absolute_path = str(Path(path).absolute())  # The working folder may change later.
@@ -61,6 +63,8 @@ class Connection:
         self._reopened = 0
         self._whole_schema: int | None = None  # The last one that was seen to lack no table.
         self._unwritable = on_disk.check(self.path, may_create=mode == "rwc")
+        if mode == "unlocked":
+            self._unwritable = "the file is open only for reading"
         self._mode = "ro" if self._unwritable else mode
         self._found_wal = self._mode != "ro" and has_wal_content(on_disk.real_path(self.path))
         with self._translated():
