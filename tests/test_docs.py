@@ -121,6 +121,14 @@ def test_the_readme_shows_the_demos_real_profile(tmp_path):
     assert quoted == User(first).profile().prose
 
 
+def test_the_readme_shows_a_real_plan(tmp_path, cli):
+    (tmp_path / "new.toml").write_text("tradition_share = 0.5")
+    assert cli("demo", tmp_path / "demo", "--as-of", NOW).code == 0
+    asked = ("--rules", tmp_path / "new.toml", "--examples", 1, "--as-of", NOW)
+    (shown,) = examples("README.md", "console")
+    assert cli("plan", tmp_path / "demo", *asked).out.split() == shown.partition("\n")[2].split()
+
+
 @pytest.mark.parametrize(
     ("page", "names"),
     [

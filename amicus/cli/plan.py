@@ -63,7 +63,7 @@ def command(path: Path, examples: int, as_json: bool, **asked: Any) -> int:
 def _show(plan: dict[str, Any]) -> None:
     removed = f", and {plan['removed']} of people who opted out go" if plan["removed"] else ""
     say(
-        f"{plan['changed']} of {counted(plan['users'], 'profile')} would change{removed}.",
+        f"{plan['changed']} of {counted(plan['after'].count, 'profile')} would change{removed}.",
         bold=True,
     )
     say(summary.counts(plan, "would be written"))
