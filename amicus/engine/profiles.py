@@ -20,14 +20,14 @@ _DRAFTS_PER_FILE = 10  # So many cost about as much as reading one file.
 _DRAFT = pl.Schema(
     {
         "profile_prose": pl.String(),
-        "token_count": pl.Int64(),
-        "is_thin": pl.Boolean(),
-        "is_shortened": pl.Boolean(),
-        "sections": pl.List(pl.String),
         "raw_signals_hash": pl.String(),
         "raw_signals_json": pl.String(),
         "extra_signals_json": pl.String(),
         "changes_at": pl.Int64(),
+        "token_count": pl.Int64(),
+        "is_thin": pl.Boolean(),
+        "is_shortened": pl.Boolean(),
+        "sections": pl.List(pl.String),
     }
 )
 

@@ -28,6 +28,7 @@ class KnownFile(NamedTuple):
     fingerprint: str | None
     opted_out: bool
     just_read: bool = True
+    is_checked: bool = False
 
     @classmethod
     def of(cls, file: Extracted) -> Self:
@@ -68,7 +69,7 @@ def updates(
                 after = _with_profile(after, file, drafts[key], request)
         force = request.force and drafts is not None and not file.opted_out
         source = file.fingerprint, file.digests, file.opted_out, request.require_opt_in, with_copies
-        yield Update(key, before, after, force, *source)
+        yield Update(key, before, after, force, *source, file.is_checked)
 
 
 def _with_profile(stored: Stored, file: KnownFile, draft: Draft, request: Request) -> Stored:

@@ -38,7 +38,7 @@ class Stale(NamedTuple):
 
 def in_batches(items: Iterable[_Item], count: int) -> Iterator[list[_Item]]:
     """Small batches for a small `count`, so that every worker gets some."""
-    size, rest = min(_LARGEST_BATCH, count // 16 + 1), iter(items)
+    size, rest = min(_LARGEST_BATCH, count // 64 + 1), iter(items)
     while batch := list(islice(rest, size)):
         yield batch
 

@@ -1,7 +1,8 @@
 """Bringing `user_files` and the raw tables up to date. Only files that changed are read."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import chain
@@ -9,14 +10,13 @@ from itertools import chain
 import polars as pl
 
 from amicus.engine import raw
-from amicus.engine.context import Frames
 from amicus.errors import InvalidInputError
 from amicus.fleet import tables
 from amicus.fleet.batches import Failed, extract_batch, in_batches
 from amicus.fleet.manifest import Entry
 from amicus.fleet.opening import Fleet
 from amicus.fleet.scan import Scan, scan
-from amicus.fleet.warehouse import packed
+from amicus.fleet.warehouse import Table, packed
 from amicus.userfile.extract import Extracted
 from amicus.userfile.stored import Choices
 
@@ -59,8 +59,7 @@ def extract(fleet: Fleet, meanwhile: Callable[[], object] = lambda: None) -> Non
     any_changed = any(entry.changed_in == latest.number for entry in users.values())
     if any_changed or users.keys() != before.keys() or not is_whole:
         latest.changed_in, latest.completed_content = latest.number, ""
-        for name, table in bases.items():
-            tables.replace_rows(fleet, {name: table}, partial(_taken, name, fresh.pop(name)))
+        _replace_rows(fleet, bases, fresh)
     # Until the manifest is saved, the new tables are not current, and no step takes them.
     manifest.save(fleet.warehouse)
     fleet.built += raw.RAW_TABLES
@@ -92,8 +91,17 @@ def _no_such_user(fleet: Fleet, found: Scan) -> InvalidInputError:
     )
 
 
-def _taken(name: str, parts: list[pl.LazyFrame], keys: Sequence[str]) -> Frames:
-    return {name: tables.rows_of(pl.concat(parts), keys)}
+def _replace_rows(
+    fleet: Fleet, bases: dict[str, Table | None], fresh: dict[str, list[pl.LazyFrame]]
+) -> None:
+    def replace_in(name: str) -> None:
+        rows = pl.concat(fresh[name])
+        tables.replace_rows(
+            fleet, {name: bases[name]}, lambda keys: {name: tables.rows_of(rows, keys)}
+        )
+
+    with ThreadPoolExecutor(2) as threads:  # One computes while the other waits for the disk.
+        list(threads.map(replace_in, bases))
 
 
 def _date(fleet: Fleet, alone: bool) -> None:

@@ -30,6 +30,7 @@ class Entry:
     digests: str = ""  # Of its source tables.
     stored_json: str = ""
     choices_json: str = ""
+    is_checked: bool = False  # For damage, by our last write.
     read_error: str | None = None
     was_user: bool = False
     # For the tables.

@@ -72,7 +72,9 @@ def foreseen(fleet: Fleet, targets: Collection[Target], keys: Sequence[str]) -> 
 def _known(key: str, entry: Entry) -> KnownFile:
     stored, opted_out = Stored.from_json(entry.stored_json), entry.state == "opted_out"
     digests = dict(zip(_SOURCE_NAMES, entry.digests.split(), strict=False))
-    return KnownFile(key, stored, digests, entry.fingerprint, opted_out, entry.read)
+    return KnownFile(
+        key, stored, digests, entry.fingerprint, opted_out, entry.read, entry.is_checked
+    )
 
 
 def _publish(fleet: Fleet, mapper: Mapper, paths: dict[str, str], due: list[Update]) -> list[str]:
@@ -94,6 +96,7 @@ def _publish(fleet: Fleet, mapper: Mapper, paths: dict[str, str], due: list[Upda
         elif isinstance(outcome, Published):
             entry.written = " ".join(update.targets)
             entry.hold(outcome.fingerprint, update.after)
+            entry.is_checked = True
     return stale
 
 

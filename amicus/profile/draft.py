@@ -14,18 +14,14 @@ from amicus.userfile.stored import Choices
 
 class Draft(NamedTuple):
     profile_prose: str
-    token_count: int
-    is_thin: bool
-    is_shortened: bool
-    sections: list[str]
     raw_signals_hash: str
     raw_signals_json: str
     extra_signals_json: str
     changes_at: int | None  # The next epoch second at which the clock alone may change it.
 
 
-def draft_batch(request: Request, rows: Sequence[str]) -> list[Draft]:
-    """Each row is JSON, which is quick to send to a worker: see `amicus.engine.profiles`."""
+def draft_batch(request: Request, rows: Sequence[str]) -> list[tuple[object, ...]]:
+    """Rows of `profiles`. Each comes from one of JSON, which is quick to send to a worker."""
     return [_draft(json.loads(row), request) for row in rows]
 
 
@@ -36,7 +32,7 @@ def facts_of(row: dict[str, Any], request: Request) -> tuple[Facts, Choices]:
     return facts, Choices(row["app_compat"], tuple(row["hidden"]), tuple(row["shown"]))
 
 
-def _draft(row: dict[str, Any], request: Request) -> Draft:
+def _draft(row: dict[str, Any], request: Request) -> tuple[object, ...]:
     facts, choices = facts_of(row, request)
     text = prose.compose(facts, choices)
     extra = {
@@ -53,14 +49,6 @@ def _draft(row: dict[str, Any], request: Request) -> Draft:
         hashed = app_hash(seen_by_the_app)
     else:
         hashed = signals.hash_of(stored := signals.canonical(facts.signals))
-    return Draft(
-        text.text,
-        text.token_count,
-        text.is_thin,
-        text.is_shortened,
-        list(text.sentences),
-        hashed,
-        stored,
-        json.dumps(extra),
-        min((edge for edge in edges if edge is not None), default=None),
-    )
+    changes_at = min((edge for edge in edges if edge is not None), default=None)
+    draft = Draft(text.text, hashed, stored, json.dumps(extra), changes_at)
+    return *draft, text.token_count, text.is_thin, text.is_shortened, list(text.sentences)

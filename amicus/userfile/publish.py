@@ -31,6 +31,7 @@ class Update(NamedTuple):
     opted_out: bool
     require_opt_in: bool
     with_copies: bool
+    is_checked: bool  # For damage, when it had that fingerprint.
 
     @property
     def targets(self) -> list[str]:
@@ -49,7 +50,8 @@ class Update(NamedTuple):
 def publish(connection: Connection, update: Update) -> Revision:
     """Returns the revision that it was written over. Repeating an update is harmless."""
     connection.require_writable()
-    connection.require_sound()
+    if not (update.is_checked and _is_untouched(connection, update)):
+        connection.require_sound()  # It reads the whole file.
     for _ in range(_LOOKS):
         with connection.read():
             seen, current = connection.revision(), _current(connection, update)
@@ -66,8 +68,12 @@ def publish(connection: Connection, update: Update) -> Revision:
     raise StaleError
 
 
+def _is_untouched(connection: Connection, update: Update) -> bool:
+    return update.fingerprint is not None and update.fingerprint == fingerprint(connection.path)
+
+
 def _current(connection: Connection, update: Update) -> Stored:
-    if update.fingerprint and update.fingerprint == fingerprint(connection.path):
+    if _is_untouched(connection, update):
         return update.before
     found = extract(
         connection,

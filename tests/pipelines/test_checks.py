@@ -80,6 +80,13 @@ def test_each_warning_names_its_files_and_stays_until_they_are_mended(source, us
     assert user.cached()
 
 
+def test_damage_since_our_last_write_is_found_before_the_next(source, user):
+    refresh(source)
+    damaged_where_we_do_not_read(user)
+    for _ in range(2):
+        assert list(refresh(source, force=True).report.unwritable) == ["user.db"]
+
+
 def test_a_fleet_that_shrank_is_a_warning_that_names_at_most_50(source, user):
     for number in range(60):
         (source / f"{number}.db").write_bytes(user.path.read_bytes())
