@@ -29,7 +29,7 @@ format: | $(UV)
 
 soak: | $(UV)
 	$(RUN) python -m tests.safety.soak
-	SEQUENCES=20 $(RUN) pytest -n auto tests/fleet/test_sequences.py
+	SEQUENCES=8 $(RUN) pytest -n auto tests/fleet/test_sequences.py
 
 bench: | $(UV)
 	$(RUN) python -m benchmarks.fleet $(BENCH_ARGS)

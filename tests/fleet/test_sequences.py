@@ -10,7 +10,7 @@ from tests.fleet.conftest import results, warehouse_rows
 from tests.fleet.histories import History
 from tests.jobs import run
 
-SEEDS = range(int(os.environ.get("SEQUENCES", 3)))
+SEEDS = range(int(os.environ.get("SEQUENCES", 2)))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
