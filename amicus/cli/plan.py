@@ -61,11 +61,9 @@ def command(path: Path, examples: int, as_json: bool, **asked: Any) -> int:
 
 
 def _show(plan: dict[str, Any]) -> None:
-    removed = f", and {plan['removed']} of people who opted out go" if plan["removed"] else ""
-    say(
-        f"{plan['changed']} of {counted(plan['after'].count, 'profile')} would change{removed}.",
-        bold=True,
-    )
+    say(f"{plan['changed']} of {counted(plan['after'].count, 'profile')} would change.", bold=True)
+    if plan["removed"]:
+        say(f"{counted(plan['removed'], 'other')} would be removed: opted out.", bold=True)
     say(summary.counts(plan, "would be written"))
     say("Monthly rows: " + ", ".join(f"{n} {how}" for how, n in plan["monthly_rows"].items()) + ".")
     if moved := [(name, *astuple(c)) for name, c in plan["sections"].items() if any(astuple(c))]:

@@ -136,3 +136,5 @@ def _print(profile: amicus.Profile, as_json: bool) -> None:
         print_json(as_dict(profile))
     else:
         print_profile(profile)
+        if profile.opted_out:
+            say("The choice is stored, for when there is one.")

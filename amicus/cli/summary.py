@@ -23,6 +23,7 @@ def of_files(fleet: "Fleet") -> dict[str, Any]:
         "unchanged": outcome.unchanged(len(outcome.written)),
         "failed": [{"path": path(key), "error": cause} for key, cause in outcome.failed.items()],
         "opted_out": len(outcome.opted_out),
+        "cleared": list(map(path, outcome.cleared)),
         "deferred": len(outcome.deferred),
         "deferred_files": list(map(path, outcome.deferred)),
         "shrank_from": outcome.shrank_from,
@@ -65,6 +66,8 @@ def show(summary: dict[str, Any], *, as_json: bool) -> None:
     )
     changes = summary.get("would_write", [])
     _lines([f"would write {c['path']}: {' and '.join(c['tables'])}" for c in changes], err=False)
+    remove = "would remove" if summary["dry_run"] else "removed"
+    _lines([f"{remove} our rows from {path}: opted out" for path in summary["cleared"]], err=False)
     say(counts(summary, "would be written" if summary["dry_run"] else "written"))
     if summary["users"] and not summary["dry_run"]:
         say(f"Warehouse: {summary['warehouse']}")

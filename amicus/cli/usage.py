@@ -34,4 +34,4 @@ def print_months(months: list[amicus.MonthlyUsage]) -> None:
     if months:
         print_table(MONTH_HEADERS, map(astuple, months))
     else:
-        say("No monthly rows. `amicus run` rolls up any usage and chats.")
+        say("No monthly rows. `amicus run` rolls up usage and chats, unless Amicus is off.")

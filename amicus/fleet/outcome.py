@@ -21,6 +21,7 @@ class Outcome:
     unwritable: dict[str, str]
     deferred: list[str]
     opted_out: list[str]
+    cleared: list[str]  # Those of them from whose files our rows were just removed.
     other_databases: list[str]
     shrank_from: int | None  # How many users there were, if many have gone.
 
@@ -43,6 +44,7 @@ class Outcome:
             unwritable={k: e.write_error for k, e in entries.items() if e.write_error},
             deferred=keys(lambda e: e.deferred),
             opted_out=keys(lambda e: e.state == "opted_out" and not (e.write_error or e.deferred)),
+            cleared=keys(lambda e: e.state == "opted_out" and e.written),
             other_databases=others,
             shrank_from=before if len(entries) - len(others) < before * (1 - _MOST_LOST) else None,
         )

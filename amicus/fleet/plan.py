@@ -75,6 +75,7 @@ def plan(fleet: Fleet) -> Plan:
         new = old if entry.stored_json == held[key] else Stored.from_json(entry.stored_json)
         if entry.state == "opted_out":
             removed += bool(old.row and not new.row)
+            months["removed"] += 0 if new.copies else len(old.copies.get(MONTHS.name, ()))
             continue
         months.update(_month_changes(old, new))
         before += [old.row.profile_prose] if old.row else []

@@ -168,7 +168,7 @@ def annotations(facts: Facts) -> Finding:
 
 def approach(facts: Facts) -> Finding:
     if not (rows := facts.extra["approach"]):
-        return Finding("no study panel opened")
+        return Finding("no first open of a section's panel is recorded")
     kind, opens, total = _PANELS.get(rows[0]["panel_type"]), rows[0]["opens"], rows[0]["all_opens"]
     evidence = f"{kind or 'another kind'} leads with {opens} of {counted(total, 'panel')}"
     if not kind or total < _PANELS_OPENED or 2 * opens <= total:
@@ -246,7 +246,7 @@ SECTIONS = (
     ),
     Section(
         "approach",
-        f"{_PANELS_OPENED} or more study panels have been opened, and one kind is more than half",
+        f"{_PANELS_OPENED} or more first opens of a panel are recorded, over half of one kind",
         approach,
         ("Often opens ",),
         query="leading_panel",

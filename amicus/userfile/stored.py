@@ -77,7 +77,8 @@ class Stored(NamedTuple):
         """Of someone who has opted out: only which of our rows are left to remove."""
         row = CacheRow("", "", "", "") if self.row_is_ours() else None
         stamp = None if self.cache_stamp is None else ""
-        return Stored(row, stamp, self.choices, {name: [] for name in self.copies})
+        blanks: dict[str, Rows] = {name: [[] for _ in rows] for name, rows in self.copies.items()}
+        return Stored(row, stamp, self.choices, blanks)
 
 
 def read_stored(con: sqlite3.Connection, path: str, tables: set[str], with_copies: bool) -> Stored:

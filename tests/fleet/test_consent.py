@@ -22,7 +22,10 @@ def test_a_run_keeps_nothing_of_theirs_until_they_turn_it_on_again(person, cli, 
 
     outcome = cli("run", person.path, "--as-of", NOW, "--no-history")
 
-    assert outcome.out.startswith("1 user: 0 written, 0 unchanged, 0 failed, 1 opted out.")
+    assert outcome.out.splitlines()[:2] == [
+        f"removed our rows from {person.path}: opted out",
+        "1 user: 0 written, 0 unchanged, 0 failed, 1 opted out.",
+    ]
     assert (person.cached(), person.months()) == (None, [])
     assert "user.db" not in everything_under(next(home.glob("sources/*/warehouse")))
     assert not any(

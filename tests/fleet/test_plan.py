@@ -46,9 +46,10 @@ def test_it_works_before_any_run_and_makes_no_home(user, plan, home):
 
 
 def test_it_counts_the_profiles_that_opting_out_removes_and_shows_none(user, plan):
-    run(user.with_all_six_sections().path)
+    run(user.with_all_six_sections().used("2026-12-01", 2).path)
     found = plan(user.prefers("amicusEnabled", "0").path, "", "--json").json
     assert (found["removed"], found["opted_out"], found["examples"]) == (1, 1, [])
+    assert (found["monthly_rows"]["removed"], found["cleared"]) == (1, [str(user.path)])
 
 
 def test_stored_prose_splits_into_the_sections_that_made_it(fleet, tmp_path):

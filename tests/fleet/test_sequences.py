@@ -67,12 +67,7 @@ def test_the_run_writes_exactly_what_the_plan_foresaw(tmp_path, home, cli, seed)
         assert plan["after"]["total_tokens"] == users["token_count"].sum()
         assert plan["after"]["thin"] == users["is_thin"].sum()
         months = [
-            {
-                (str(k), row[0]): row
-                for k, (_, rows) in held.items()
-                for row in rows
-                if str(k) in users["user_key"]
-            }
+            {(key, row[0]): row for key, (_, rows) in held.items() for row in rows}
             for held in (before, after)
         ]
         assert plan["monthly_rows"] == {
