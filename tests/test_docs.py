@@ -72,17 +72,8 @@ def test_the_walk_adds_a_signal_and_leaves_the_apps_hash(user, tmp_path):
     refresh(user.with_all_six_sections().path, app_compat=True)
     before = user.cached()
 
-    command = [
-        sys.executable,
-        "-m",
-        "amicus",
-        "run",
-        user.path,
-        "--as-of",
-        str(NOW),
-        "--no-history",
-    ]
-    subprocess.run(command, cwd=package.parent, check=True, capture_output=True)
+    run = ["run", user.path, "--as-of", str(NOW), "--no-history"]
+    subprocess.run([sys.executable, "-m", "amicus", *run], cwd=package.parent, check=True)
 
     assert user.cached()[:3] == (f"{before[0]} Has read in 2 books.", *before[1:3])
     assert Run(user.path).table("books_read").rows() == [("user.db", 2)]
@@ -92,7 +83,7 @@ def test_the_mounting_example_runs(user, tmp_path):
     (example,) = examples("docs/mounting.md", "python")
     user.used("2026-12-01", 7)
     exec(example.replace("/srv/users", str(user.path)), module := {})
-    job = module["defs"].get_implicit_global_asset_job_def()
+    job = module["defs"].resolve_implicit_global_asset_job_def()
     wanted = (
         dg.AssetSelection.assets("queries_in_all").upstream().resolve(job.asset_layer.asset_graph)
     )

@@ -60,11 +60,11 @@ def wipe(path: Path, as_json: bool) -> None:
             with connection.write() as con:
                 wiping.require(con)
         done = wiping.finish(connection)
-    if as_json:
-        print_json({"wipe_pending": not done})
     if not done:
         raise LockedError(path, "another program has it open; close that, and try again")
-    if not as_json:
+    if as_json:
+        print_json({"wipe_pending": False})
+    else:
         say(f"No deleted text is left in {path}.")
 
 

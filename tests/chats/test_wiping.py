@@ -295,7 +295,7 @@ def test_a_command_says_that_its_wipe_is_pending_and_how_to_finish_it(file, cli,
         assert (outcome.code, outcome.json) == (0, {"deleted": count, "wipe_pending": True})
         assert f"amicus chats wipe {file}" in outcome.err
         refused = cli("chats", "wipe", file, "--json")
-        assert (refused.code, refused.json) == (1, {"wipe_pending": True})
+        assert refused.code == 1 and "another program has it open" in refused.json["error"]
         assert "another program has it open" in refused.err
     assert cli("chats", "wipe", file, "--json").json == {"wipe_pending": False}
     assert 0 not in left_on_disk(file, 12)
