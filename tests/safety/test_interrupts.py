@@ -21,15 +21,15 @@ from tests.safety.processes import (
 
 WORKER_DIED = "a worker process died; every file is whole, so run again"
 INTERRUPTED = (130, '{"error": "interrupted"}\n', "\namicus: interrupted\n")
-PHASES = (
-    "sqlalchemy.engine.default.DefaultDialect.do_close",
-    "amicus.pipelines.in_process.build_definitions",
-    "amicus.pipelines.history.trim",
+PHASES = (  # In a run's order, since the next run does not repeat what one has finished.
     "multiprocessing.forkserver.ensure_running",
     "concurrent.futures.ProcessPoolExecutor.submit",
     "amicus.fleet.extraction._entry",
     "concurrent.futures.ProcessPoolExecutor.shutdown",
     "amicus.fleet.warehouse.replace_file",
+    "sqlalchemy.engine.default.DefaultDialect.do_close",
+    "amicus.pipelines.in_process.build_definitions",
+    "amicus.pipelines.history.trim",
     "amicus.engine.duck.run",
     "amicus.assets.checks.results",
     "amicus.fleet.write_back._publish",
