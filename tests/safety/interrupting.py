@@ -13,6 +13,7 @@ import signal
 import sys
 from contextlib import redirect_stderr
 from io import StringIO
+from multiprocessing.connection import wait
 from pathlib import Path
 from threading import Timer
 
@@ -42,7 +43,8 @@ def interrupted(moment, command):
         "code": code,
         "said": err.getvalue().strip(),
         "locked": Workspace.of(Path(command[1])).is_claimed(),
-        "workers": len(multiprocessing.active_children()),
+        # A Ctrl-C may cut short the wait for workers that have been told to end.
+        "workers": sum(not wait([p.sentinel], 10) for p in multiprocessing.active_children()),
     }
 
 
