@@ -4,10 +4,10 @@ from pathlib import Path
 
 import dagster as dg
 
-_START = "Imports, and starting and ending Dagster's run"
+# The command reads the files while it imports Dagster, so that is in no step.
+_START = "Imports, reading the files, and starting Dagster"
 _OF_STEPS = {
-    "Extraction": ["extract"],
-    "Staging": ["staging"],
+    "Recording the extraction, and staging": ["extract", "staging"],
     "Signals and prose": ["signals"],
     "Rollups and totals": ["rollups", "totals"],
     "Write-back": ["write_back"],
