@@ -85,8 +85,10 @@ class ProfileStore:
 
     def generate(self, force: bool = False, as_of: datetime | str | None = None) -> Profile:
         """The cached profile if it is still right, else a new one, which is cached if it can be."""
-        request = self._request(as_of)._replace(force=force)
-        if not force and (hit := self._hit(request)):
+        request = self._request(as_of)
+        if force:
+            request = request._replace(force=True)
+        elif hit := self._hit(request):
             return hit
         try:
             self._connection.require_writable()
