@@ -7,6 +7,7 @@ import json
 import multiprocessing
 import os
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -54,6 +55,8 @@ def serve(folder):
 
 
 def main(folder):
+    # Python 3.12 and later warn any host that forks with threads running, as this one means to.
+    warnings.filterwarnings("ignore", r"This process .* is multi-threaded", DeprecationWarning)
     report("parent", miss(folder / "user.db"))
     miss(folder / "heavy.db")  # Large enough for both engines to start their threads.
     in_a_child("idle", lambda: None)
