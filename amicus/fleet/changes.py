@@ -38,8 +38,10 @@ def content(source: Path, require_opt_in: bool) -> Content:
             marks[key] = "waiting"
         elif entry and manifest.vouches_for(key, path, require_opt_in):
             marks[key] = _mark(entry)
-        elif time.monotonic() > deadline or (entry and entry.write_error and fingerprint(path)):
-            marks[key] = f"touched {fingerprint(path)}"  # One that failed may have been mended.
+        elif time.monotonic() > deadline:
+            marks[key] = f"touched {fingerprint(path)}"
+        elif entry and entry.write_error and (settled := fingerprint(path, wait=True)):
+            marks[key] = f"touched {settled}"  # It may have been mended, with its rows the same.
         else:
             marks[key] = _look_inside(path, entry, require_opt_in)
     latest = manifest.latest

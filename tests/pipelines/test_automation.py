@@ -10,6 +10,7 @@ import amicus
 from amicus.engine.steps import STEPS
 from amicus.fleet.building import build
 from amicus.fleet.extraction import extract
+from amicus.fleet.scan import scan
 from amicus.fleet.write_back import write_back
 from amicus.pipelines.environment import Deployment, from_environment
 from amicus.pipelines.mount import build_defs
@@ -150,6 +151,18 @@ def test_a_file_that_could_not_be_written_starts_a_run_once_it_is_mended(tick, u
         assert tick() == 0
         mend()
         assert tick() == 1
+
+
+def test_a_file_mended_just_before_the_tick_is_seen_by_it(tick, user, source, monkeypatch):
+    user.path.chmod(0o444)
+    assert refresh(source).report.unwritable
+
+    def mend_and_scan(path):
+        user.path.chmod(0o644)
+        return scan(path)
+
+    monkeypatch.setattr("amicus.fleet.changes.scan", mend_and_scan)
+    assert tick() == 1
 
 
 def test_a_deferred_file_gets_another_run_each_time(tick, user, source, monkeypatch):
