@@ -1,4 +1,4 @@
-"""Lists the public surface, a line for each name, flag and argument: `python -m tests.surface`."""
+"""Lists each public name, flag, argument and route on a line: `python -m tests.surface`."""
 
 import dataclasses
 import inspect
@@ -8,8 +8,11 @@ from pathlib import Path
 import click
 
 import amicus
+from amicus import catalog
 from amicus.cli import cli
 from amicus.pipelines.definitions import defs
+from amicus.web.app import create_app
+from amicus.web.site import Site
 
 
 def library():
@@ -52,6 +55,15 @@ def commands(command=cli, path="amicus"):
             yield from commands(command.get_command(None, name), f"{path} {name}")
 
 
+def routes():
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "u.db")
+        with amicus.open(path, create=True) as db:
+            app = create_app(Site(db, path, catalog.bundled()))
+    for rule in app.url_map.iter_rules():
+        yield from (f"route {method} {rule}" for method in rule.methods - {"HEAD", "OPTIONS"})
+
+
 def dagster():
     repository = defs.get_repository_def()
     yield from (f"asset {spec.key.to_user_string()}" for spec in defs.resolve_all_asset_specs())
@@ -63,7 +75,7 @@ def dagster():
 
 
 def surface():
-    return sorted({*library(), *commands(), *dagster()})
+    return sorted({*library(), *commands(), *routes(), *dagster()})
 
 
 if __name__ == "__main__":

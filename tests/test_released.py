@@ -18,7 +18,7 @@ from tests.surface import surface
 FIXTURES = Path(__file__).parent / "fixtures"
 
 
-def test_every_released_name_flag_and_argument_is_still_there():
+def test_every_released_name_flag_argument_and_route_is_still_there():
     released, now = (
         set((FIXTURES / "format-3-surface.txt").read_text().splitlines()),
         set(surface()),
