@@ -5,7 +5,7 @@ RUN := $(UV) run --frozen
 
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: demo dev test check format soak bench
+.PHONY: demo dev test test-all check format soak bench
 
 demo: | $(UV)
 	$(RUN) --no-dev amicus demo
@@ -14,6 +14,9 @@ dev: | $(UV)
 	$(RUN) --no-dev amicus dev
 
 test: | $(UV)
+	$(RUN) pytest -n auto -m "not live"
+
+test-all: | $(UV)
 	$(RUN) pytest -n auto
 
 check: | $(UV)
