@@ -7,7 +7,6 @@ from amicus.chats.autosave import Autosaver
 from amicus.chats.importing import ImportReport
 from amicus.chats.models import ChatMessage, ChatSession, Citation, Message, Thread
 from amicus.chats.search import SearchHit
-from amicus.database import Database, open
 from amicus.errors import (
     AmicusError,
     ConflictError,
@@ -20,8 +19,9 @@ from amicus.errors import (
 )
 from amicus.profile.prose import SectionExplanation
 from amicus.profile.signals import Signals
-from amicus.profile_store import Profile
-from amicus.usage import MonthlyUsage
+from amicus.store.database import Database, open
+from amicus.store.profile import Profile
+from amicus.store.usage import MonthlyUsage
 
 __all__ = [
     "AmicusError",

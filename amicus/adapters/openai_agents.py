@@ -6,8 +6,8 @@ from typing import Any, cast
 
 from amicus.chats import validation
 from amicus.chats.models import ChatMessage
-from amicus.database import Database
 from amicus.errors import NotFoundError
+from amicus.store.database import Database
 
 try:
     from agents import TResponseInputItem

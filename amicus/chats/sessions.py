@@ -2,12 +2,13 @@
 
 import builtins
 
-from amicus.chats import exporting, importing, reading, saving, transcript, validation, wiping
+from amicus.chats import exporting, importing, reading, saving, transcript, validation
 from amicus.chats.autosave import Autosaver, OnError
 from amicus.chats.importing import ImportReport
 from amicus.chats.models import ChatMessage, ChatSession, Thread
 from amicus.chats.reading import Reader, snapshot
 from amicus.chats.store import ChatStore
+from amicus.sqlite import wiping
 
 
 class SessionStore:

@@ -8,12 +8,13 @@ from datetime import datetime
 from itertools import islice
 
 from amicus import times
-from amicus.chats import clearing, reading, rows, search, titles, validation, wiping, writing
+from amicus.chats import clearing, reading, rows, search, titles, validation, writing
 from amicus.chats.autosave import Autosavers
 from amicus.chats.models import APP_ROLES, Citation, Message, Thread, new_id
 from amicus.chats.reading import no_thread, snapshot
 from amicus.chats.search import SearchHit
 from amicus.errors import ConflictError, InvalidInputError
+from amicus.sqlite import wiping
 from amicus.sqlite.connection import Connection
 from amicus.userfile.stored import delete_profile
 

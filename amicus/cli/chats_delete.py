@@ -6,12 +6,12 @@ from pathlib import Path
 import click
 
 import amicus
-from amicus.chats import wiping
 from amicus.chats.reading import no_thread
 from amicus.cli import options
 from amicus.cli.output import print_json, say
 from amicus.errors import LockedError
 from amicus.profile.words import counted
+from amicus.sqlite import wiping
 from amicus.sqlite.connection import Connection
 from amicus.text import one_line
 

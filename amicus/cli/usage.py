@@ -8,7 +8,7 @@ import amicus
 from amicus import times
 from amicus.cli import options
 from amicus.cli.output import print_json, print_table, say
-from amicus.usage import MONTH_HEADERS
+from amicus.store.usage import MONTH_HEADERS
 
 
 @click.command("usage")

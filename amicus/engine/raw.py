@@ -26,7 +26,8 @@ _USER_FILES = pl.Schema(
 def version() -> str:
     """If this changes, every file is read again."""
     read_by = (
-        f"userfile/{name}.py" for name in ("consent", "extract", "sources", "stored", "targets")
+        f"userfile/{name}.py"
+        for name in ("consent", "extract", "rows", "sources", "stored", "targets")
     )
     return code_version.of(*read_by, "engine/raw.py")
 

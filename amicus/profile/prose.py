@@ -1,11 +1,11 @@
 """The prose: a pure function of signals, catalog, rules, choices and time, within its budget."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from amicus.profile import tokens
-from amicus.profile.sections import SECTIONS, Facts
+from amicus.profile.sections import SECTIONS, Facts, Section
 from amicus.profile.signals import is_thin
 from amicus.userfile.stored import Choices
 
@@ -40,18 +40,22 @@ class Prose(NamedTuple):
     is_shortened: bool
 
 
-def compose(facts: Facts, choices: Choices = _NO_CHOICES) -> Prose:
-    thin = _is_thin(facts, choices)
-    for cuts, sentences in enumerate(_ever_shorter(facts, choices, thin)):
+def compose(
+    facts: Facts, choices: Choices = _NO_CHOICES, sections: Sequence[Section] = SECTIONS
+) -> Prose:
+    thin = _is_thin(facts, choices, sections)
+    for cuts, sentences in enumerate(_ever_shorter(facts, choices, sections, thin)):
         text = " ".join([NEWCOMER, *sentences.values()] if thin else sentences.values())
         if (count := tokens.count(text)) <= facts.rules.max_tokens:
             return Prose(text, count, sentences, thin, cuts > 0)
     raise ValueError(f"no prose fits in {facts.rules.max_tokens} tokens")
 
 
-def explain(facts: Facts, choices: Choices) -> list[SectionExplanation]:
-    sent, explanations = compose(facts, choices), []
-    for section in SECTIONS:
+def explain(
+    facts: Facts, choices: Choices, sections: Sequence[Section] = SECTIONS
+) -> list[SectionExplanation]:
+    sent, explanations = compose(facts, choices, sections), []
+    for section in sections:
         name, finding, is_on = (
             section.name,
             section.find(facts),
@@ -69,7 +73,9 @@ def explain(facts: Facts, choices: Choices) -> list[SectionExplanation]:
             status = "over_budget"
         else:
             status = "hidden" if name in choices.hidden else "off"
-            text = compose(facts, Choices(shown=(name,))).sentences.get(name, finding.brief)
+            text = compose(facts, Choices(shown=(name,)), sections).sentences.get(
+                name, finding.brief
+            )
         rule = section.rule.format(rules=facts.rules)
         explanations.append(
             SectionExplanation(
@@ -94,14 +100,16 @@ def split(text: str) -> dict[str, str]:
     }
 
 
-def _is_thin(facts: Facts, choices: Choices) -> bool:
-    optional = (s for s in SECTIONS if s.optional and s.is_on(choices, facts.rules))
+def _is_thin(facts: Facts, choices: Choices, sections: Sequence[Section]) -> bool:
+    optional = (s for s in sections if s.optional and s.is_on(choices, facts.rules))
     return is_thin(facts.signals, facts.rules) and not any(s.find(facts).brief for s in optional)
 
 
-def _ever_shorter(facts: Facts, choices: Choices, thin: bool) -> Iterator[dict[str, str]]:
+def _ever_shorter(
+    facts: Facts, choices: Choices, sections: Sequence[Section], thin: bool
+) -> Iterator[dict[str, str]]:
     """Sentences by section: whole, then shorter titles, less detail, and fewer sections."""
-    shown = [s for s in SECTIONS if s.is_on(choices, facts.rules)]
+    shown = [s for s in sections if s.is_on(choices, facts.rules)]
     shown = [s for s in shown if s.in_thin_profile or not thin]
     for title_tokens in (facts.names.title_tokens, *_SHORTER_TITLES):
         clipped = replace(facts, names=replace(facts.names, title_tokens=title_tokens))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from flask import Blueprint, render_template
 
 from amicus import MonthlyUsage
-from amicus.usage import MONTH_HEADERS
+from amicus.store.usage import MONTH_HEADERS
 from amicus.web.site import current
 
 MONTHS_CHARTED = 12

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import amicus
 from amicus import ChatMessage, ChatSession
-from amicus.chats import wiping
+from amicus.sqlite import wiping
 from amicus.sqlite.connection import Connection
 from tests.helpers import User, ago, refresh
 from tests.other_program import on_disk, other_program
@@ -244,7 +244,7 @@ def test_a_huge_file_is_rewritten_only_when_asked(file, monkeypatch, caplog):
 
 def killed_before_the_wipe(file):
     script = (
-        "import os, sys, amicus, amicus.chats.wiping as wiping\n"
+        "import os, sys, amicus, amicus.sqlite.wiping as wiping\n"
         "wiping.after_delete = lambda _: os._exit(9)\n"
         "amicus.open(sys.argv[1]).chats.delete('0')"
     )

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from amicus import catalog, on_demand, times
+from amicus import catalog, times
 from amicus.catalog import Catalog
 from amicus.errors import FileError, InvalidInputError
 from amicus.profile import cache, tokens
@@ -25,6 +25,7 @@ from amicus.profile.signals import (
     leading_traditions,
 )
 from amicus.sqlite.connection import Connection
+from amicus.store import on_demand
 from amicus.userfile.choosing import choose
 from amicus.userfile.extract import Snapshot, extract, extract_stored
 from amicus.userfile.publish import Update

@@ -8,9 +8,9 @@ from amicus.chats.sessions import SessionStore
 from amicus.chats.store import ChatStore
 from amicus.profile import rules_file
 from amicus.profile.rules import Rules
-from amicus.profile_store import ProfileStore
 from amicus.sqlite.connection import Connection
-from amicus.usage import UsageStore
+from amicus.store.profile import ProfileStore
+from amicus.store.usage import UsageStore
 from amicus.userfile.consent import opt_in_is_required
 
 

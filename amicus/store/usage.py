@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from amicus import catalog, on_demand, times
+from amicus import catalog, times
 from amicus.errors import AmicusError, InvalidInputError, QuotaError
 from amicus.profile.request import Request
 from amicus.sqlite.connection import Connection
+from amicus.store import on_demand
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""What `amicus.open` returns: one open file, with its profile and usage."""
