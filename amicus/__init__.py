@@ -3,10 +3,10 @@
 What is named here is the public API. Importing it loads none of Dagster, DuckDB or Polars.
 """
 
-from amicus.chats.autosave import Autosaver
-from amicus.chats.importing import ImportReport
-from amicus.chats.models import ChatMessage, ChatSession, Citation, Message, Thread
-from amicus.chats.search import SearchHit
+from amicus.chats.model.objects import ChatMessage, ChatSession, Citation, Message, Thread
+from amicus.chats.saving.autosave import Autosaver
+from amicus.chats.search.finding import SearchHit
+from amicus.chats.transfer.importing import ImportReport
 from amicus.errors import (
     AmicusError,
     ConflictError,

@@ -4,8 +4,8 @@ import asyncio
 from contextlib import suppress
 from typing import Any, cast
 
-from amicus.chats import validation
-from amicus.chats.models import ChatMessage
+from amicus.chats.model import validation
+from amicus.chats.model.objects import ChatMessage
 from amicus.errors import NotFoundError
 from amicus.store.database import Database
 

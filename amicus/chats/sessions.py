@@ -2,12 +2,15 @@
 
 import builtins
 
-from amicus.chats import exporting, importing, reading, saving, transcript, validation
-from amicus.chats.autosave import Autosaver, OnError
-from amicus.chats.importing import ImportReport
-from amicus.chats.models import ChatMessage, ChatSession, Thread
-from amicus.chats.reading import Reader, snapshot
+from amicus.chats.model import validation
+from amicus.chats.model.objects import ChatMessage, ChatSession, Thread
+from amicus.chats.saving import changes
+from amicus.chats.saving.autosave import Autosaver, OnError
+from amicus.chats.storage import reading
+from amicus.chats.storage.reading import Reader, snapshot
 from amicus.chats.store import ChatStore
+from amicus.chats.transfer import exporting, importing, transcript
+from amicus.chats.transfer.importing import ImportReport
 from amicus.sqlite import wiping
 
 
@@ -28,7 +31,7 @@ class SessionStore:
         session = validation.session(session)
         self._autosavers.flush(session.id)
         with self._connection.write(), snapshot(self._connection) as reader:
-            removed = saving.save(self._connection, session, replace=replace)
+            removed = changes.save(self._connection, session, replace=replace)
             stored = reader.session(reader.require_thread(session.id))
         if removed:
             wiping.empty_wal(self._connection)
@@ -43,12 +46,12 @@ class SessionStore:
         if not messages:
             return ()
         self._autosavers.flush(session.id)
-        return saving.append(self._connection, session)
+        return changes.append(self._connection, session)
 
     def pop(self, session_id: str) -> ChatMessage | None:
         """Remove and return the last message, of any role. None if there is none."""
         self._autosavers.flush(validation.identifier(session_id, "session_id"))
-        if message := saving.pop(self._connection, session_id):
+        if message := changes.pop(self._connection, session_id):
             wiping.empty_wal(self._connection)
         return message
 

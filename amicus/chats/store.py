@@ -8,11 +8,13 @@ from datetime import datetime
 from itertools import islice
 
 from amicus import times
-from amicus.chats import clearing, reading, rows, search, titles, validation, writing
-from amicus.chats.autosave import Autosavers
-from amicus.chats.models import APP_ROLES, Citation, Message, Thread, new_id
-from amicus.chats.reading import no_thread, snapshot
-from amicus.chats.search import SearchHit
+from amicus.chats.model import titles, validation
+from amicus.chats.model.objects import APP_ROLES, Citation, Message, Thread, new_id
+from amicus.chats.saving.autosave import Autosavers
+from amicus.chats.search import finding
+from amicus.chats.search.finding import SearchHit
+from amicus.chats.storage import clearing, reading, rows, writing
+from amicus.chats.storage.reading import no_thread, snapshot
 from amicus.errors import ConflictError, InvalidInputError
 from amicus.sqlite import wiping
 from amicus.sqlite.connection import Connection
@@ -80,7 +82,7 @@ class ChatStore:
                 return self._repeated(message)
             writing.set_last_message_at(con, thread_id, message.created_at)
             if has_placeholder and role == "user":
-                titles.suggest(con, thread_id, titles.shorten(message.content))
+                writing.suggest_title(con, thread_id, titles.shorten(message.content))
         return message
 
     def get_thread(self, thread_id: str) -> Thread | None:
@@ -105,7 +107,7 @@ class ChatStore:
         text = validation.text(text, "the search text")
         stop = None if limit is None else validation.count(limit, "limit")
         with snapshot(self._connection) as reader:
-            return list(islice(search.hits(reader, text, exact=exact), stop))
+            return list(islice(finding.hits(reader, text, exact=exact), stop))
 
     def revision(self) -> str:
         """A token that changes when anyone writes to the file. Compare those of one `db` only."""
@@ -115,7 +117,7 @@ class ChatStore:
         if not (title := validation.text(title, "title")).strip():
             raise InvalidInputError("a title cannot be blank")
         with self._connection.write() as con, snapshot(self._connection) as reader:
-            titles.choose(con, _checked(thread_id), title)
+            writing.choose_title(con, _checked(thread_id), title)
             return reader.require_thread(thread_id)
 
     def set_pinned(self, thread_id: str, pinned: bool) -> Thread:

@@ -7,8 +7,9 @@ from pathlib import Path
 import click
 
 import amicus
-from amicus.chats import markers, transcript
-from amicus.chats.reading import no_thread
+from amicus.chats.model import markers
+from amicus.chats.storage.reading import no_thread
+from amicus.chats.transfer import transcript
 from amicus.cli import chats_delete, chats_files, options
 from amicus.cli.output import print_json, print_table, say
 from amicus.text import one_line

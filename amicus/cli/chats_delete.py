@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 import amicus
-from amicus.chats.reading import no_thread
+from amicus.chats.storage.reading import no_thread
 from amicus.cli import options
 from amicus.cli.output import print_json, say
 from amicus.errors import LockedError

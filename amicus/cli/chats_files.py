@@ -8,10 +8,10 @@ from pathlib import Path
 import click
 
 import amicus
-from amicus.chats import titles
-from amicus.chats.exporting import FILE_NAME_GLOB, file_name
-from amicus.chats.importing import Progress
-from amicus.chats.reading import no_thread
+from amicus.chats.model import titles
+from amicus.chats.storage.reading import no_thread
+from amicus.chats.transfer.exporting import FILE_NAME_GLOB, file_name
+from amicus.chats.transfer.importing import Progress
 from amicus.cli import options
 from amicus.cli.output import print_json, say, say_wrapped
 from amicus.profile.words import counted

@@ -3,9 +3,9 @@
 from flask import Blueprint, Response, render_template, request
 
 from amicus import ChatMessage, ChatSession, InvalidInputError, Thread
-from amicus.chats import titles
-from amicus.chats.exporting import file_name
-from amicus.chats.reading import no_thread
+from amicus.chats.model import titles
+from amicus.chats.storage.reading import no_thread
+from amicus.chats.transfer.exporting import file_name
 from amicus.web import inputs, turns
 from amicus.web.site import current
 

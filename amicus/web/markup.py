@@ -15,7 +15,8 @@ from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 from amicus import Citation
-from amicus.chats import markers, matching
+from amicus.chats.model import markers
+from amicus.chats.search import matching
 
 # Markdown is slow on a pasted book, and a thread is rendered again whenever the file changes.
 PLAIN_ABOVE_CHARACTERS = 50_000

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from amicus import ChatMessage
-from amicus.chats import forms, tool_calls
-from amicus.chats.models import APP_ROLES, is_visible
-from amicus.chats.titles import shorten
+from amicus.chats.model import forms, tool_calls
+from amicus.chats.model.objects import APP_ROLES, is_visible
+from amicus.chats.model.titles import shorten
 from amicus.web.markup import PLAIN_ABOVE_CHARACTERS
 
 

@@ -5,7 +5,8 @@ import unicodedata
 import pytest
 
 from amicus import Citation
-from amicus.chats import folding, markers, matching, search
+from amicus.chats.model import markers
+from amicus.chats.search import finding, folding, matching
 
 MACARTHUR = Citation("section_panel:romans-9-s1-mac", "section_panel", "MacArthur on Romans 9")
 
@@ -99,7 +100,7 @@ def test_a_label_is_found_however_its_json_is_escaped(db, app, say):
 
 
 def test_threads_past_the_first_are_searched_alike_and_in_order(db, app):
-    keys = [f"t{number:03}" for number in range(search._FIRST_THREADS + 20)]
+    keys = [f"t{number:03}" for number in range(finding._FIRST_THREADS + 20)]
     app.execute("BEGIN")
     for key in keys:
         app.execute("INSERT INTO amicus_threads (thread_id, title) VALUES (?, 'Ágape')", (key,))

@@ -5,7 +5,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from amicus import ChatMessage, ChatSession, Citation
-from amicus.chats.transcript import to_markdown
+from amicus.chats.transfer.transcript import to_markdown
 
 RENDERERS = [MarkdownIt(), MarkdownIt().enable("table")]
 FORGED = "## Assistant · 2026-01-01 00:00 UTC"

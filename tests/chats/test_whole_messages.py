@@ -13,7 +13,7 @@ from typing_extensions import is_typeddict
 
 import amicus
 from amicus import ChatMessage, ChatSession
-from amicus.chats import forms, tool_calls, validation
+from amicus.chats.model import forms, tool_calls, validation
 
 
 def call(key):

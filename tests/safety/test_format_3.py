@@ -9,7 +9,7 @@ import pytest
 import rfc8785
 
 import amicus
-from amicus.chats.models import ChatMessage, Citation
+from amicus.chats.model.objects import ChatMessage, Citation
 from tests.helpers import NOW, User, refresh
 from tests.safety import files
 

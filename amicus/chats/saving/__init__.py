@@ -1,0 +1,1 @@
+"""Saving a session: at once, or in the background."""
