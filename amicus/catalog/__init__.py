@@ -27,6 +27,8 @@ _TRADITIONS = {
     "Literary": "Literary|Narrative",
     "Critical": "Critical",
 }
+# The study of manuscripts, which is no tradition.
+_TEXTUAL_CRITICISM = re.compile(r"\btext(ual)?[-‐‑–\s]+critical", re.IGNORECASE)
 
 
 class Book(NamedTuple):
@@ -73,6 +75,8 @@ def bundled() -> Catalog:
 
 
 def tradition_of(descriptor: str) -> str | None:
+    """The tradition that one of the app's free descriptors names, if any."""
+    descriptor = _TEXTUAL_CRITICISM.sub("", descriptor)
     for tradition, words in _TRADITIONS.items():
         if re.search(rf"\b({words})", descriptor, re.IGNORECASE):
             return tradition

@@ -33,10 +33,22 @@ def test_the_bundled_catalog_is_whole():
         ("Narrative Criticism", "Literary"),
         ("Historical-critical", "Critical"),
         ("Greek Grammar", None),
+        ("Textual-Critical Scholarship · Contemporary", None),
+        ("text critical notes", None),
+        ("Evangelical · Textual-Critical", "Evangelical"),
+        ("Textual-Critical and Historical-Critical", "Critical"),
     ],
 )
 def test_a_descriptor_has_the_first_listed_tradition_that_it_contains(descriptor, tradition):
     assert catalog.tradition_of(descriptor) == tradition
+
+
+def test_net_bible_notes_counts_for_no_tradition(user, scripture):
+    user.read("job", 1).opened("net", 21).opened("mac", 2)
+    assert user.profile().raw_signals["tradition_distribution"] == {"Evangelical": 1}
+    User(scripture).sql("INSERT INTO scholars VALUES ('netbible', 'NET', 'Textual-Critical')")
+    with amicus.open(user.path, scripture_db=scripture) as db:
+        assert db.profile.generate(as_of=NOW).preferred_traditions == ("Reformed",)
 
 
 def test_a_content_database_replaces_the_catalog_but_not_the_panel_keys(user, scripture):
