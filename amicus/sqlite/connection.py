@@ -15,8 +15,8 @@ from typing import Any, Self
 
 from amicus import limits
 from amicus.errors import AmicusError, FileError, LockedError, NotAUserDatabaseError
-from amicus.sqlite import failures, locks, migrations, on_disk, versions
-from amicus.sqlite.fingerprint import has_wal_content
+from amicus.sqlite import failures, locks, migrations, on_disk, presence, versions
+from amicus.sqlite.fingerprint import fingerprint, has_wal_content
 
 APP_TABLES = frozenset(
     {
@@ -40,6 +40,10 @@ class ChangedError(Exception):
     """Someone has written to the file since the revision that a write was meant for."""
 
 
+class TornReadError(LockedError):
+    """The file changed while it was read without locks, so what was read must be thrown away."""
+
+
 class Connection:
     """An open SQLite file. Its journal mode and durability are left as found."""
 
@@ -50,8 +54,8 @@ class Connection:
         mode: str = "rw",
         timeout: float = limits.LOCK_WAIT_SECONDS,
     ) -> None:
-        """`mode` is SQLite's: `ro`, `rw`, or `rwc` to create the file. Or it is `unlocked`, to read
-        a file that nobody has open; the caller must then see that it did not change meanwhile.
+        """`mode` is SQLite's: `ro`, `rw`, or `rwc` to create the file. Or it is `unlocked`, which
+        is `ro` without locks for as long as nobody has the file open.
         """
         versions.require_supported()
         self.path = os.fspath(path)
@@ -64,7 +68,10 @@ class Connection:
         self._reopened = 0
         self._whole_schema: int | None = None  # The last one that was seen to lack no table.
         self._unwritable = on_disk.check(self.path, may_create=mode == "rwc")
-        if mode == "unlocked":
+        # Reading a read-only file with locks would leave a read-only -wal and -shm beside it,
+        # which keep the app from writing even once the file is writable.
+        self._avoids_locks = bool(self._unwritable) or mode == "unlocked"
+        if mode in ("ro", "unlocked"):
             self._unwritable = "the file is open only for reading"
         self._mode = "ro" if self._unwritable else mode
         self._found_wal = self._mode != "ro" and has_wal_content(on_disk.real_path(self.path))
@@ -93,10 +100,17 @@ class Connection:
 
     @classmethod
     def to_read(cls, path: str, *, timeout: float = limits.LOCK_WAIT_SECONDS) -> Self:
-        """Open a file so that closing it leaves it as it was found."""
-        # The last read-write connection to close folds a WAL into the file. A read-only one
-        # does not, but where there was no WAL it would leave an empty one behind.
-        mode = "ro" if has_wal_content(on_disk.real_path(path)) else "rw"
+        """Open a file to read it, with no exclusive lock, and leave it and its WAL as found.
+
+        A file that nobody has open is read without locks. If it changes meanwhile, `read()` ends
+        in a `TornReadError`, which `reading.read_file` answers by reading again.
+        """
+        real = on_disk.real_path(path)
+        if on_disk.has_journal(real):
+            mode = "rw"  # A writer that was killed must be rolled back before anyone can read.
+        else:
+            # Without a fingerprint, a change might not show in the file's timestamps.
+            mode = "unlocked" if fingerprint(real, wait=True) else "ro"
         return cls(path, mode=mode, timeout=timeout)
 
     @contextmanager
@@ -119,6 +133,8 @@ class Connection:
                 yield self._con
             finally:
                 self._con.rollback()
+                if self._at_rest and self._at_rest != on_disk.state(self.absolute_path):
+                    raise TornReadError(self.path, "another program changed it while it was read")
 
     @contextmanager
     def write(
@@ -191,6 +207,14 @@ class Connection:
             self._schema_version()
         return tables
 
+    def is_apps_file(self) -> bool:
+        """Whether it has the app's `_migrations` ledger. A file from `amicus init` has none."""
+        return "_migrations" in self.tables()
+
+    def is_open_elsewhere(self) -> bool:
+        """Whether another process has the file open."""
+        return presence.is_open_elsewhere(self.absolute_path)
+
     def has_lost_tables(self, tables: set[str]) -> bool:
         """Whether `tables` lacks one that the ledger says we made. Any write makes it again."""
         with self.read():
@@ -217,6 +241,9 @@ class Connection:
             (version,) = con.execute("PRAGMA data_version").fetchone()
             return version + (self._reopened << 32), con.total_changes
 
+    def has_wal_content(self) -> bool:
+        return has_wal_content(on_disk.real_path(self.absolute_path))
+
     def empty_wal(self) -> bool:
         """Move the WAL into the file, without waiting. False if another program is in the way.
 
@@ -224,23 +251,18 @@ class Connection:
         After False, `revision()` may have moved.
         """
         with self._lock, self._translated():
-            if not has_wal_content(on_disk.real_path(self.absolute_path)):
+            if not self.has_wal_content():
                 return True
             if self._mode == "ro" or self._con.in_transaction:
                 return False
             if versions.has_wal_reset_bug():
+                if self.is_open_elsewhere():
+                    return False
+                # The lock keeps out a program that starts now, as it would while we close.
                 with locks.exclusive(self._con, self._reopen) as alone:
                     return alone and self._checkpoint("TRUNCATE")
             # The passive pass does the slow part without keeping the app from writing.
             return self._checkpoint("PASSIVE") and self._checkpoint("TRUNCATE")
-
-    def is_alone(self) -> bool:
-        """Whether no other connection has the file open. After False, `revision()` may have moved.
-
-        In a file with a rollback journal, a connection shows only during its transactions.
-        """
-        with self._lock, self._translated(), locks.exclusive(self._con, self._reopen) as alone:
-            return alone
 
     def vacuum(self, timeout: float) -> None:
         """Write the file afresh from its live rows. It holds the write lock all the while."""
@@ -266,9 +288,7 @@ class Connection:
         self.close()
 
     def _connect(self) -> None:
-        # Reading a read-only file would leave a read-only -wal and -shm beside it, which keep the
-        # app from writing even once the file is writable. `immutable` makes neither.
-        self._at_rest = on_disk.state_at_rest(self.absolute_path) if self._unwritable else None
+        self._at_rest = on_disk.state_at_rest(self.absolute_path) if self._avoids_locks else None
         self._con = _open(
             self.absolute_path, "mode=ro&immutable=1" if self._at_rest else f"mode={self._mode}"
         )
@@ -366,4 +386,7 @@ class Connection:
 
 def _open(path: str, options: str) -> sqlite3.Connection:
     uri = f"{on_disk.uri(Path(path))}?{options}"
-    return sqlite3.connect(uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False)
+    with presence.OPENING:
+        return sqlite3.connect(
+            uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False
+        )

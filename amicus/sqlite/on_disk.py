@@ -35,16 +35,24 @@ def real_path(path: str) -> str:
     return os.path.realpath(path) if os.path.islink(path) else path  # noqa: PTH114
 
 
-def state_at_rest(path: str) -> tuple[int, int, int] | None:
-    """Changes when the file does. None if a program may be using it, or it is gone."""
-    real = real_path(path)
-    if any(Path(real + suffix).exists() for suffix in ("-wal", "-journal")):
-        return None
+def has_journal(real: str) -> bool:
+    """Whether a rollback journal lies beside the file: someone is writing, or was killed."""
+    return os.path.exists(f"{real}-journal")  # noqa: PTH110
+
+
+def state(path: str) -> tuple[int, int, int] | None:
+    """Changes when the file does. None if it is gone."""
     try:
-        found = Path(real).stat()
+        found = os.stat(path)  # noqa: PTH116
     except OSError:
         return None  # Opening it will name the cause.
     return found.st_ino, found.st_size, found.st_ctime_ns
+
+
+def state_at_rest(path: str) -> tuple[int, int, int] | None:
+    """The file's `state`, or None if a program may be using it."""
+    real = real_path(path)
+    return None if os.path.exists(f"{real}-wal") or has_journal(real) else state(real)  # noqa: PTH110
 
 
 def uri(path: PurePath) -> str:

@@ -28,7 +28,7 @@ _VACUUM, _EMPTY_WAL = "vacuum", "empty_wal"
 
 
 def require(con: sqlite3.Connection) -> None:
-    """Call in the transaction that removes text, and `after_delete` once it has committed."""
+    """Call in the transaction that removes text, and then `after_delete` or `tidy`."""
     con.execute(
         "INSERT OR REPLACE INTO amicus_pipeline_state (name, value_json) VALUES ('wipe', ?)",
         (_step(_VACUUM),),
@@ -37,20 +37,44 @@ def require(con: sqlite3.Connection) -> None:
 
 def after_delete(connection: Connection) -> bool:
     """Returns whether the wipe is done. The delete stands, so trouble is logged, not raised."""
-    if obstacle := _attempt_unasked(connection):
-        log.warning(
-            "%s: the wipe is pending, so deleted text may still be in the file: %s",
-            connection.path,
-            obstacle,
-        )
-    return not obstacle
+    try:
+        if _finish(connection, asked=False):
+            return True
+        obstacle = "another program has it open"
+    except FileError as error:
+        obstacle = error.cause
+    log.warning(
+        "%s: the wipe is pending, so deleted text may still be in the file: %s",
+        connection.path,
+        obstacle,
+    )
+    return False
 
 
 def resume(connection: Connection) -> bool:
-    """Take a chance to finish an earlier wipe. Its delete has already said that it is pending."""
-    if obstacle := _attempt_unasked(connection):
-        log.info("%s: a wipe could not be finished: %s", connection.path, obstacle)
-    return not obstacle
+    """Finish an earlier wipe, unless another program has the file open. True if none is left."""
+    try:
+        return not is_pending(connection) or tidy(connection)
+    except FileError as error:
+        log.info("%s: could not look for a pending wipe: %s", connection.path, error.cause)
+        return False
+
+
+def tidy(connection: Connection) -> bool:
+    """Finish a pending wipe and empty the WAL, unless another program has the file open.
+
+    Returns whether nothing is left to do. Nobody asked for this, so trouble is logged, not raised.
+    """
+    try:
+        pending = is_pending(connection)
+        if not (pending or connection.has_wal_content()):
+            return True
+        if connection.is_open_elsewhere():
+            return False
+        return (not pending or _finish(connection, asked=False)) and connection.empty_wal()
+    except FileError as error:
+        log.warning("%s: deleted text may still be in the file: %s", connection.path, error.cause)
+        return False
 
 
 def empty_wal(connection: Connection) -> None:
@@ -66,16 +90,6 @@ def is_pending(connection: Connection) -> bool:
 def finish(connection: Connection) -> bool:
     """False if another program is in the way. Any other obstacle is a `FileError`."""
     return _finish(connection, asked=True)
-
-
-def _attempt_unasked(connection: Connection) -> str | None:
-    """Returns what is in the way, if anything."""
-    try:
-        if _finish(connection, asked=False):
-            return None
-    except FileError as error:
-        return error.cause
-    return "another program has it open"
 
 
 def _finish(connection: Connection, *, asked: bool) -> bool:
@@ -101,7 +115,7 @@ def _vacuum(connection: Connection, *, asked: bool) -> bool:
             f"a file of over {BYTES_UNASKED // 2**20} MiB is wiped only by `amicus chats wipe`"
             " or finish_wipe()",
         )
-    if size > BYTES_BESIDE_OTHERS and not connection.is_alone():
+    if size > BYTES_BESIDE_OTHERS and connection.is_open_elsewhere():
         return False
     connection.require_sound()  # A copy of damaged pages could drop rows that can still be saved.
     connection.vacuum(_LOCK_WAIT_SECONDS)
