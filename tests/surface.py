@@ -59,7 +59,7 @@ def routes():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "u.db")
         with amicus.open(path, create=True) as db:
-            app = create_app(Site(db, path, catalog.bundled()))
+            app = create_app(Site(db, path, catalog.bundled()), "token")
     for rule in app.url_map.iter_rules():
         yield from (f"route {method} {rule}" for method in rule.methods - {"HEAD", "OPTIONS"})
 

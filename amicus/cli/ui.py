@@ -1,9 +1,13 @@
 import signal
 import sys
+import tempfile
 import threading
 import webbrowser
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from pathlib import Path
+from urllib.parse import urlencode
 
 import click
 
@@ -39,10 +43,13 @@ def command(
     require_opt_in: bool,
 ) -> None:
     """Open a local page with the conversations, profile and usage in DB."""
-    from amicus.web import server
+    from amicus.web import access, server
     from amicus.web.app import create_app
     from amicus.web.site import Site
 
+    if not path.exists() or (path.is_file() and not path.stat().st_size):
+        cause = "the file is empty" if path.exists() else "no such file"
+        raise amicus.FileError(path, f"{cause}; `amicus init` makes a new database")
     with (
         amicus.open(
             path,
@@ -53,13 +60,21 @@ def command(
         ) as db,
         server.listen(port) as listener,
     ):
-        app = create_app(
-            Site(db, path, catalog.load(scripture_db), as_of, opt_in_is_required(require_opt_in))
-        )
-        url = f"http://{server.HOST}:{listener.getsockname()[1]}/"
+        site = Site(db, path, catalog.load(scripture_db), as_of, opt_in_is_required(require_opt_in))
+        token = access.load_token()
+        url = f"{server.address(listener)}?{urlencode({'token': token})}"
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # Closes the file, as Ctrl-C does.
         say(f"Showing {path} at {url} (Ctrl-C stops it)")
-        if sys.stdin.isatty() and sys.stdout.isatty():
-            # Some browsers do not return until they are closed.
-            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-        server.serve(app, listener)
+        with _browser_at(url) if sys.stdin.isatty() and sys.stdout.isatty() else nullcontext():
+            server.serve(create_app(site, token), listener)
+
+
+@contextmanager
+def _browser_at(url: str) -> Iterator[None]:
+    """Opens a private file that leads to `url`: any account can read a browser's command line."""
+    with tempfile.NamedTemporaryFile("w", prefix="amicus-", suffix=".html") as file:
+        print(f'<meta http-equiv="refresh" content="0; url={url}">', file=file, flush=True)
+        # Some browsers do not return until they are closed.
+        link = Path(file.name).as_uri()
+        threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
+        yield

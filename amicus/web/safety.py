@@ -1,8 +1,9 @@
-"""Keeps other web sites away from a server that any page in the browser can address."""
+"""Keeps other accounts and other web sites away from a server that all of them can address."""
 
 from flask import Flask, Response, abort, request
 
 from amicus import limits
+from amicus.web import access
 from amicus.web.site import current
 
 _HOSTS = ("127.0.0.1", "localhost")
@@ -29,9 +30,10 @@ _HEADERS = {
 }
 
 
-def install(app: Flask) -> None:
+def install(app: Flask, token: str) -> None:
     app.config["MAX_CONTENT_LENGTH"] = limits.REQUEST_BYTES
     app.before_request(_require_own_host)
+    app.before_request(lambda: _require_token(token))
     app.before_request(_require_own_page)
     app.before_request(_require_own_file)
     app.after_request(_add_headers)
@@ -42,6 +44,14 @@ def _require_own_host() -> None:
     name, _, port = request.headers.get("Host", "").lower().partition(":")
     if name not in _HOSTS or (port and not port.isdecimal()):
         abort(403, f"this page answers only at {' and '.join(_HOSTS)}")
+
+
+def _require_token(token: str) -> Response | None:
+    # The scripts and styles are the same for everyone, and a browser sends no token for them.
+    if request.endpoint == "static" or access.has_token(request, token):
+        return None
+    remedy = "the token is missing or wrong; open the whole address that amicus ui printed"
+    return Response(remedy, 401, {"WWW-Authenticate": "Bearer"}, mimetype="text/plain")
 
 
 def _require_own_page() -> None:

@@ -1,11 +1,11 @@
-"""Serving the page on loopback."""
+"""Serving a web application on loopback."""
 
 import errno
 import logging
 import os
 import socket
+from wsgiref.types import WSGIApplication
 
-from flask import Flask
 from waitress.server import create_server
 
 from amicus import AmicusError, limits
@@ -24,7 +24,11 @@ def listen(port: int) -> socket.socket:
         ) from error
 
 
-def serve(app: Flask, listener: socket.socket) -> None:
+def address(listener: socket.socket) -> str:
+    return f"http://{HOST}:{listener.getsockname()[1]}/"
+
+
+def serve(app: WSGIApplication, listener: socket.socket) -> None:
     """Returns on Ctrl-C."""
     # A browser asks for all the scripts at once, and a short queue is no cause for a warning.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)

@@ -1,19 +1,12 @@
-import re
 import sqlite3
-import subprocess
-import sys
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
 
 import pytest
 
 import amicus
-from amicus import catalog, demo, times
-from amicus.web.app import create_app
-from amicus.web.site import Site
+from amicus import demo
 from tests.browser import PATIENCE_MS, browser  # noqa: F401 - a fixture
-
-AS_OF = "2026-03-20T12:00:00Z"
+from tests.web.servers import Command, SharedServer, client_of
 
 
 @pytest.fixture
@@ -65,59 +58,47 @@ def studied(app):
 
 @pytest.fixture
 def client(path):
-    """Calls the routes in this process, as the page would."""
     with amicus.open(path) as database:
-        client = create_app(
-            Site(database, path, catalog.bundled(), times.parse(AS_OF))
-        ).test_client()
-        client.environ_base["HTTP_ORIGIN"] = "http://localhost"
-        yield client
+        yield client_of(database, path)
 
 
-@dataclass
-class Server:
-    process: subprocess.Popen
-    url: str
-    port: int
-
-    def stop(self):
-        self.process.terminate()
-        return self.process.wait()
+@pytest.fixture(scope="package")
+def shared_server():
+    with SharedServer.started() as server:
+        yield server
 
 
 @pytest.fixture
 def serve():
-    """Starts the real `amicus ui`."""
+    """Starts the real `amicus ui`, for tests that are about the command or have to stop it."""
     with ExitStack() as stack:
-
-        def start(path, port=0, *options):
-            arguments = ["ui", path, "--port", str(port), "--as-of", AS_OF, *options]
-            process = subprocess.Popen(
-                [sys.executable, "-m", "amicus", *arguments], stdout=subprocess.PIPE, text=True
-            )
-            stack.enter_context(process)
-            stack.callback(process.terminate)
-            found = re.search(r"http://127\.0\.0\.1:(\d+)/", process.stdout.readline())
-            assert found, "the server printed no address"
-            return Server(process, found[0], int(found[1]))
-
-        yield start
+        yield lambda *arguments: stack.enter_context(Command.started(*arguments))
 
 
 @pytest.fixture
-def server(serve, path):
+def command(serve, path):
     return serve(path)
 
 
 @pytest.fixture
-def page(browser, server):  # noqa: F811
+def url(request, path):
+    """Of the real command if the test has one, and otherwise of the shared server."""
+    if "command" in request.fixturenames:
+        yield request.getfixturevalue("command").url
+    else:
+        with request.getfixturevalue("shared_server").showing(path) as address:
+            yield address
+
+
+@pytest.fixture
+def page(browser, url):  # noqa: F811
     """A blank tab. The test fails if a script throws, or anything is asked of another address."""
-    faults = []
-    with browser.new_context(base_url=server.url, locale="en-US", timezone_id="UTC") as context:
+    faults, origin = [], url.partition("?")[0]
+    with browser.new_context(base_url=url, locale="en-US", timezone_id="UTC") as context:
         context.set_default_timeout(PATIENCE_MS)
         tab = context.new_page()
         tab.on("pageerror", faults.append)
         tab.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        tab.on("request", lambda sent: server.url in sent.url or faults.append(sent.url))
+        tab.on("request", lambda sent: origin in sent.url or faults.append(sent.url))
         yield tab
     assert faults == []

@@ -2,73 +2,93 @@
 
 import os
 import pty
+import re
 import socket
+import stat
 import subprocess
 import sys
 from contextlib import closing
 from http.client import HTTPConnection
+from pathlib import Path
 
 import psutil
 import pytest
+from playwright.sync_api import expect
 
 from amicus import limits
+from tests.web.parts import titles
 
 
-def test_it_listens_on_loopback_alone_and_closes_the_file_when_stopped(server, path):
-    addresses = {each.laddr for each in psutil.Process(server.process.pid).net_connections()}
-    assert addresses == {("127.0.0.1", server.port)}
-    assert server.stop() == 0
+@pytest.mark.live
+def test_it_listens_on_loopback_alone_and_closes_the_file_when_stopped(command, path):
+    addresses = {each.laddr for each in psutil.Process(command.process.pid).net_connections()}
+    assert addresses == {("127.0.0.1", command.port)}
+    assert command.stop() == 0
     assert [each.name for each in path.parent.iterdir()] == ["user.db"]
 
 
-def test_a_request_over_the_limit_is_refused_before_it_is_read(server):
-    with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
+@pytest.mark.live
+def test_another_account_is_refused_a_conversation_for_want_of_the_token(command, home, two):
+    status, text = command.get("/thread?id=grace", token=None)
+    assert (status, "χάρις" in text) == (401, False)
+    token = (home / "token").read_text().strip()
+    assert command.url.endswith(f"/?token={token}")
+    assert "χάρις" in command.get("/thread?id=grace", token)[1]
+
+
+@pytest.mark.live
+def test_a_request_over_the_limit_is_refused_before_it_is_read(command):
+    with closing(HTTPConnection("127.0.0.1", command.port)) as connection:
         connection.request("POST", "/threads", headers={"Content-Length": limits.REQUEST_BYTES})
         response = connection.getresponse()
         assert response.status == 413
         assert str(limits.REQUEST_BYTES) in response.read().decode()
 
 
-def test_on_a_terminal_it_opens_the_page_in_a_browser(path):
+@pytest.mark.live
+def test_on_a_terminal_it_opens_a_browser_with_no_token_on_its_command_line(browser, path, two):
     controller, terminal = pty.openpty()
     with subprocess.Popen(
         [sys.executable, "-m", "amicus", "ui", path, "--port", "0"],
         stdin=terminal,
         stdout=terminal,
-        env={**os.environ, "BROWSER": "echo opened %s"},
+        env={**os.environ, "BROWSER": "echo opened %s", "AMICUS_TOKEN": 'a&b+c="#'},
     ) as process:
         os.close(terminal)
-        with os.fdopen(controller) as screen:
+        with os.fdopen(controller) as screen, browser.new_context() as context:
             try:
-                announced, opened = screen.readline(), screen.readline().split()
+                announced, (said, link) = screen.readline(), screen.readline().split()
+                file = Path(link.removeprefix("file://"))
+                assert (said, stat.S_IMODE(file.stat().st_mode)) == ("opened", 0o600)
+                page = context.new_page()
+                page.goto(link)
+                expect(titles(page)).to_have_text(["Exodus", "Grace"])
+                assert page.url == re.search(r"http://\S+", announced)[0]
+                assert context.cookies() == []
             finally:
                 process.terminate()
-    assert opened[0] == "opened"
-    assert opened[1] in announced
+    assert not file.exists()
 
 
+@pytest.mark.live
 def test_in_a_pipe_it_opens_no_browser(serve, path, monkeypatch):
     monkeypatch.setenv("BROWSER", "echo opened %s")
-    server = serve(path)
-    with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
-        connection.request("GET", "/")
-        assert connection.getresponse().status == 200
-    server.stop()
-    assert server.process.stdout.read() == ""
+    command = serve(path)
+    assert command.get("/", command.token)[0] == 200
+    command.stop()
+    assert command.process.stdout.read() == ""
 
 
+@pytest.mark.live
 def test_it_takes_rules_and_can_require_consent(serve, path, app):
     rules = path.with_name("rules.toml")
     rules.write_text("max_tokens = 150")
-    server = serve(path, 0, "--rules", rules, "--require-opt-in")
-    with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
-        connection.request("GET", "/profile")
-        assert b"you have not yet agreed" in connection.getresponse().read()
-        app.execute(
-            "INSERT INTO user_preferences (key, value) VALUES ('amicus_opt_in_accepted_at', '2026')"
-        )
-        connection.request("GET", "/profile")
-        assert b"of 150 tokens" in connection.getresponse().read()
+    command = serve(path, 0, "--rules", rules, "--require-opt-in")
+    assert "you have not yet agreed" in command.get("/profile", command.token)[1]
+    app.execute(
+        "INSERT INTO user_preferences (key, value) VALUES ('amicus_opt_in_accepted_at', '2026')"
+    )
+    assert "of 150 tokens" in command.get("/profile", command.token)[1]
 
 
 def test_a_taken_port_is_one_line(cli, path):
@@ -84,7 +104,8 @@ def test_a_taken_port_is_one_line(cli, path):
 @pytest.mark.parametrize(
     ("arguments", "code", "cause"),
     [
-        (["missing.db"], 1, "missing.db: no such file"),
+        (["missing.db"], 1, "missing.db: no such file; `amicus init` makes"),
+        (["empty.db"], 1, "empty.db: the file is empty; `amicus init` makes"),
         (["notes.txt"], 1, "notes.txt: not a SQLite database"),
         (["user.db", "--scripture-db", "missing.db"], 1, "missing.db: no such file"),
         (["user.db", "--as-of", "soon"], 2, "'soon' is not a time"),
@@ -93,7 +114,12 @@ def test_a_taken_port_is_one_line(cli, path):
 def test_bad_input_is_one_line_and_makes_no_file(cli, path, monkeypatch, arguments, code, cause):
     monkeypatch.chdir(path.parent)
     path.with_name("notes.txt").write_text("Not a database, but long enough to be read as one.")
+    path.with_name("empty.db").touch()
     outcome = cli("ui", *arguments, "--port", 0)
     assert (outcome.code, outcome.out, outcome.err.count("\n")) == (code, "", 1)
     assert cause in outcome.err
-    assert sorted(each.name for each in path.parent.iterdir()) == ["notes.txt", "user.db"]
+    assert sorted(each.name for each in path.parent.iterdir()) == [
+        "empty.db",
+        "notes.txt",
+        "user.db",
+    ]

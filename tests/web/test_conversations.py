@@ -1,7 +1,8 @@
-"""The conversations view, in Chromium, against the real command."""
+"""The conversations view, in Chromium."""
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from amicus import ChatMessage, ChatSession, Citation
@@ -17,9 +18,11 @@ from tests.web.parts import (
     titles,
 )
 
+pytestmark = pytest.mark.live
+
 
 def test_a_new_chat_is_titled_by_its_first_message_and_survives_a_reload(page, db):
-    page.goto("/")
+    page.goto("#")
     expect(page.get_by_text("No conversations yet")).to_be_visible()
     button(page, "New Chat").click()
     expect(box(page)).to_be_focused()
@@ -44,7 +47,7 @@ def test_a_new_chat_is_titled_by_its_first_message_and_survives_a_reload(page, d
 
 
 def test_a_new_chat_is_stored_once_and_only_with_a_message(page, db, two):
-    page.goto("/")
+    page.goto("#")
     button(page, "New Chat").dblclick()
     page.keyboard.type("Not yet")
     switch_to(page, "Grace")
@@ -64,7 +67,7 @@ def test_what_a_person_typed_is_shown_as_they_typed_it(page, db):
     typed = ["Is 7*7*10 the number?", "3. a\n7. b\n12. c", "#", "  _so_\n\n> \\* &amp; `x`\nשָׁלוֹם"]
     db.sessions.save(ChatSession(id="t", messages=[ChatMessage("user", text) for text in typed]))
     db.chats.append_message("t", "assistant", "3. Light\n7. Waters\n12. Grass: 7*7*10, *good*")
-    page.goto("/#thread=t")
+    page.goto("#thread=t")
     expect(messages(page)).to_have_count(5)
     assert page.locator(".user .text").all_inner_texts() == typed
     verses = page.locator(".assistant li")
@@ -74,7 +77,7 @@ def test_what_a_person_typed_is_shown_as_they_typed_it(page, db):
 
 def test_a_draft_is_saved_500_ms_after_the_last_key(page, two):
     page.clock.install(time=0)
-    page.goto("/#thread=grace")
+    page.goto("#thread=grace")
     expect(box(page)).to_be_visible()
     page.clock.pause_at(3600)
     box(page).fill("Half")
@@ -87,7 +90,7 @@ def test_a_draft_is_saved_500_ms_after_the_last_key(page, two):
 
 
 def test_each_thread_keeps_its_own_draft_across_a_switch_and_a_reload(page, two):
-    page.goto("/#thread=grace")
+    page.goto("#thread=grace")
     box(page).fill("About grace")
     switch_to(page, "Exodus")
     expect(messages(page)).to_have_text(["Who was Jethro?"])
@@ -103,7 +106,7 @@ def test_each_thread_keeps_its_own_draft_across_a_switch_and_a_reload(page, two)
 
 
 def test_pinning_moves_a_thread_to_the_top_and_unpinning_moves_it_back(page, db, two):
-    page.goto("/#thread=grace")
+    page.goto("#thread=grace")
     expect(titles(page)).to_have_text(["Exodus", "Grace"])
     button(page, "Pin").click()
     expect(titles(page)).to_have_text(["Grace", "Exodus"])
@@ -114,7 +117,7 @@ def test_pinning_moves_a_thread_to_the_top_and_unpinning_moves_it_back(page, db,
 
 
 def test_rename_can_be_cancelled_and_saved(page, db, two):
-    page.goto("/#thread=grace")
+    page.goto("#thread=grace")
     button(page, "Rename").click()
     page.keyboard.type("Never mind")
     page.keyboard.press("Escape")
@@ -130,7 +133,7 @@ def test_rename_can_be_cancelled_and_saved(page, db, two):
 def test_search_leads_to_the_message_even_far_back_in_a_long_thread(page, db, two):
     later = [ChatMessage("assistant", f"Reply {number}") for number in range(250)]
     db.sessions.save(ChatSession(id="grace", messages=later))
-    page.goto("/")
+    page.goto("#")
     search = page.get_by_role("searchbox")
     search.fill("ΧΆΡΙΣ")
     expect(page.locator(".snippet")).to_have_text(["What is χάρις?"])
@@ -147,7 +150,7 @@ def test_search_leads_to_the_message_even_far_back_in_a_long_thread(page, db, tw
 def test_a_long_thread_opens_at_its_end_and_shows_earlier_messages_on_request(page, db):
     replies = [ChatMessage("assistant", f"Reply {number}") for number in range(250)]
     db.sessions.save(ChatSession(id="long", messages=replies))
-    page.goto("/#thread=long")
+    page.goto("#thread=long")
     expect(messages(page)).to_have_count(200)
     expect(messages(page).last).to_be_in_viewport()
     button(page, "Show earlier messages (50)").click()
@@ -157,7 +160,7 @@ def test_a_long_thread_opens_at_its_end_and_shows_earlier_messages_on_request(pa
 
 def test_export_downloads_the_thread_as_markdown(page, db, two):
     db.chats.rename("grace", "John 3/16 λόγος")
-    page.goto("/#thread=grace")
+    page.goto("#thread=grace")
     with page.expect_download() as download:
         button(page, "Export").click()
     assert re.fullmatch(r"John 3-16 λόγος \w+\.md", download.value.suggested_filename)
@@ -165,7 +168,7 @@ def test_export_downloads_the_thread_as_markdown(page, db, two):
 
 
 def test_delete_asks_first_and_takes_the_draft_with_it(page, db, two):
-    page.goto("/#thread=grace")
+    page.goto("#thread=grace")
     box(page).fill("Something private")
     expect(page.get_by_text("Draft saved")).to_be_visible()
     dialog = page.get_by_role("dialog")
@@ -188,7 +191,7 @@ def test_delete_asks_first_and_takes_the_draft_with_it(page, db, two):
 def test_delete_says_while_the_wipe_is_pending_and_finishes_it_later(page, path, db, app, two):
     db.close()
     page.clock.install()
-    page.goto("/#thread=exodus")
+    page.goto("#thread=exodus")
     app.execute("BEGIN")
     app.execute("SELECT * FROM amicus_messages")
     button(page, "Delete").click()
@@ -207,7 +210,7 @@ def test_delete_says_while_the_wipe_is_pending_and_finishes_it_later(page, path,
 
 
 def test_threads_deleted_elsewhere_go_and_so_do_their_drafts(page, db, two):
-    page.goto("/#thread=grace")
+    page.goto("#thread=grace")
     box(page).fill("One")
     switch_to(page, "Exodus")
     box(page).fill("Two")
@@ -218,7 +221,7 @@ def test_threads_deleted_elsewhere_go_and_so_do_their_drafts(page, db, two):
 
 
 def test_what_a_harness_writes_appears_without_a_reload_or_disturbing_the_draft(page, db, two):
-    page.goto("/#thread=grace")
+    page.goto("#thread=grace")
     box(page).fill("Still typing")
     source = Citation("section_panel:calvin", "section_panel", "Calvin on Romans 3")
     reply = ChatMessage("assistant", "A **gift**", citations=[source], follow_ups=["To whom?"])
@@ -240,13 +243,13 @@ def test_what_a_harness_writes_appears_without_a_reload_or_disturbing_the_draft(
     expect(page.locator(".assistant .text")).to_have_text(["A gift, freely given."])
 
 
-def test_hostile_text_stays_text(page, db, server):
+def test_hostile_text_stays_text(page, db, url):
     title = '"><img src=x onerror="window.hit=1">'
     thread_id = '../"><b>?#&id=%2F'
     content = (
         "<script>window.hit=1</script> <img src=x onerror=window.hit=1>\n\n"
         "[run](javascript:window.hit=1) [data](data:text/html,hi) [own](/thread.md)\n\n"
-        f"![picture]({server.url}remote.png)"
+        f"![picture]({url}&remote.png)"
     )
     sources = [Citation(title, title, title)]
     hostile = [
@@ -256,7 +259,7 @@ def test_hostile_text_stays_text(page, db, server):
     db.sessions.save(
         ChatSession(id=thread_id, title=title, messages=hostile, model=title, chapter_ref=title)
     )
-    page.goto("/")
+    page.goto("#")
     switch_to(page, title)
     expect(messages(page).first).to_contain_text("<script>window.hit=1</script>")
     expect(messages(page).first).to_contain_text("[run](javascript:window.hit=1)")
@@ -271,7 +274,7 @@ def test_hostile_text_stays_text(page, db, server):
 
 def test_each_enter_adds_its_own_message_while_an_earlier_one_waits(page, db, two):
     before = len(db.chats.list_messages("grace"))
-    page.goto("/#thread=grace")
+    page.goto("#thread=grace")
     box(page).focus()
     held = []
     page.route("**/thread?id=grace", lambda route: held.append(route), times=1)
@@ -290,7 +293,7 @@ def test_of_5000_threads_only_those_scrolled_to_are_loaded(page, app):
         [(number,) for number in range(5000)],
     )
     app.execute("COMMIT")
-    page.goto("/")
+    page.goto("#")
     expect(titles(page)).to_have_count(100)
     page.locator("#threads").evaluate("list => list.scrollTop = list.scrollHeight")
     expect(titles(page)).to_have_count(200)
@@ -300,7 +303,7 @@ def test_of_5000_threads_only_those_scrolled_to_are_loaded(page, app):
 
 
 def test_a_thread_is_opened_and_answered_by_keyboard_alone(page, two):
-    page.goto("/")
+    page.goto("#")
     expect(titles(page)).to_have_count(2)
     for key in ["Tab"] * 7 + ["ArrowDown", "Enter"]:
         page.keyboard.press(key)
@@ -314,7 +317,7 @@ def test_a_thread_is_opened_and_answered_by_keyboard_alone(page, two):
 def test_at_phone_width_the_list_and_the_thread_take_turns(page, db, two):
     db.chats.append_message("grace", "assistant", f"{'w' * 3000}\n\n```\n{'w' * 300}\n```")
     page.set_viewport_size(PHONE)
-    page.goto("/")
+    page.goto("#")
     switch_to(page, "Grace")
     expect(page.get_by_role("searchbox")).to_be_hidden()
     expect(page.locator(".message pre")).to_be_in_viewport()

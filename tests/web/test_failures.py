@@ -4,7 +4,6 @@ import pytest
 from playwright.sync_api import expect
 
 from amicus import limits
-from tests.web.conftest import AS_OF
 from tests.web.parts import (
     alerts,
     box,
@@ -17,6 +16,9 @@ from tests.web.parts import (
     switch_to,
     titles,
 )
+from tests.web.servers import AS_OF
+
+pytestmark = pytest.mark.live
 
 
 def contents(db, thread_id):
@@ -24,7 +26,7 @@ def contents(db, thread_id):
 
 
 def test_messages_that_meet_a_lock_come_back_apart_for_another_try(page, db, app, two):
-    page.goto("/#thread=grace")
+    page.goto("#thread=grace")
     box(page).focus()
     app.execute("BEGIN IMMEDIATE")
     page.keyboard.type("first\nsecond\nthi")
@@ -42,7 +44,7 @@ def test_messages_that_meet_a_lock_come_back_apart_for_another_try(page, db, app
 
 
 def test_a_message_refused_after_leaving_its_thread_is_that_threads_draft(page, app, two):
-    page.goto("/#thread=grace")
+    page.goto("#thread=grace")
     app.execute("BEGIN IMMEDIATE")
     box(page).fill("For grace")
     box(page).press("Enter")
@@ -53,7 +55,7 @@ def test_a_message_refused_after_leaving_its_thread_is_that_threads_draft(page, 
     expect(box(page)).to_have_value("For grace")
 
 
-@pytest.mark.parametrize("address", ["/#thread=grace", "/#new"])
+@pytest.mark.parametrize("address", ["#thread=grace", "#new"])
 def test_a_message_whose_answer_is_lost_is_stored_once_and_not_called_lost(page, db, two, address):
     page.goto(address)
     on_writes(page, lose_answer)
@@ -69,7 +71,7 @@ def test_a_message_whose_answer_is_lost_is_stored_once_and_not_called_lost(page,
 
 
 def test_a_message_on_its_way_survives_a_reload(page, db, two):
-    page.goto("/#thread=grace")
+    page.goto("#thread=grace")
     on_writes(page, lambda route: route.abort())
     box(page).fill("Patience")
     box(page).press("Enter")
@@ -82,7 +84,7 @@ def test_a_message_on_its_way_survives_a_reload(page, db, two):
 
 
 def test_other_changes_whose_answer_is_lost_are_not_called_failures(page, db, two):
-    page.goto("/#thread=grace")
+    page.goto("#thread=grace")
     on_writes(page, lose_answer)
     button(page, "Pin").click()
     expect(alerts(page)).to_contain_text("“Grace” may not have been pinned")
@@ -100,7 +102,7 @@ def test_other_changes_whose_answer_is_lost_are_not_called_failures(page, db, tw
 
 
 def test_a_rename_that_fails_keeps_the_typed_title(page, app, two):
-    page.goto("/#thread=grace")
+    page.goto("#thread=grace")
     button(page, "Rename").click()
     app.execute("BEGIN IMMEDIATE")
     page.keyboard.type("Sola gratia\n")
@@ -115,7 +117,7 @@ def test_a_rename_that_fails_keeps_the_typed_title(page, app, two):
 
 
 def test_a_switch_that_fails_goes_back_and_keeps_its_error(page, db, app, studied):
-    page.goto("/#profile")
+    page.goto("#profile")
     tradition = page.get_by_role("switch", name="Tradition")
     expect(tradition).to_be_checked()
     app.execute("BEGIN IMMEDIATE")
@@ -134,7 +136,7 @@ def test_a_switch_that_fails_goes_back_and_keeps_its_error(page, db, app, studie
 
 
 def test_switches_move_at_once_and_apply_in_order(page, db, studied):
-    page.goto("/#profile")
+    page.goto("#profile")
     held = []
     on_writes(page, held.append)
     names = ["Reading so far", "Recent focus", "Scholars", "Tradition", "Journeys", "Where you are"]
@@ -157,7 +159,7 @@ def test_switches_move_at_once_and_apply_in_order(page, db, studied):
 
 
 def test_a_message_over_the_request_limit_is_refused_in_words(page, db, two):
-    page.goto("/#thread=grace")
+    page.goto("#thread=grace")
     expect(box(page)).to_be_visible()
     # Sent while hidden, so that Chromium need not lay out megabytes of text.
     box(page).evaluate(
@@ -172,12 +174,12 @@ def test_a_message_over_the_request_limit_is_refused_in_words(page, db, two):
     assert len(db.chats.list_messages("grace")) == 1
 
 
-def test_the_page_says_when_the_server_is_gone_and_recovers(page, server, serve, path, db, two):
-    page.goto("/#thread=grace")
+def test_the_page_says_when_the_server_is_gone_and_recovers(page, command, serve, path, db, two):
+    page.goto("#thread=grace")
     expect(messages(page)).to_have_count(1)
-    server.stop()
+    command.stop()
     expect(page.get_by_role("alert")).to_contain_text("is amicus ui still running?")
     db.chats.append_message("grace", "assistant", "Meanwhile")
-    serve(path, server.port)
+    serve(path, command.port)
     expect(messages(page).last).to_have_text("Meanwhile")
     expect(page.get_by_role("alert")).to_be_hidden()

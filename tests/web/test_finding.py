@@ -2,10 +2,13 @@
 
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from amicus import ChatMessage, ChatSession, Citation
 from tests.web.parts import messages
+
+pytestmark = pytest.mark.live
 
 
 def test_a_hit_deep_in_a_message_is_marked_and_in_view(page, db):
@@ -14,7 +17,7 @@ def test_a_hit_deep_in_a_message_is_marked_and_in_view(page, db):
     paragraphs[2] = "Jacob’s well."
     reply = ChatMessage("assistant", "\n\n".join(paragraphs))
     db.sessions.save(ChatSession(id="t", title="Long", messages=[reply]))
-    page.goto("/")
+    page.goto("#")
     for wanted, marks in [
         ("two readings", ["two", " readings"]),
         ("jacob's", ["Jacob’s"]),
@@ -37,7 +40,7 @@ def test_a_marker_shows_as_its_sources_label_and_a_label_can_be_found(page, db):
     ]
     text = "Mercy [section_panel:romans-9-s1-mac], love [CITE:word_study:_hesed_](sic) [so]."
     db.sessions.save(ChatSession(messages=[ChatMessage("assistant", text, citations=sources)]))
-    page.goto("/")
+    page.goto("#")
     page.get_by_role("searchbox").fill("calvin")
     page.locator(".hit").click()
     shown = "Mercy [MacArthur on *Romans* 9], love [<b>Hesed</b>](sic) [so]."
@@ -58,7 +61,7 @@ def test_tool_calls_and_results_are_folded_and_readable_when_opened(page, db):
         {"role": "assistant", "content": "Loyal love."},
     ]
     db.sessions.save(ChatSession(id="t", messages=[*map(ChatMessage.from_openai, items)]))
-    page.goto("/#thread=t")
+    page.goto("#thread=t")
     folds = page.locator("#thread summary")
     expect(folds).to_have_text(
         [

@@ -2,10 +2,13 @@
 
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from amicus import limits
 from tests.web.parts import alerts, button, heading, messages, titles
+
+pytestmark = pytest.mark.live
 
 
 def choose(page, name, content):
@@ -22,7 +25,7 @@ def test_an_import_says_what_came_in_and_leads_to_it(page, db, two):
         {"id": "ruth", "title": "<b>Ruth</b>", "messages": turns},
         {"id": "broken", "messages": 7},
     ]
-    page.goto("/")
+    page.goto("#")
     button(page, "Import").click()
     choose(page, "mine.json", json.dumps(records).encode())
     report = page.get_by_role("dialog", name="Import finished")
@@ -39,7 +42,7 @@ def test_an_import_says_what_came_in_and_leads_to_it(page, db, two):
 
 
 def test_a_file_that_cannot_be_imported_is_named_with_the_cause(page, db):
-    page.goto("/")
+    page.goto("#")
     button(page, "Import").click()
     dialog = page.get_by_role("dialog")
     expect(dialog).to_contain_text("must be under 8 MiB")

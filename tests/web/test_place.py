@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 from amicus import ChatMessage, ChatSession
 from tests.web.parts import PHONE, box, button, heading, messages, switch_to, titles
 
+pytestmark = pytest.mark.live
+
 
 @pytest.fixture
 def long(db, two):
@@ -24,7 +26,7 @@ def scroll_to(page, text):
 
 
 def test_the_place_is_kept_across_other_views_and_other_threads(page, db, long):
-    page.goto("/#thread=long")
+    page.goto("#thread=long")
     height = scroll_to(page, "Reply 100")
     before = height()
     page.get_by_role("link", name="Usage").click()
@@ -40,7 +42,7 @@ def test_the_place_is_kept_across_other_views_and_other_threads(page, db, long):
 
 
 def test_a_new_turn_takes_no_message_from_the_top_and_is_followed_only_from_the_end(page, db, long):
-    page.goto("/#thread=long")
+    page.goto("#thread=long")
     height = scroll_to(page, "Reply 50")
     before = height()
     db.chats.append_message("long", "assistant", "One more")
@@ -63,7 +65,7 @@ def test_a_selection_stays_while_a_reply_streams(page, db, two, start):
         db.sessions.save(ChatSession(id="grace", messages=[reply]))
 
     stream(f"{start} the **Wo")
-    page.goto("/#thread=grace")
+    page.goto("#thread=grace")
     page.locator(".assistant .text p").evaluate(
         "({ firstChild: text }) => getSelection().setBaseAndExtent(text, 7, text, 16)"
     )
@@ -73,7 +75,7 @@ def test_a_selection_stays_while_a_reply_streams(page, db, two, start):
 
 
 def test_tab_passes_over_earlier_follow_ups_and_the_arrows_reach_them(page, long):
-    page.goto("/#thread=long")
+    page.goto("#thread=long")
     button(page, "Delete").focus()
     for name in ("Show earlier messages (50)", "Why 249?", "How 249?"):
         page.keyboard.press("Tab")
@@ -88,7 +90,7 @@ def test_tab_passes_over_earlier_follow_ups_and_the_arrows_reach_them(page, long
 
 def test_at_phone_width_the_focus_follows_into_a_thread_and_back(page, two):
     page.set_viewport_size(PHONE)
-    page.goto("/")
+    page.goto("#")
     back = page.get_by_role("link", name="Back to the list")
     for leave in (back.click, page.go_back):
         switch_to(page, "Grace")
@@ -107,9 +109,9 @@ def test_at_phone_width_every_control_has_room_for_a_finger(page, db, two, studi
     db.sessions.save(ChatSession(id="grace", messages=turn))
     page.set_viewport_size(PHONE)
     for address, part in [
-        ("/", titles(page)),
-        ("/#thread=grace", messages(page)),
-        ("/#profile", page.get_by_role("switch")),
+        ("#", titles(page)),
+        ("#thread=grace", messages(page)),
+        ("#profile", page.get_by_role("switch")),
     ]:
         page.goto(address)
         expect(part.first).to_be_visible()

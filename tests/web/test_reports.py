@@ -1,13 +1,16 @@
-"""The profile and usage views, in Chromium, against the real command."""
+"""The profile and usage views, in Chromium."""
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from amicus import times
 from tests.helpers import refresh
-from tests.web.conftest import AS_OF
 from tests.web.parts import button
+from tests.web.servers import AS_OF
+
+pytestmark = pytest.mark.live
 
 
 def stored_prose(app):
@@ -20,7 +23,7 @@ def verdict(page):
 
 def test_the_profile_shows_its_prose_evidence_charts_and_signals(page, db, app, studied):
     profile = db.profile.generate(as_of="2026-03-20T09:00:00Z")
-    page.goto("/")
+    page.goto("#")
     page.get_by_role("link", name="Profile").click()
     assert [page.locator("#prose").text_content()] == stored_prose(app)
     expect(page.get_by_text(f"{profile.token_count} of 200 tokens")).to_be_visible()
@@ -43,7 +46,7 @@ def test_the_profile_shows_its_prose_evidence_charts_and_signals(page, db, app, 
 
 
 def test_a_switch_keeps_its_sentence_out_of_what_is_sent(page, db, app, studied):
-    page.goto("/#profile")
+    page.goto("#profile")
     switch = page.get_by_role("switch", name="Scholars")
     expect(page.locator("#prose")).to_contain_text("Calvin")
     switch.click()
@@ -62,7 +65,7 @@ def test_a_switch_keeps_its_sentence_out_of_what_is_sent(page, db, app, studied)
 
 def test_regenerate_stores_a_new_profile(page, db, studied):
     db.profile.generate(as_of="2026-03-18T12:00:00Z")
-    page.goto("/#profile")
+    page.goto("#profile")
     expect(page.get_by_text("Generated 2 days ago")).to_be_visible()
     page.get_by_role("button", name="Regenerate").click()
     expect(page.get_by_text("Generated just now")).to_be_visible()
@@ -71,7 +74,7 @@ def test_regenerate_stores_a_new_profile(page, db, studied):
 
 def test_clear_asks_first_and_looking_does_not_bring_the_profile_back(page, db, app, studied):
     prose = db.profile.generate(as_of=AS_OF).prose
-    page.goto("/#profile")
+    page.goto("#profile")
     clear = page.get_by_role("main").get_by_role("button", name="Clear")
     clear.click()
     page.get_by_role("button", name="Cancel").click()
@@ -89,7 +92,7 @@ def test_the_apps_own_prose_is_shown_and_ours_is_not_called_sent(page, db, app, 
     db.profile.set_app_compat(True, AS_OF)
     ours = db.profile.hide("scholars", AS_OF).prose
     app.execute("UPDATE partner_profile_cache SET profile_prose = 'Reads <b>Calvin</b>.'")
-    page.goto("/#profile")
+    page.goto("#profile")
     stored = page.get_by_role("region", name="What is stored now")
     expect(stored.locator("blockquote")).to_have_text("Reads <b>Calvin</b>.")
     expect(page.get_by_role("region", name="Preview")).to_contain_text(ours)
@@ -104,7 +107,7 @@ def test_the_apps_own_prose_is_shown_and_ours_is_not_called_sent(page, db, app, 
 
 
 def test_nothing_is_called_sent_unless_the_app_would_send_it(page, db, app, studied):
-    page.goto("/#profile")
+    page.goto("#profile")
     button(page, "Regenerate").click()
     state = page.get_by_role("region", name="Scholars").locator(".state")
     expect(state).to_have_text("Stored, but not sent by the app")
@@ -124,7 +127,7 @@ def test_nothing_is_called_sent_unless_the_app_would_send_it(page, db, app, stud
 def test_an_optional_section_says_what_it_would_send_and_can_be_turned_on(page, app, studied):
     verses = [(f"romans 8:{verse}",) for verse in range(1, 6)]
     app.executemany("INSERT INTO bookmarks (verse_ref) VALUES (?)", verses)
-    page.goto("/#profile")
+    page.goto("#profile")
     notes = page.get_by_role("region", name="Notes and highlights")
     expect(notes).to_contain_text("Never their text")
     expect(notes.locator(".sentence")).to_contain_text("Marks passages most in Romans")
@@ -143,9 +146,9 @@ def test_an_optional_section_says_what_it_would_send_and_can_be_turned_on(page, 
 def test_someone_who_turned_amicus_off_is_told_why_the_views_are_empty(page, db, app, studied, two):
     db.profile.generate(as_of=AS_OF)
     app.execute("INSERT INTO user_preferences (key, value) VALUES ('amicusEnabled', '0')")
-    page.goto("/#usage")
+    page.goto("#usage")
     expect(page.locator("#usage")).to_contain_text("Amicus is turned off in the app, so")
-    page.goto("/#profile")
+    page.goto("#profile")
     expect(page.locator("#profile")).to_contain_text("Amicus is turned off in the app, so")
     expect(page.get_by_role("switch")).to_have_count(0)
     button(page, "Clear").click()
@@ -158,7 +161,7 @@ def test_someone_who_turned_amicus_off_is_told_why_the_views_are_empty(page, db,
 
 
 def test_the_keys_scroll_a_view_on_arrival(page, studied):
-    page.goto("/")
+    page.goto("#")
     page.get_by_role("link", name="Profile").click()
     expect(page.locator("#prose")).to_be_visible()
     page.keyboard.press("End")
@@ -166,14 +169,14 @@ def test_the_keys_scroll_a_view_on_arrival(page, studied):
 
 
 def test_a_newcomer_is_told_what_will_fill_the_profile(page):
-    page.goto("/#profile")
+    page.goto("#profile")
     expect(page.locator("#prose")).to_contain_text("New to Companion Study")
     expect(page.locator("#thin")).to_contain_text("once you have read 5 chapters, or 3 of one book")
     expect(page.get_by_role("figure", name="Genres")).to_contain_text("Read a chapter")
 
 
 def test_every_month_is_right_with_no_run_and_after_an_old_one(page, cli, db, app, path):
-    page.goto("/#usage")
+    page.goto("#usage")
     expect(page.get_by_text("No months to chart yet")).to_be_visible()
     days = [("2025-12-20", 7), ("2026-03-01", 4), ("2026-03-20", 2)]
     app.executemany("INSERT INTO amicus_usage (day, query_count) VALUES (?, ?)", days)

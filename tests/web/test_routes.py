@@ -6,10 +6,9 @@ from contextlib import closing
 import pytest
 
 import amicus
-from amicus import MonthlyUsage, catalog, limits
+from amicus import MonthlyUsage, limits
 from amicus.web import usage
-from amicus.web.app import create_app
-from amicus.web.site import Site
+from tests.web.servers import TOKEN, client_of
 
 WRITES = [
     ("POST", "/threads", {}),
@@ -45,13 +44,37 @@ def test_no_get_changes_the_file(client, db, studied):
     assert db.chats.revision() == before
 
 
+@pytest.mark.parametrize(
+    "credential", [None, "Bearer", "Bearer wrong", "Bearer é", f"Basic {TOKEN}"]
+)
+def test_without_the_token_nothing_but_scripts_and_styles_is_served(client, db, credential):
+    del client.environ_base["HTTP_AUTHORIZATION"]
+    headers = {"Authorization": credential} if credential else {}
+    reads = [("GET", f"{r}?id=t", None) for r in rules(client, "GET") if r.endpoint != "static"]
+    before = db.chats.revision()
+    for method, address, body in [*reads, *WRITES]:
+        response = client.open(address, method=method, json=body, headers=headers)
+        assert (response.status_code, response.headers["WWW-Authenticate"]) == (401, "Bearer")
+        assert response.text.endswith("open the whole address that amicus ui printed")
+    assert db.chats.revision() == before
+    with client.get("/static/main.js") as script:
+        assert script.status_code == 200
+
+
+def test_the_token_is_taken_from_the_address_too_and_never_becomes_a_cookie(client):
+    del client.environ_base["HTTP_AUTHORIZATION"]
+    assert "Set-Cookie" not in client.get("/", query_string={"token": TOKEN}).headers
+    assert "Private words" in client.get("/thread", query_string={"id": "t", "token": TOKEN}).text
+    assert client.get("/thread?id=t&token=").status_code == 401
+
+
 def test_a_file_from_before_amicus_is_shown_and_not_migrated(tmp_path):
     path = tmp_path / "old.db"
     with closing(sqlite3.connect(path)) as con:
         con.execute("CREATE TABLE reading_progress (book_id, chapter_num, completed_at)")
     before = path.read_bytes()
     with amicus.open(path) as old:
-        client = create_app(Site(old, path, catalog.bundled())).test_client()
+        client = client_of(old, path)
         assert "No conversations yet" in client.get("/threads").text
         assert "New to Companion Study" in client.get("/profile").text
         assert "No months to chart yet" in client.get("/usage").text
@@ -159,8 +182,8 @@ def test_a_choice_that_was_stored_before_a_lock_came_is_no_failure(path, app, mo
             return generate(**options)
 
         monkeypatch.setattr(db.profile, "generate", lock_and_generate)
-        client = create_app(Site(db, path, catalog.bundled())).test_client()
-        response = client.patch("/profile", json=choice, headers={"Origin": "http://localhost"})
+        client = client_of(db, path)
+        response = client.patch("/profile", json=choice)
         assert (response.status_code, app.in_transaction) == (204, True)
         assert "A preview, not stored yet" in client.get("/profile").text
 

@@ -2,6 +2,11 @@
 
 const { file: fileKey, requestBytes } = document.documentElement.dataset;
 
+const headers = {
+  Authorization: `Bearer ${new URLSearchParams(location.search).get("token")}`,
+  "Amicus-File": fileKey,
+};
+
 export const NO_ANSWER = 0;
 
 export class ServerError extends Error {
@@ -57,7 +62,7 @@ async function call(path, query, options) {
   let response, text;
   try {
     const url = `${path}?${new URLSearchParams(query)}`;
-    response = await fetch(url, { ...options, headers: { "Amicus-File": fileKey } });
+    response = await fetch(url, { ...options, headers });
     text = await response.text();
   } catch (error) {
     if (error.name === "AbortError") throw error;

@@ -1,0 +1,60 @@
+"""The token that keeps other accounts on this computer away from our servers.
+
+It is never put in a cookie: a browser sends a host's cookies to every port, whoever listens there.
+"""
+
+import hmac
+import os
+import re
+import secrets
+import stat
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from werkzeug import Request
+
+from amicus import home
+from amicus.errors import FileError, InvalidInputError
+
+_FITS_A_HEADER = re.compile(r"[!-~]+")
+_REMEDY = "delete it, and a new token is made"
+
+
+def load_token() -> str:
+    """`AMICUS_TOKEN`, or else the token in AMICUS_HOME, which the first call makes."""
+    if token := os.environ.get("AMICUS_TOKEN", "").strip():
+        if not _FITS_A_HEADER.fullmatch(token):
+            raise InvalidInputError("AMICUS_TOKEN must be printable ASCII, without spaces")
+        return token
+    path = home.private_folder(home.root()) / "token"
+    try:
+        if not path.exists():
+            _create(path)
+        return _read(path)
+    except OSError as error:
+        raise FileError(path, f"{str(error.strerror).lower()}; or set AMICUS_TOKEN") from error
+
+
+def has_token(request: Request, token: str) -> bool:
+    """Whether the request carries it, as `Authorization: Bearer TOKEN` or as `?token=TOKEN`."""
+    scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+    given = bearer.strip() if scheme.lower() == "bearer" else request.args.get("token", "")
+    return hmac.compare_digest(given.encode(), token.encode())
+
+
+def _create(path: Path) -> None:
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:  # For its owner alone.
+        print(secrets.token_urlsafe(32), file=draft, flush=True)
+        os.fsync(draft.fileno())
+        # A link appears whole and replaces nothing, so servers that start together agree.
+        with suppress(FileExistsError):
+            path.hardlink_to(draft.name)
+
+
+def _read(path: Path) -> str:
+    if path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
+        raise FileError(path, f"is open to other accounts; {_REMEDY}")
+    if not _FITS_A_HEADER.fullmatch(token := path.read_text("utf-8-sig", "replace").strip()):
+        raise FileError(path, f"does not hold a token; {_REMEDY}")
+    return token
