@@ -1,6 +1,7 @@
 """`db.sessions`: whole conversations over the same tables, and their import and export."""
 
 import builtins
+import threading
 
 from amicus.chats.model import validation
 from amicus.chats.model.objects import ChatMessage, ChatSession, Thread
@@ -84,13 +85,15 @@ class SessionStore:
         *,
         name: str | None = None,
         progress: importing.Progress | None = None,
+        cancel: threading.Event | None = None,
     ) -> ImportReport:
         """Add what is new in an export: ours, ChatGPT's, Claude's, Open WebUI's or OpenAI messages.
 
         `path` may be an open binary file, which errors call `name`. `progress(done, total)` counts
-        conversations. A bad record is skipped and reported.
+        conversations. Setting `cancel` stops it after the current one; what came in stays.
+        A bad record is skipped and reported.
         """
-        return importing.import_file(self._connection, path, name, progress)
+        return importing.import_file(self._connection, path, name, progress, cancel)
 
     def export_json(self, session_id: str | None = None) -> str:
         """One session, or all, as an array that `import_file` reads back."""

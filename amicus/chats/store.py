@@ -8,8 +8,18 @@ from datetime import datetime
 from itertools import islice
 
 from amicus import times
-from amicus.chats.model import titles, validation
-from amicus.chats.model.objects import APP_ROLES, Citation, Message, Thread, new_id
+from amicus.chats.model import validation
+from amicus.chats.model.objects import (
+    APP_ROLES,
+    ChatMessage,
+    ChatSession,
+    Citation,
+    Message,
+    Thread,
+    is_visible,
+    new_id,
+)
+from amicus.chats.saving import changes
 from amicus.chats.saving.autosave import Autosavers
 from amicus.chats.search import finding
 from amicus.chats.search.finding import SearchHit
@@ -22,7 +32,6 @@ from amicus.userfile.stored import delete_profile
 
 _THREAD_TAIL = """
 SELECT
-    title = ?,
     last_message_at,
     (SELECT max(created_at) FROM amicus_messages WHERE thread_id = thread.thread_id)
 FROM amicus_threads AS thread
@@ -45,15 +54,14 @@ class ChatStore:
         now = times.resolve(None)
         thread = Thread(
             new_id() if thread_id is None else _checked(thread_id),
-            title or titles.PLACEHOLDER,
+            title or "",
             validation.chapter_ref(chapter_ref),
             pinned=False,
             created_at=now,
             last_message_at=now,
         )
         with self._connection.write() as con:
-            writing.insert_thread(con, thread, untitled=title is None)
-        return thread
+            return writing.insert_thread(con, thread)
 
     def append_message(
         self,
@@ -64,7 +72,10 @@ class ChatStore:
         citations: Sequence[Citation] = (),
         follow_ups: Sequence[str] = (),
     ) -> Message:
-        """Add a message at the end. Repeating the call with its `message_id` is harmless."""
+        """Add a message at the end. Repeating the call with its `message_id` is harmless.
+
+        A blank one is kept out of the app's table: only `db.sessions` gives it back.
+        """
         if role not in APP_ROLES:
             raise InvalidInputError(
                 "role must be 'user' or 'assistant'; save other roles with db.sessions"
@@ -72,17 +83,17 @@ class ChatStore:
         key = new_id() if message_id is None else validation.identifier(message_id, "message_id")
         body = validation.body(content, citations, follow_ups)
         with self._connection.write() as con:
-            tail = rows.fetch(con, _THREAD_TAIL, titles.PLACEHOLDER, _checked(thread_id))
+            tail = rows.fetch(con, _THREAD_TAIL, _checked(thread_id))
             if not tail:
                 raise no_thread(thread_id)
-            has_placeholder, *earlier = tail[0]
-            message = Message(key, thread_id, role, *body, _not_before(earlier))
+            message = Message(key, thread_id, role, *body, _not_before(tail[0]))
+            if not is_visible(message):
+                return self._append_blank(message)
             taken = message_id is not None and _is_side_message(con, thread_id, key)
-            if taken or not writing.insert_message(con, thread_id, message):
-                return self._repeated(message)
+            with writing.following_first_question(con, thread_id):
+                if taken or not writing.insert_message(con, thread_id, message):
+                    return self._repeated(message)
             writing.set_last_message_at(con, thread_id, message.created_at)
-            if has_placeholder and role == "user":
-                writing.suggest_title(con, thread_id, titles.shorten(message.content))
         return message
 
     def get_thread(self, thread_id: str) -> Thread | None:
@@ -100,9 +111,9 @@ class ChatStore:
             return reader.messages(_checked(thread_id))
 
     def search(self, text: str, limit: int | None = None, exact: bool = False) -> list[SearchHit]:
-        """Titles, messages and source labels that hold `text`, as people type it.
+        """Titles, chapters, messages, source labels and follow-ups that hold `text`.
 
-        `exact` ignores nothing but case, and does not look in labels.
+        `exact` ignores nothing but case, and looks in titles and messages alone.
         """
         text = validation.text(text, "the search text")
         stop = None if limit is None else validation.count(limit, "limit")
@@ -150,12 +161,12 @@ class ChatStore:
             wiping.require(con)
         self._wiped = wiping.after_delete(self._connection)
 
-    def clear(self) -> int:
-        """Remove and wipe every thread, the usage counts and the cached profile.
+    def clear(self, *, keep_usage: bool = False) -> int:
+        """Remove and wipe every thread, the cached profile and, unless kept, the usage counts.
 
         Returns how many threads. The person's settings stay.
         """
-        with clearing.emptied(self._connection) as (con, threads):
+        with clearing.emptied(self._connection, keep_usage=keep_usage) as (con, threads):
             delete_profile(con)
             self._autosavers.cancel(None)
             wiping.require(con)
@@ -176,6 +187,11 @@ class ChatStore:
     def _resume_wipe(self) -> None:
         if not (self._wiped or self._connection.closed):
             self._wiped = wiping.resume(self._connection)
+
+    def _append_blank(self, message: Message) -> Message:
+        session = ChatSession(id=message.thread_id, messages=[ChatMessage.from_stored(message)])
+        (stored,) = changes.append(self._connection, session)
+        return replace(message, created_at=stored.created_at or message.created_at)
 
     def _repeated(self, message: Message) -> Message:
         with snapshot(self._connection) as reader:

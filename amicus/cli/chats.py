@@ -76,7 +76,9 @@ def show(path: Path, thread_id: str, as_json: bool) -> None:
     facts = (thread.pinned and "pinned", thread.chapter_ref, thread.model, thread.provider)
     say(one_line(" · ".join([thread.thread_id, *(fact for fact in facts if fact)])))
     for message in session.messages:
-        say(f"\n{one_line(message.role)} · {_minute(message.created_at)} UTC", bold=True)
+        origin = message.imported_from and f"imported from {message.imported_from}"
+        heading = (message.role, origin, f"{_minute(message.created_at)} UTC")
+        say("\n" + one_line(" · ".join(filter(None, heading))), bold=True)
         if message.content:
             say(markers.labelled(message.content, message.citations))
         for note in transcript.beside_words(message):
@@ -91,10 +93,10 @@ def show(path: Path, thread_id: str, as_json: bool) -> None:
 @options.db
 @click.argument("text")
 @click.option("--limit", type=click.IntRange(min=1), help="At most this many.  [default: all]")
-@click.option("--exact", is_flag=True, help="Ignore nothing but case, and skip source labels.")
+@click.option("--exact", is_flag=True, help="Ignore only case; read only titles and messages.")
 @options.as_json
 def search(path: Path, text: str, limit: int | None, exact: bool, as_json: bool) -> None:
-    """Find TEXT in titles, messages and the labels of their sources.
+    """Find TEXT in titles, chapters, messages, their follow-ups and the labels of their sources.
 
     Case, accents, Hebrew points, the shapes of quotes and dashes, spacing and Markdown's markup
     are ignored.
@@ -107,7 +109,10 @@ def search(path: Path, text: str, limit: int | None, exact: bool, as_json: bool)
     elif hits:
         print_table(
             ("Thread", "Title", "Match"),
-            ((h.thread_id, h.title, h.snippet if h.message_id else "(the title)") for h in hits),
+            (
+                (h.thread_id, h.title, "(the title)" if h.found_in == "title" else h.snippet)
+                for h in hits
+            ),
         )
     else:
         say("No matches.")

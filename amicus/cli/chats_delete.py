@@ -37,16 +37,18 @@ def delete(path: Path, thread_id: str, yes: bool, as_json: bool) -> None:
 
 @click.command()
 @options.db
+@click.option("--keep-usage", is_flag=True, help="Keep the usage counts, and so the quota.")
 @yes_option
 @options.as_json
-def clear(path: Path, yes: bool, as_json: bool) -> None:
+def clear(path: Path, keep_usage: bool, yes: bool, as_json: bool) -> None:
     """Delete every conversation, the usage counts and the cached profile, for good."""
+    rest = ("" if keep_usage else ", the usage counts") + " and the cached profile"
     with amicus.open(path) as db:
         if not yes:
-            _confirm("Delete every conversation, the usage counts and the cached profile?")
-        deleted = db.chats.clear()
+            _confirm(f"Delete every conversation{rest}?")
+        deleted = db.chats.clear(keep_usage=keep_usage)
         pending = db.chats.wipe_pending()
-    what = f"{counted(deleted, 'conversation')}, the usage counts and the cached profile"
+    what = counted(deleted, "conversation") + rest
     _report(path, deleted, what, pending=pending, as_json=as_json)
 
 

@@ -47,6 +47,9 @@ def import_files(path: Path, files: tuple[Path, ...], as_json: bool) -> None:
     for problem in skipped:
         say(f"amicus: skipped {problem}", err=True)
     totals = {name: sum(getattr(report, name) for _, report in reports) for name in _COUNTS}
+    notes = next((report.notes for _, report in reversed(reports) if report.notes), ())
+    for note in notes:
+        say(note, err=True)
     if as_json:
         read = [{"file": file, "format": report.format} for file, report in reports]
         left_out = [f"{file}: {line}" for file, report in reports for line in report.left_out]

@@ -92,6 +92,8 @@ class UsageStore:
             self.increment(moment)
         try:
             yield monthly_limit - used - 1
+        except GeneratorExit:  # A generator's reader took what it had yielded, and stopped.
+            raise
         except BaseException as error:  # Ctrl-C and a cancelled task get no answer either.
             try:
                 self._refund(moment.date().isoformat())

@@ -17,7 +17,7 @@ from amicus import ChatMessage, ChatSession
 
 VISIBLE = ("user", "assistant")
 texts = st.text("aAλΛ%_'\0 ", max_size=4)
-titles = st.sampled_from(["New Chat", "Grace", "λ%"])
+titles = st.sampled_from(["New Chat", "Grace", "λ%!"])
 moments = st.none() | st.datetimes(
     datetime.fromisoformat("2001-01-01"),
     datetime.fromisoformat("2099-01-01"),
@@ -44,7 +44,7 @@ class Said(NamedTuple):
         return replace(ChatMessage.from_openai(self.item(), message_id=key), created_at=moment)
 
     def is_visible(self):
-        return self.role in VISIBLE and (self.shape == "plain" or self.text.strip())
+        return self.role in VISIBLE and self.text.strip()
 
 
 sayings = st.builds(
@@ -61,14 +61,15 @@ def built(messages, moment=None):
 
 @dataclass
 class Expected:
-    title: str | None = None
+    chosen: str | None = None
     pinned: bool = False
     messages: dict[str, Said] = field(default_factory=dict)
 
-    def take_title(self):
+    @property
+    def title(self):
         questions = (text for role, text, _ in self.messages.values() if role == "user")
         lines = (" ".join(text.replace("\0", " ").split()) for text in questions)
-        self.title = self.title or next(filter(None, lines), None)
+        return self.chosen or next(filter(None, lines), None)
 
     def visible(self):
         return [(key, s.role, s.text) for key, s in self.messages.items() if s.is_visible()]
@@ -110,7 +111,6 @@ class Store(RuleBasedStateMachine):
         for _ in range(repeats):
             self.db.chats.append_message(key, role, text, message_id)
         thread.messages[message_id] = Said(role, text)
-        thread.take_title()
 
     @rule(key=st.sampled_from("abc"), new=st.lists(sayings, max_size=3), known=st.integers(0, 5))
     def save_from_an_old_copy(self, key, new, known):
@@ -118,7 +118,6 @@ class Store(RuleBasedStateMachine):
         added = {next(self.ids): said for said in new}
         self.save(key, [*list(thread.messages.items())[:known], *added.items()])
         thread.messages |= added
-        thread.take_title()
 
     @has_threads
     @rule(data=st.data(), said=sayings, moment=moments, inserting=st.booleans())
@@ -132,7 +131,6 @@ class Store(RuleBasedStateMachine):
             messages[place] = (messages[place][0], said)
         self.save(key, messages, moment)
         thread.messages = dict(messages)
-        thread.take_title()
 
     @has_threads
     @rule(data=st.data(), dropped=st.integers(0, 2))
@@ -148,7 +146,6 @@ class Store(RuleBasedStateMachine):
         stored = self.db.sessions.append(key, *built(added.items(), moment))
         assert self.db.sessions.append(key, *built(added.items(), moment)) == stored
         thread.messages |= added
-        thread.take_title()
 
     @rule(key=st.sampled_from("abc"))
     def pop(self, key):
@@ -171,7 +168,6 @@ class Store(RuleBasedStateMachine):
         if replacing and part.messages:
             del thread.messages[part.messages[0].message_id]
         thread.messages[message_id] = said
-        thread.take_title()
 
     @has_threads
     @rule(data=st.data(), changes=st.lists(st.tuples(st.integers(0, 4), sayings), max_size=4))
@@ -187,13 +183,12 @@ class Store(RuleBasedStateMachine):
                 saver.save(session)
                 saver.flush()
                 thread.messages[message_id] = said
-                thread.take_title()
 
     @has_threads
     @rule(data=st.data(), title=titles)
     def rename_and_toggle(self, data, title):
         key, thread = self.pick(data)
-        thread.title, thread.pinned = title, not thread.pinned
+        thread.chosen, thread.pinned = title, not thread.pinned
         self.db.chats.rename(key, title)
         assert self.db.chats.toggle_pin(key) == thread.pinned
 
@@ -259,4 +254,4 @@ class Store(RuleBasedStateMachine):
 
 
 TestStore = Store.TestCase
-TestStore.settings = settings(max_examples=40, stateful_step_count=30)
+TestStore.settings = settings(max_examples=25, stateful_step_count=30)

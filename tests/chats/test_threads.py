@@ -157,7 +157,7 @@ def test_bad_rows_are_logged_by_key_and_left_out(chats, app, caplog):
     app.execute("UPDATE amicus_messages SET content = CAST(x'78ff' AS TEXT) WHERE rowid = 3")
     chats.append_message("t", "assistant", "y", "new")
     assert ids(chats.list_messages("t")) == ["good", "new"]
-    assert ids(chats.search("x")) == ["good"]
+    assert ids(chats.search("x")) == [None, "good"]  # The title, which it gave, and itself.
     assert "'when'" in caplog.text and "'bytes'" in caplog.text and "secret" not in caplog.text
 
 

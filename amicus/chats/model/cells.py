@@ -1,10 +1,10 @@
-"""Citations and follow-ups in the app's JSON, which the export shares."""
+"""The parts of a message that are stored as JSON. The export shares some of them."""
 
 import json
 from collections.abc import Sequence
 
-from amicus.chats.model import validation
-from amicus.chats.model.objects import Citation
+from amicus.chats.model import forms, validation
+from amicus.chats.model.objects import ChatMessage, Citation
 
 _REQUIRED = ("chunk_id", "source_type", "display_label")
 
@@ -31,6 +31,26 @@ def citations_json(citations: Sequence[Citation]) -> str | None:
 
 def follow_ups_json(follow_ups: Sequence[str]) -> str | None:
     return _dump(follow_ups) if follow_ups else None
+
+
+def form_json(message: ChatMessage) -> str | None:
+    """The message's form, with one more key if it was imported."""
+    if message.imported_from is None:
+        return message.form
+    return _dump(json.loads(message.form or "{}") | {"imported_from": message.imported_from})
+
+
+def form_from(cell: str) -> tuple[str | None, str | None]:
+    """The `form` and `imported_from` that `form_json` was given."""
+    product: str | None
+    match json.loads(cell):
+        case {"imported_from": str(product), **rest}:
+            form = _dump(rest) if rest else None
+        case _:
+            form, product = cell, None
+    if form is not None:
+        forms.parse(form)
+    return form, product
 
 
 def _dump(value: object) -> str:

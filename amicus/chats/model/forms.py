@@ -28,7 +28,7 @@ def split(message: object) -> tuple[str, str, str | None]:
     slots = _slots(item)
     texts = [container[key] for container, key in slots]
     words = _BETWEEN_TEXTS.join(filter(None, texts))
-    if item == {"role": role, "content": words} and words.strip():
+    if item == {"role": role, "content": words}:
         return role, words, None
     for container, key in slots:
         container[key] = ""
@@ -66,10 +66,6 @@ def parse(form: str) -> tuple[Item, list[int]]:
     except (ValueError, RecursionError) as error:
         raise InvalidInputError("form is not JSON") from error
     raise InvalidInputError("form must come from ChatMessage.from_openai")
-
-
-def wordless(role: str) -> str | None:
-    return split({"role": role, "content": ""})[2]
 
 
 def attachments(item: Item) -> list[str]:

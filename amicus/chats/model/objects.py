@@ -57,7 +57,8 @@ class ChatMessage:
     """A message of a session, in any role. It stays the same message while its id does.
 
     `content` is its words. `form` is the rest of what `from_openai` was given, such as tool calls
-    and images: carry it along, and read it with `to_openai`.
+    and images: carry it along, and read it with `to_openai`. `imported_from` names the format of
+    the import that brought an answer from another product, such as `ChatGPT`.
     """
 
     role: str
@@ -68,6 +69,7 @@ class ChatMessage:
     follow_ups: Sequence[str] = ()
     created_at: datetime | None = None
     form: str | None = None
+    imported_from: str | None = None
 
     def __post_init__(self) -> None:
         _freeze(self, "citations")
@@ -79,6 +81,22 @@ class ChatMessage:
         role, words, form = forms.split(message)
         key = new_id() if message_id is None else message_id
         return cls(role, words, message_id=key, form=form)
+
+    @classmethod
+    def from_stored(
+        cls, message: Message, form: str | None = None, imported_from: str | None = None
+    ) -> Self:
+        """From a row of the chat tables, and what is stored beside it."""
+        return cls(
+            message.role,
+            message.content,
+            message_id=message.message_id,
+            citations=message.citations,
+            follow_ups=message.follow_ups,
+            created_at=message.created_at,
+            form=form,
+            imported_from=imported_from,
+        )
 
     def to_openai(self) -> dict[str, Any]:
         """What `from_openai` was given, with the message's present role and words."""
@@ -126,9 +144,9 @@ class ChatSession:
         return tool_calls.paired(items) if paired else items
 
 
-def is_visible(message: ChatMessage) -> bool:
-    """Whether it belongs in the app's table, where an API's turn with no words would be blank."""
-    return message.role in APP_ROLES and (message.form is None or bool(message.content.strip()))
+def is_visible(message: ChatMessage | Message) -> bool:
+    """Whether it belongs in the app's table. A blank message there fails every later question."""
+    return message.role in APP_ROLES and bool(message.content.strip())
 
 
 def _freeze(owner: object, name: str) -> None:

@@ -97,6 +97,7 @@ def message(value: object) -> ChatMessage:
         follow_ups=follow_ups,
         created_at=_second(value.created_at, "created_at"),
         form=form,
+        imported_from=optional_text(value.imported_from, "imported_from"),
     )
 
 

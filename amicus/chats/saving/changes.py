@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from amicus import times
-from amicus.chats.model import titles
 from amicus.chats.model.objects import ChatMessage, ChatSession, Thread
 from amicus.chats.saving import ordering
 from amicus.chats.storage import writing
@@ -92,14 +91,13 @@ def _create(con: sqlite3.Connection, session: ChatSession) -> list[ChatMessage]:
     created_at = session.created_at or min([default, *(m.created_at or default for m in messages)])
     thread = Thread(
         session.id,
-        session.title or titles.PLACEHOLDER,
+        session.title or "",
         session.chapter_ref,
         pinned=False,
         created_at=created_at,
         last_message_at=writing.last_visible_time(messages) or created_at,
     )
-    writing.insert_thread(con, thread, untitled=session.title is None)
-    writing.write_messages(con, session.id, (), messages)
+    writing.insert_thread(con, thread, messages)
     writing.set_side(
         con,
         session.id,

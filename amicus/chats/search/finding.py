@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
-from amicus.chats.model import markers
-from amicus.chats.model.objects import Citation, Thread
+from amicus.chats.model import markers, titles
+from amicus.chats.model.objects import Citation, Message, Thread
 from amicus.chats.search import folding, matching
 from amicus.chats.storage.reading import Reader
 from amicus.text import one_line
@@ -16,7 +17,11 @@ _FIRST_THREADS = 100
 _CELLS = """
 SELECT
     CAST(amicus_messages.thread_id AS BLOB), CAST(amicus_messages.content AS BLOB),
-    CAST(amicus_messages.citations_json AS BLOB)
+    CAST(
+        coalesce(amicus_messages.citations_json, '')
+        || coalesce(amicus_messages.follow_ups_json, '')
+        AS BLOB
+    )
 FROM amicus_messages
 WHERE content IS NOT NULL"""
 # A link's address or a fence's language may stand between two words, as may a marker.
@@ -27,7 +32,7 @@ _Snippet = tuple[str, int, int]
 
 @dataclass(frozen=True, slots=True)
 class SearchHit:
-    """One matching message, or a matching title, where `message_id` is None.
+    """A matching message, or a thread's title or chapter, where `message_id` is None.
 
     `snippet[match_start:match_end]` is the match.
     """
@@ -38,6 +43,7 @@ class SearchHit:
     snippet: str
     match_start: int = field(default=0, compare=False)
     match_end: int = field(default=0, compare=False)
+    found_in: Literal["title", "chapter", "message"] = field(default="message", compare=False)
 
 
 def hits(reader: Reader, text: str, *, exact: bool = False) -> Iterator[SearchHit]:
@@ -58,18 +64,29 @@ def _exact_hits(reader: Reader, wanted: str) -> Iterator[SearchHit]:
         messages = [(m.message_id, m.content) for m in reader.messages(thread.thread_id, holds)]
         for key, text in [*texts, *messages]:
             snippet = _snippet(text, *next(matching.exact_spans(text, wanted)))
-            yield SearchHit(thread.thread_id, thread.title, key, *snippet)
+            yield SearchHit(
+                thread.thread_id, thread.title, key, *snippet, "message" if key else "title"
+            )
 
 
 def _loose_hits(reader: Reader, wanted: str) -> Iterator[SearchHit]:
     sieve = _Sieve(wanted)
     for thread, texts in _candidates(reader, sieve):
-        if sieve.passes(thread.title.encode()) and (snippet := _match(thread.title, (), wanted)):
-            yield SearchHit(thread.thread_id, thread.title, None, *snippet)
+        if hit := next(_name_hits(thread, sieve, wanted), None):
+            yield hit
         if texts:
             for message in reader.messages(thread.thread_id, texts.holds):
-                if snippet := _match(message.content, message.citations, wanted):
+                if snippet := _message_match(message, wanted):
                     yield SearchHit(thread.thread_id, thread.title, message.message_id, *snippet)
+
+
+def _name_hits(thread: Thread, sieve: "_Sieve", wanted: str) -> Iterator[SearchHit]:
+    if sieve.passes(thread.title.encode()) and (snippet := _match(thread.title, wanted)):
+        yield SearchHit(thread.thread_id, thread.title, None, *snippet, "title")
+    if thread.chapter_ref:
+        chapter = titles.chapter(thread.chapter_ref)
+        if snippet := _first_match([chapter, chapter.replace("Psalms", "Psalm")], wanted):
+            yield SearchHit(thread.thread_id, thread.title, None, *snippet, "chapter")
 
 
 class _Sieve:
@@ -82,15 +99,16 @@ class _Sieve:
         self._has_link = self._phrase != b"".join(self._words)
         self._longest = max(self._words, key=len, default=b"")
 
-    def passes(self, content: bytes, citations: bytes | None = None) -> bool:
+    def passes(self, content: bytes, labels: bytes = b"") -> bool:
+        """`labels` is the JSON of the message's citations and follow-ups."""
         letters = folding.letters(content)
-        if citations:
-            if b"\\" in citations:  # JSON's escapes hide letters.
+        if labels:
+            if b"\\" in labels:  # JSON's escapes hide letters.
                 return True
-            letters += folding.letters(citations)
+            letters += folding.letters(labels)
         if letters.find(self._longest) < 0:  # `in` takes twice as long on bytes.
             return False
-        if citations or self._has_link or _ASIDE.search(content):
+        if labels or self._has_link or _ASIDE.search(content):
             return all(map(letters.__contains__, self._words))
         return self._phrase in letters
 
@@ -115,22 +133,31 @@ def _candidates(reader: Reader, sieve: _Sieve) -> Iterator[tuple[Thread, _Texts 
 def _sifted(reader: Reader, sieve: _Sieve, query: str, *parameters: str) -> dict[bytes, _Texts]:
     found: dict[bytes, _Texts] = {}
     if "amicus_messages" in reader._tables:
-        for thread_id, content, citations in reader._con.execute(query, parameters):
-            if sieve.passes(content, citations):
+        for thread_id, content, labels in reader._con.execute(query, parameters):
+            if sieve.passes(content, labels):
                 found.setdefault(thread_id, _Texts()).add(hash(content.decode(errors="replace")))
     return found
 
 
-def _match(content: str, citations: Sequence[Citation], wanted: str) -> _Snippet | None:
-    shown = matching.without_markup(markers.labelled(content, citations))
-    if span := next(matching.loose_spans(shown, wanted), None):
-        return _snippet(shown, *span)
-    for label in (citation.display_label for citation in citations):
-        if span := next(matching.loose_spans(label, wanted), None):
-            return _snippet(label, *span)
+def _message_match(message: Message, wanted: str) -> _Snippet | None:
+    labels = [*(citation.display_label for citation in message.citations), *message.follow_ups]
+    return _match(message.content, wanted, message.citations, labels)
+
+
+def _match(
+    text: str, wanted: str, citations: Sequence[Citation] = (), labels: Sequence[str] = ()
+) -> _Snippet | None:
+    shown = matching.without_markup(markers.labelled(text, citations))
+    if snippet := _first_match([shown, *labels], wanted):
+        return snippet
     # Someone may be looking for what is not shown: an address, or the markup itself.
-    span = next(matching.exact_spans(content, wanted), None)
-    return span and _snippet(content, *span)
+    span = next(matching.exact_spans(text, wanted), None)
+    return span and _snippet(text, *span)
+
+
+def _first_match(texts: Sequence[str], wanted: str) -> _Snippet | None:
+    found = (_snippet(text, *span) for text in texts for span in matching.loose_spans(text, wanted))
+    return next(found, None)
 
 
 def _snippet(text: str, first: int, last: int) -> _Snippet:

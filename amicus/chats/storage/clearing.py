@@ -12,9 +12,8 @@ _TABLES = (
     "amicus_thread_context",
     "amicus_messages",
     "amicus_threads",
-    "amicus_usage",
-    "amicus_usage_monthly",
 )
+_USAGE_TABLES = ("amicus_usage", "amicus_usage_monthly")
 
 _REFERENCES = """
 SELECT lower(child.name), lower(parent."table")
@@ -23,7 +22,9 @@ WHERE child.type = 'table'"""
 
 
 @contextmanager
-def emptied(connection: Connection) -> Iterator[tuple[sqlite3.Connection, int]]:
+def emptied(
+    connection: Connection, *, keep_usage: bool
+) -> Iterator[tuple[sqlite3.Connection, int]]:
     """A write transaction with the tables emptied, and how many threads went. A wipe must follow.
 
     SQLite frees a table's pages whole, and not row by row, only while foreign keys are off. They
@@ -33,6 +34,7 @@ def emptied(connection: Connection) -> Iterator[tuple[sqlite3.Connection, int]]:
         references = con.execute(_REFERENCES).fetchall()
     children = {child for child, parent in references if parent in _TABLES}
     tables = (*sorted(name for name in children if name.startswith("amicus_pipeline_")), *_TABLES)
+    tables += () if keep_usage else _USAGE_TABLES
     cascades = any(parent in tables and child not in tables for child, parent in references)
     # FAST leaves the freed pages for the wipe, which drops them without writing them first.
     with (

@@ -12,8 +12,7 @@ from datetime import datetime
 from itertools import dropwhile
 
 from amicus import times
-from amicus.chats.model import forms
-from amicus.chats.model.objects import APP_ROLES, ChatMessage, Message, is_visible
+from amicus.chats.model.objects import ChatMessage, Message, is_visible
 from amicus.chats.storage.rows import (
     MESSAGES,
     SIDE_MESSAGES,
@@ -23,8 +22,6 @@ from amicus.chats.storage.rows import (
     messages_from,
     side_messages_from,
 )
-
-_Found = tuple[bool, Message]  # Whether the row is in the app's table, and the row.
 
 _NEWEST_TIMES = """
 SELECT amicus_messages.created_at, rowid FROM amicus_messages WHERE thread_id = ?
@@ -66,10 +63,10 @@ class History:
                 rows = fetch(self._con, _FORMS, self._thread_id)
             else:
                 query = f"{_FORMS} AND message_id = ?"
-                for _, message in messages:
+                for message in messages:
                     rows += fetch(self._con, query, self._thread_id, message.message_id)
         found = dict(forms_from(rows))
-        return [_chat_message(m, found.get(m.message_id), in_app) for in_app, m in messages]
+        return [ChatMessage.from_stored(m, *found.get(m.message_id, ())) for m in messages]
 
     def ending(self, message_ids: Iterable[str] = ()) -> list[ChatMessage]:
         """Enough of the thread's end to append to it, or to change those of these that it holds.
@@ -99,7 +96,7 @@ class History:
             rows = [row for row in rows if matching(row[3].decode(errors="replace"))]
         return sorted(messages_from(rows), key=_second)
 
-    def _all_messages(self) -> list[_Found]:
+    def _all_messages(self) -> list[Message]:
         visible = self.in_app()
         following: dict[str | None, list[Message]] = defaultdict(list)
         rows = self._side_rows("ORDER BY position")
@@ -110,19 +107,18 @@ class History:
         for anchor in sorted(adrift, key=lambda key: (following[key][0].created_at, key)):
             for message in following.pop(anchor):
                 following[_anchor_by_time(visible, message)].append(message)
-        merged = [(False, message) for message in following[None]]
+        merged = following[None]
         for message in visible:
-            merged.append((True, message))
-            merged += [(False, side) for side in following.get(message.message_id, ())]
+            merged += [message, *following.get(message.message_id, ())]
         return merged
 
-    def _last_messages(self, count: int) -> list[_Found] | None:
+    def _last_messages(self, count: int) -> list[Message] | None:
         """None where the indexes cannot tell, and only reading the whole thread can."""
         if not count:
             return []
         if (visible := self._last_visible(count + 1)) is None:
             return None
-        found: list[_Found] = []
+        found: list[Message] = []
         clause = "AND after_message_id IS ? ORDER BY position DESC LIMIT ?"
         for anchor in (*reversed(visible), None):
             key = anchor.message_id if anchor else None
@@ -130,8 +126,8 @@ class History:
             side = list(side_messages_from(rows))
             if len(side) < len(rows):
                 return None
-            found += [(False, message) for _, message in side]
-            found += [(True, anchor)] if anchor else []
+            found += [message for _, message in side]
+            found += [anchor] if anchor else []
             if len(found) >= count:
                 break
         since = ""
@@ -164,20 +160,6 @@ class History:
         if not self._has_side_messages:
             return []
         return fetch(self._con, f"{SIDE_MESSAGES} {clause}", self._thread_id, *parameters)
-
-
-def _chat_message(message: Message, form: str | None, in_app: bool) -> ChatMessage:
-    if form is None and not in_app and message.role in APP_ROLES:
-        form = forms.wordless(message.role)  # Its own is damaged, and it must not turn visible.
-    return ChatMessage(
-        message.role,
-        message.content,
-        message_id=message.message_id,
-        citations=message.citations,
-        follow_ups=message.follow_ups,
-        created_at=message.created_at,
-        form=form,
-    )
 
 
 def _anchor_by_time(visible: list[Message], message: Message) -> str | None:

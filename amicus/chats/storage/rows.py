@@ -8,13 +8,14 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from amicus import times
-from amicus.chats.model import cells, forms, validation
+from amicus.chats.model import cells, validation
 from amicus.chats.model.objects import Message, Thread
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Row = tuple[Any, ...]
+Form = tuple[str | None, str | None]  # A message's `form` and `imported_from`.
 
 MESSAGES = """
 SELECT
@@ -56,7 +57,7 @@ def side_messages_from(rows: Iterable[Row]) -> Iterator[tuple[str | None, Messag
     return _good(rows, _side_message, "amicus_pipeline_messages")
 
 
-def forms_from(rows: Iterable[Row]) -> Iterator[tuple[str, str]]:
+def forms_from(rows: Iterable[Row]) -> Iterator[tuple[str, Form]]:
     return _good(rows, _form, "amicus_pipeline_forms")
 
 
@@ -64,7 +65,7 @@ def _good(rows: Iterable[Row], build: Callable[[Row], T], table: str) -> Iterato
     for row in rows:
         try:
             yield build(row)
-        except (ValueError, TypeError) as error:
+        except (ValueError, TypeError, RecursionError) as error:
             cause = "text that is not UTF-8" if isinstance(error, UnicodeError) else "a bad value"
             key = row[0] and row[0].decode(errors="replace")
             log.warning("%s row %r is left out: it holds %s", table, key, cause)
@@ -116,7 +117,6 @@ def _json_cell(
         return ()
 
 
-def _form(row: Row) -> tuple[str, str]:
-    message_id, form = map(_text, row)
-    forms.parse(form)
-    return message_id, form
+def _form(row: Row) -> tuple[str, Form]:
+    message_id, cell = map(_text, row)
+    return message_id, cells.form_from(cell)

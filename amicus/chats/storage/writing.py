@@ -1,7 +1,9 @@
 """The statements that add, change and remove rows. Each runs in the caller's transaction."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from datetime import datetime
 
 from amicus import times
@@ -9,9 +11,8 @@ from amicus.chats.model import cells, titles
 from amicus.chats.model.objects import ChatMessage, Message, Thread, is_visible
 from amicus.errors import ConflictError
 
-_Place = tuple[
-    str | None, int
-]  # The visible message that a side message follows, and its position.
+# The visible message that a side message follows, and its position.
+_Place = tuple[str | None, int]
 
 _INSERT_MESSAGE = """
 INSERT INTO amicus_messages (
@@ -38,13 +39,32 @@ VALUES (?, ?, ?, ?)"""
 
 _DELETE_FORM = "DELETE FROM amicus_pipeline_forms WHERE thread_id = ? AND message_id = ?"
 
+_QUESTIONS = """
+SELECT CAST(content AS BLOB) FROM amicus_messages WHERE thread_id = ? AND role = 'user'
+ORDER BY created_at, rowid"""
+
+# The flag alone is not enough: the app renames threads and knows nothing of it.
+_FOLLOW_QUESTION = """
+UPDATE amicus_threads SET title = :new
+WHERE thread_id = :thread_id AND title <> :new AND (
+    title = :old
+    OR title = :placeholder
+    AND (SELECT untitled FROM amicus_pipeline_sessions WHERE thread_id = :thread_id)
+)"""
+
 # Within a second, the rowid is the order of arrival.
 _MOVE_TO_END = """
 UPDATE amicus_messages SET rowid = (SELECT max(rowid) + 1 FROM amicus_messages)
 WHERE message_id = ?"""
 
 
-def insert_thread(con: sqlite3.Connection, thread: Thread, *, untitled: bool) -> None:
+def insert_thread(
+    con: sqlite3.Connection, thread: Thread, messages: Sequence[ChatMessage] = ()
+) -> Thread:
+    """Store a new thread with its dated messages. An empty title becomes the automatic one."""
+    questions = (message.content for message in messages if message.role == "user")
+    title = thread.title or titles.from_questions(questions)
+    thread = replace(thread, title=title or titles.PLACEHOLDER)
     added = con.execute(
         "INSERT INTO amicus_threads"
         " (thread_id, title, chapter_ref, pinned, created_at, last_message_at)"
@@ -60,8 +80,10 @@ def insert_thread(con: sqlite3.Connection, thread: Thread, *, untitled: bool) ->
     )
     if not added.rowcount:
         raise ConflictError(f"there is already a thread {thread.thread_id!r}")
-    if untitled:
+    if not title:
         set_side(con, thread.thread_id, untitled=1)
+    _write_rows(con, thread.thread_id, (), messages)
+    return thread
 
 
 def set_side(con: sqlite3.Connection, thread_id: str, **columns: str | int | None) -> None:
@@ -87,16 +109,26 @@ def choose_title(con: sqlite3.Connection, thread_id: str, title: str) -> None:
     )
 
 
-def suggest_title(con: sqlite3.Connection, thread_id: str, title: str) -> None:
-    """Give a title to a thread that still waits for one."""
-    # The flag alone is not enough: the app renames threads and knows nothing of it.
-    waiting = con.execute(
-        "SELECT 1 FROM amicus_threads JOIN amicus_pipeline_sessions USING (thread_id)"
-        " WHERE thread_id = ? AND untitled AND title = ?",
-        (thread_id, titles.PLACEHOLDER),
-    ).fetchone()
-    if waiting and title:
-        choose_title(con, thread_id, title)
+@contextmanager
+def following_first_question(con: sqlite3.Connection, thread_id: str) -> Iterator[None]:
+    """Around a change of messages: an automatic title is that of the first question after it."""
+    before = _first_question(con, thread_id)
+    yield
+    if not ((after := _first_question(con, thread_id)) or before):
+        return
+    names = {
+        "thread_id": thread_id,
+        "old": before or titles.APP_PLACEHOLDER,
+        "new": after or titles.PLACEHOLDER,
+        "placeholder": titles.PLACEHOLDER,
+    }
+    if con.execute(_FOLLOW_QUESTION, names).rowcount:
+        set_side(con, thread_id, untitled=int(not after))
+
+
+def _first_question(con: sqlite3.Connection, thread_id: str) -> str | None:
+    with closing(con.execute(_QUESTIONS, (thread_id,))) as rows:
+        return titles.from_questions((text or b"").decode(errors="replace") for (text,) in rows)
 
 
 def set_last_message_at(con: sqlite3.Connection, thread_id: str, moment: datetime) -> None:
@@ -125,15 +157,21 @@ def write_messages(
     Both may be just the thread's end, if they start with the same visible message.
     """
     if list(stored) != list(wanted):
-        places = _side_places(con, thread_id, stored)
-        in_app = [message for message in stored if message.message_id not in places]
-        _write_visible(con, thread_id, in_app, _visible(wanted))
-        _write_side(con, thread_id, stored, wanted, places)
-        _write_forms(con, thread_id, stored, wanted, places)
-    for message in wanted:
-        if message.role == "user" and (title := titles.shorten(message.content)):
-            suggest_title(con, thread_id, title)
-            break
+        with following_first_question(con, thread_id):
+            _write_rows(con, thread_id, stored, wanted)
+
+
+def _write_rows(
+    con: sqlite3.Connection,
+    thread_id: str,
+    stored: Sequence[ChatMessage],
+    wanted: Sequence[ChatMessage],
+) -> None:
+    places = _side_places(con, thread_id, stored)
+    in_app = [message for message in stored if message.message_id not in places]
+    _write_visible(con, thread_id, in_app, _visible(wanted))
+    _write_side(con, thread_id, stored, wanted, places)
+    _write_forms(con, thread_id, stored, wanted, places)
 
 
 def last_visible_time(messages: Sequence[ChatMessage]) -> datetime | None:
@@ -228,8 +266,9 @@ def _write_forms(
     wanted: Sequence[ChatMessage],
     places: dict[str, _Place],
 ) -> None:
-    before = {m.message_id: (m.message_id not in places, m.form) for m in stored if m.form}
-    after = {m.message_id: (is_visible(m), m.form) for m in wanted if m.form}
+    old = ((m.message_id, cells.form_json(m)) for m in stored)
+    before = {key: (key not in places, form) for key, form in old if form}
+    after = {m.message_id: (is_visible(m), form) for m in wanted if (form := cells.form_json(m))}
     con.executemany(_DELETE_FORM, ((thread_id, key) for key in before.keys() - after.keys()))
     for key, (in_app, form) in after.items():
         if before.get(key) != (in_app, form):

@@ -52,6 +52,7 @@ def _message_object(message: ChatMessage) -> dict[str, object]:
     optional = {
         "citations": cells.citation_objects(message.citations),
         "followUps": message.follow_ups,
+        "importedFrom": message.imported_from,
         "openai": message.form and message.to_openai(),
     }
     return {

@@ -3,11 +3,12 @@
 import logging
 import os
 import sqlite3
+import threading
 from collections import Counter
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal, NamedTuple
 
 from amicus import times
 from amicus.chats.model import titles, validation
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 Source = str | os.PathLike[str] | IO[bytes]
 Progress = Callable[[int, int], object]
 
+_APP_LISTS = 50  # Threads.
 _USUAL_ROLES = {*APP_ROLES, "system", "developer", "tool", "function"}
 
 
@@ -34,7 +36,8 @@ class ImportReport:
     """Sessions by outcome, the messages added or completed, and what did not come in.
 
     `skipped` has a line for each record that failed. `left_out` has one for each kind of thing
-    that an import does not take, such as "6 messages on other branches".
+    that an import does not take, such as "6 messages on other branches". `thread_ids` are the
+    threads that it created or extended, and `notes` what else the person should know.
     """
 
     created: int
@@ -45,40 +48,72 @@ class ImportReport:
     messages_updated: int = 0
     format: str | None = field(default=None, compare=False)
     left_out: tuple[str, ...] = field(default=(), compare=False)
+    thread_ids: tuple[str, ...] = field(default=(), compare=False)
+    notes: tuple[str, ...] = field(default=(), compare=False)
+    cancelled: bool = False
+
+
+class _Outcome(NamedTuple):
+    """What became of one conversation."""
+
+    kind: Literal["created", "extended", "unchanged"]
+    thread_id: str
+    added: int = 0
+    updated: int = 0
 
 
 def import_file(
-    connection: Connection, source: Source, name: str | None, progress: Progress | None
+    connection: Connection,
+    source: Source,
+    name: str | None,
+    progress: Progress | None,
+    cancel: threading.Event | None,
 ) -> ImportReport:
     left_out = Tally()
     entries = _entries(connection, source, name, left_out)
     recognised = [formats.recognise(value) for _, value in entries]
     found = list(dict.fromkeys(filter(None, recognised)))
-    counts: Counter[str] = Counter()
-    skipped = []
-    for done, ((place, value), own_format) in enumerate(zip(entries, recognised, strict=True)):
-        if progress:
-            progress(done, len(entries))
+    outcomes: list[_Outcome] = []
+    skipped: list[str] = []
+    progress = progress or (lambda done, total: None)
+    progress(0, len(entries))
+    for (place, value), own_format in zip(entries, recognised, strict=True):
+        if cancel and cancel.is_set():
+            break
         tally = Tally()
         try:
             # The file's format says what is wrong with a record that is in none.
             record = _record(value, own_format or found[0], tally)
-            counts.update(_store(connection, record, tally))
+            outcomes.append(_store(connection, record, tally))
         except (InvalidInputError, ConflictError) as error:
             skipped.append(f"{place}: {error}")
         else:
             left_out.update(tally)
-    if progress:
-        progress(len(entries), len(entries))
+        progress(len(outcomes) + len(skipped), len(entries))
+    kinds = Counter(outcome.kind for outcome in outcomes)
     return ImportReport(
-        counts["created"],
-        counts["extended"],
-        counts["unchanged"],
-        counts["added"],
-        tuple(skipped),
-        counts["updated"],
-        ", ".join(each.name for each in found) or None,
-        describe(left_out),
+        created=kinds["created"],
+        extended=kinds["extended"],
+        unchanged=kinds["unchanged"],
+        messages_added=sum(outcome.added for outcome in outcomes),
+        skipped=tuple(skipped),
+        messages_updated=sum(outcome.updated for outcome in outcomes),
+        format=", ".join(each.name for each in found) or None,
+        left_out=describe(left_out),
+        thread_ids=tuple(dict.fromkeys(o.thread_id for o in outcomes if o.kind != "unchanged")),
+        notes=_notes(connection) if kinds["created"] else (),
+        cancelled=len(outcomes) + len(skipped) < len(entries),
+    )
+
+
+def _notes(connection: Connection) -> tuple[str, ...]:
+    with connection.read() as con:
+        (threads,) = con.execute("SELECT count(*) FROM amicus_threads").fetchone()
+    if threads <= _APP_LISTS:
+        return ()
+    return (
+        f"There are now {threads:,} conversations, and the app lists only the newest {_APP_LISTS}."
+        " Pinned ones stay in its list.",
     )
 
 
@@ -109,10 +144,11 @@ def _record(value: object, form: formats.Format, left_out: Tally) -> Record:
         raise value
     if not isinstance(value, dict):
         raise validation.wrong_type("a session", "an object", value)
-    return records.checked(form.read(value, left_out), left_out)
+    product = None if form.is_ours else form.name
+    return records.checked(form.read(value, left_out), product, left_out)
 
 
-def _store(connection: Connection, record: Record, left_out: Tally) -> dict[str, int]:
+def _store(connection: Connection, record: Record, left_out: Tally) -> _Outcome:
     thread_ids = pairing.thread_ids(record)
     if unusual := {message.role for message in record.session.messages} - _USUAL_ROLES:
         log.warning(
@@ -128,10 +164,13 @@ def _store(connection: Connection, record: Record, left_out: Tally) -> dict[str,
             stored = reader.session(thread)
             pairs = pairing.pair(record, stored)
             if pairing.is_same(record, stored, pairs):
+                waits = thread.title == titles.PLACEHOLDER and reader.is_untitled(stored.id)
+                if waits and record.session.title:
+                    writing.choose_title(con, stored.id, record.session.title)
                 return _extend(con, record, thread, stored, pairs, left_out)
         # If none is free, this is the conflict that `_create` reports.
         free = next((key for key in thread_ids if key not in taken), thread_ids[0])
-        return {"created": 1, "added": _create(con, record, free)}
+        return _Outcome("created", free, _create(con, record, free))
 
 
 def _create(con: sqlite3.Connection, record: Record, thread_id: str) -> int:
@@ -143,14 +182,13 @@ def _create(con: sqlite3.Connection, record: Record, thread_id: str) -> int:
     latest = writing.last_visible_time(messages) or created_at
     thread = Thread(
         session.id,
-        session.title or titles.PLACEHOLDER,
+        session.title or "",
         session.chapter_ref,
         record.pinned,
         created_at,
         record.last_message_at or max(latest, session.updated_at or latest),
     )
-    writing.insert_thread(con, thread, untitled=session.title is None)
-    writing.write_messages(con, session.id, (), messages)
+    writing.insert_thread(con, thread, messages)
     updated_at = times.to_app(session.updated_at) if session.updated_at else None
     writing.set_side(
         con, session.id, model=session.model, provider=session.provider, updated_at=updated_at
@@ -165,7 +203,7 @@ def _extend(
     stored: ChatSession,
     pairs: pairing.Pairs,
     left_out: Tally,
-) -> dict[str, int]:
+) -> _Outcome:
     session = record.session
     known = {message.message_id for message in stored.messages}
     given, updated = [], 0
@@ -177,11 +215,9 @@ def _extend(
             updated += given[-1] != old
             left_out[LeftOut.CHANGED] += not pairing.agree(old, new)
     if all(pairs) and not updated:
-        return {"unchanged": 1}
+        return _Outcome("unchanged", stored.id)
     updated_at = session.updated_at or times.resolve(None)
     messages = ordering.dated(ordering.merge(stored.messages, given), stored.messages, updated_at)
-    if session.title:
-        writing.suggest_title(con, stored.id, session.title)
     writing.write_messages(con, stored.id, stored.messages, messages)
     moments = (
         thread.last_message_at,
@@ -196,7 +232,7 @@ def _extend(
         provider=stored.provider or session.provider,
         updated_at=times.to_app(max(updated_at, stored.updated_at or updated_at)),
     )
-    return {"extended": 1, "added": len(messages) - len(stored.messages), "updated": updated}
+    return _Outcome("extended", stored.id, len(messages) - len(stored.messages), updated)
 
 
 def _with_free_id(

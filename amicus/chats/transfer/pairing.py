@@ -100,6 +100,7 @@ def is_same(record: Record, stored: ChatSession, pairs: Pairs) -> bool:
 
 def completed(old: ChatMessage, new: ChatMessage) -> ChatMessage:
     """The stored message, with whatever more of it the file has."""
+    old = replace(old, imported_from=old.imported_from or new.imported_from)
     if not _extends(new, old):
         return old
     same = _said(old) == _said(new)

@@ -31,7 +31,8 @@ def derived_id(session_id: str, *parts: str | int) -> str:
     return str(uuid5(_ID_NAMESPACE, json.dumps([session_id, *parts])))
 
 
-def checked(value: Object, left_out: Tally) -> Record:
+def checked(value: Object, product: str | None, left_out: Tally) -> Record:
+    """`product` is where the answers came from, unless the file is in our own format."""
     session_id = ""
     if (given := an_id(value.get("id"))) is not None or not value.get("messages"):
         session_id = validation.identifier(given, "the session's id")
@@ -39,7 +40,7 @@ def checked(value: Object, left_out: Tally) -> Record:
         title = validation.optional_text(value.get("title"), "title")
         if title == titles.PLACEHOLDER and not _flag(value, "titleChosen"):
             title = None
-        messages, unnamed = _messages(session_id, value, left_out)
+        messages, unnamed = _messages(session_id, value, product, left_out)
         session = ChatSession(
             id=session_id,
             title=title,
@@ -57,7 +58,7 @@ def checked(value: Object, left_out: Tally) -> Record:
 
 
 def _messages(
-    session_id: str, session: Object, left_out: Tally
+    session_id: str, session: Object, product: str | None, left_out: Tally
 ) -> tuple[list[ChatMessage], frozenset[str]]:
     if not isinstance(values := session.get("messages"), list):
         raise validation.wrong_type("messages", "a list", values)
@@ -70,9 +71,8 @@ def _messages(
             message = replace(_message(value), created_at=_past(value, "createdAt", left_out))
         except InvalidInputError as error:
             raise type(error)(f"message {number}: {error}") from None
-        # No new blank bubble in the app. Our own export, which has this key, comes back as it was.
-        if not (message.form or message.content.strip() or "lastMessageAt" in session):
-            message = validation.message(replace(message, form=forms.wordless(message.role)))
+        if product and message.role == "assistant":
+            message = replace(message, imported_from=message.imported_from or product)
         # From its words, not its place: a later export may have lost or gained messages before it.
         has_id = an_id(value.get("id")) is not None
         key = (message.message_id,) if has_id else (message.role, message.content)
@@ -100,6 +100,7 @@ def _message(value: Object) -> ChatMessage:
         citations=cells.citations_from(value.get("citations")),
         follow_ups=cells.follow_ups_from(value.get("followUps")),
         form=form,
+        imported_from=value.get("importedFrom"),
     )
     return validation.message(message)
 

@@ -36,7 +36,7 @@ def to_markdown(session: ChatSession) -> str:
     facts = (_minute(session.created_at), session.chapter_ref, session.model, session.provider)
     blocks = [f"# {_literal(session.title or '')}", _literal(" · ".join(filter(None, facts)))]
     for message in session.messages:
-        blocks.append(f"## {_literal(message.role.capitalize())} · {_minute(message.created_at)}")
+        blocks.append(f"## {_literal(speaker(message))} · {_minute(message.created_at)}")
         if message.content.strip():
             blocks.append(_quotation(message))
         blocks += [_literal(note) for note in beside_words(message)]
@@ -45,6 +45,12 @@ def to_markdown(session: ChatSession) -> str:
             if items:
                 blocks += [f"**{heading}**", "\n".join(f"- {_literal(item)}" for item in items)]
     return printable("\n\n".join(blocks)) + "\n"
+
+
+def speaker(message: ChatMessage) -> str:
+    """Its role, and the product that an imported answer came from."""
+    origin = f" (imported from {message.imported_from})" if message.imported_from else ""
+    return message.role.capitalize() + origin
 
 
 def beside_words(message: ChatMessage) -> Iterator[str]:

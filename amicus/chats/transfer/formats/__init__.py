@@ -16,6 +16,7 @@ class Format(NamedTuple):
     name: str
     recognises: Callable[[Object], bool]
     read: Callable[[Object, Tally], Object]
+    is_ours: bool = False
 
 
 # Open WebUI's chats also have a list of messages, so they are tried before the last two.
@@ -23,7 +24,7 @@ _FORMATS = (
     Format("ChatGPT", chatgpt.recognises, chatgpt.read),
     Format("Claude", claude.recognises, claude.read),
     Format("Open WebUI", open_webui.recognises, open_webui.read),
-    Format("Amicus", own.recognises, own.read),
+    Format("Amicus", own.recognises, own.read, is_ours=True),
     Format("OpenAI messages", openai_messages.recognises, openai_messages.read),
 )
 

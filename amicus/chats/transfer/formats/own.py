@@ -16,6 +16,7 @@ _MESSAGE_SPELLINGS = {
     "createdAt": ("created_at", "timestamp"),
     "followUps": ("follow_ups",),
     "citations": (),
+    "importedFrom": (),
 }
 _OURS = {*_MESSAGE_SPELLINGS, *(key for keys in _MESSAGE_SPELLINGS.values() for key in keys)}
 _API_KEYS = ("tool_calls", "tool_call_id", "function_call", "refusal", "audio", "reasoning_content")
