@@ -23,7 +23,7 @@ import rfc8785
 from amicus import catalog
 from amicus.profile import prose
 from amicus.profile.sections import Facts
-from amicus.profile.signals import Signals
+from amicus.profile.signals import ExtraSignals, Signals
 from amicus.profile.words import Names
 
 DAY = 86_400
@@ -54,12 +54,12 @@ def seconds(column: str) -> str:
 # Materialized, or the time would be parsed again wherever `visit` is named.
 BOOKS = f"""
     WITH chapters AS MATERIALIZED (
-        SELECT book_id, {seconds("completed_at")} AS visit FROM reading_progress
+        SELECT book_id, chapter_num, {seconds("completed_at")} AS visit FROM reading_progress
     )
     SELECT book_id, count(*),
         sum(visit BETWEEN :now - 30 * {DAY} AND :now + {DAY} - 1),
         sum(visit BETWEEN :now - 14 * {DAY} AND :now + {DAY} - 1),
-        sum(visit >= :now + {DAY})
+        sum(visit >= :now + {DAY}), json_group_array(chapter_num)
     FROM chapters WHERE visit IS NOT NULL GROUP BY book_id
 """
 RECENT_CHAPTERS = f"""
@@ -134,13 +134,21 @@ def rows(con: sqlite3.Connection, query: str, **parameters: object) -> list[Row]
 
 def signals(con: sqlite3.Connection, as_of: datetime) -> dict[str, Any]:
     """The nine signals. `as_of` must be aware."""
-    return {**reading_signals(con, as_of), **scholar_signals(con), **journey_signals(con)}
+    return figures(con, as_of)[0]
+
+
+def figures(con: sqlite3.Connection, as_of: datetime) -> tuple[dict[str, Any], ExtraSignals]:
+    """The nine signals, and the rows that the prose needs beside them."""
+    found = {**reading_signals(con, as_of), **scholar_signals(con), **journey_signals(con)}
+    extra = {"baseline": found.pop("top_books"), "tradition": found.pop("tradition_counts")}
+    return found, extra
 
 
 def reading_signals(con: sqlite3.Connection, as_of: datetime) -> dict[str, Any]:
     now = int(as_of.replace(microsecond=0).timestamp())
     counts = rows(con, BOOKS, now=now)
-    books, ahead = [row[:-1] for row in counts], sum(row[-1] for row in counts)
+    books, ahead = [row[:4] for row in counts], sum(row[4] for row in counts)
+    numbers = {row[0]: row[5] for row in counts}
     focused = Counter({book: in_14_days for book, _, _, in_14_days in books if in_14_days >= 3})
     focus = None
     if focused:
@@ -150,12 +158,16 @@ def reading_signals(con: sqlite3.Connection, as_of: datetime) -> dict[str, Any]:
     return {
         "total_chapters_read": read.total(),
         "last_30_day_chapters": sum(in_30_days for _, _, in_30_days, _ in books),
-        "genre_distribution": shares(read, GENRES),
+        "genre_distribution": shares(grouped(read, GENRES)),
         "recent_chapters": [
             {"book_id": book, "chapter_num": chapter, "last_visit": visit}
             for book, chapter, visit in rows(con, RECENT_CHAPTERS, now=now, ahead=ahead)
         ],
         "current_focus": focus,
+        "top_books": [
+            {"book_id": book, "chapters_read": chapters, "chapters": json.loads(numbers[book])}
+            for book, chapters in ranked(read)[:3]
+        ],
     }
 
 
@@ -164,11 +176,15 @@ def scholar_signals(con: sqlite3.Connection) -> dict[str, Any]:
     for scholar_id, panel_type, count in rows(con, OPENS):
         if scholar := SCHOLAR_IDS.get(scholar_id or panel_type) or scholar_id:
             opens[scholar] += count
+    traditions = grouped(opens, TRADITIONS)
     return {
         "top_scholars_opened": [
             {"scholar_id": scholar, "open_count": count} for scholar, count in ranked(opens)[:5]
         ],
-        "tradition_distribution": shares(opens, TRADITIONS),
+        "tradition_distribution": shares(traditions),
+        "tradition_counts": [
+            {"tradition": name, "opens": count} for name, count in ranked(traditions)
+        ],
     }
 
 
@@ -192,14 +208,18 @@ def ranked(counts: Counter[str]) -> list[tuple[str, int]]:
     return sorted(counts.items(), key=lambda item: (-item[1], item[0]))
 
 
-def shares(counts: Counter[str], groups: dict[str, str | None]) -> dict[str, float]:
-    """Each group's share of the counts that have a group."""
-    grouped: Counter[str] = Counter()
+def grouped(counts: Counter[str], groups: dict[str, str | None]) -> Counter[str]:
+    """The counts by group, without those that have none."""
+    totals: Counter[str] = Counter()
     for key, count in counts.items():
         if group := groups.get(key):
-            grouped[group] += count
-    total = grouped.total()
-    return {group: count / total for group, count in grouped.items()}
+            totals[group] += count
+    return totals
+
+
+def shares(counts: Counter[str]) -> dict[str, float]:
+    total = counts.total()
+    return {key: count / total for key, count in counts.items()}
 
 
 def monthly_rows(con: sqlite3.Connection) -> list[Row]:
@@ -212,10 +232,11 @@ def monthly_rows(con: sqlite3.Connection) -> list[Row]:
     return [(month, *map(sum, zip(*months[month], strict=True))) for month in sorted(months)]
 
 
-def profile_row(found: dict[str, Any], as_of: datetime) -> tuple[str, str, str]:
+def profile_row(con: sqlite3.Connection, as_of: datetime) -> tuple[str, str, str]:
     """The prose, the hash and the JSON."""
+    found, extra = figures(con, as_of)
     canonical = rfc8785.dumps(found)
-    text = prose.compose(Facts(cast(Signals, found), NAMES, as_of)).text
+    text = prose.compose(Facts(cast(Signals, found), NAMES, as_of, extra=extra)).text
     return text, hashlib.sha256(canonical).hexdigest(), canonical.decode()
 
 
@@ -237,7 +258,7 @@ def refresh(path: Path, as_of: datetime) -> bool:
         # One transaction throughout: SQLite refuses the write if the app has committed since the
         # read, so a stale result is never stored.
         con.execute("BEGIN")
-        profile, monthly = profile_row(signals(con, as_of), as_of), monthly_rows(con)
+        profile, monthly = profile_row(con, as_of), monthly_rows(con)
         profile_differs = not is_hit(con, profile, as_of)
         monthly_differs = monthly != rows(con, "SELECT * FROM amicus_usage_monthly ORDER BY month")
         if not (profile_differs or monthly_differs):

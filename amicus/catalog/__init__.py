@@ -48,10 +48,13 @@ class Scholar(NamedTuple):
 class Catalog:
     books: dict[str, Book]
     scholars: dict[str, Scholar]
+    chapter_counts: dict[str, int]  # By `book_id`, for the books whose length is known.
 
     @cached_property
     def digest(self) -> str:
-        entries = sorted(self.books.values()), sorted(self.scholars.values())
+        entries = [
+            sorted(part.items()) for part in (self.books, self.scholars, self.chapter_counts)
+        ]
         return hashlib.sha256(repr(entries).encode()).hexdigest()
 
 
@@ -66,12 +69,13 @@ def load(scripture_db: str | os.PathLike[str] | None = None) -> Catalog:
 
 @cache
 def bundled() -> Catalog:
-    books = [Book(row["book_id"], row["name"], row["genre"]) for row in _csv("books")]
+    rows = _csv("books")
+    books = [Book(row["book_id"], row["name"], row["genre"]) for row in rows]
     scholars = [
         Scholar(row["scholar_id"], row["name"], row["tradition"] or None, row["panel_key"])
         for row in _csv("scholars")
     ]
-    return _catalog(books, scholars)
+    return _catalog(books, scholars, {row["book_id"]: int(row["total_chapters"]) for row in rows})
 
 
 def tradition_of(descriptor: str) -> str | None:
@@ -91,32 +95,37 @@ def _read_once(path: str, version: str) -> Catalog:
 def _read(path: str) -> Catalog:
     panel_keys = {scholar.scholar_id: scholar.panel_key for scholar in bundled().scholars.values()}
     with Connection.to_read(path) as connection:
-        books = _rows(connection, "books", "genre")
-        scholars = _rows(connection, "scholars", "tradition")
+        books = _rows(connection, "books", "id", "name", "genre", optional="total_chapters")
+        scholars = _rows(connection, "scholars", "id", "name", "tradition")
     return _catalog(
-        [Book(key, name, genre or None) for key, name, genre in books],
+        [Book(key, name, genre or None) for key, name, genre, _ in books],
         [
             Scholar(key, name, tradition_of(text), panel_keys.get(key))
             for key, name, text in scholars
         ],
+        {key: int(chapters) for key, _, _, chapters in books if chapters.isdecimal()},
     )
 
 
-def _rows(connection: Connection, table: str, detail: str) -> list[tuple[str, str, str]]:
+def _rows(
+    connection: Connection, table: str, *names: str, optional: str | None = None
+) -> list[tuple[str, ...]]:
+    """The named columns as text. NULL, and an `optional` column that is missing, are empty."""
     with connection.read() as con:
         columns = {row[1].lower() for row in con.execute(f"PRAGMA table_info({table})")}
-        for name in ("id", "name", detail):
+        for name in names:
             if name not in columns:
                 lack = f"table {table} has no column {name}" if columns else f"no table {table}"
                 raise FileError(connection.path, f"not the app's content database: {lack}")
-        return con.execute(
-            f"SELECT CAST(id AS TEXT), CAST(coalesce(name, '') AS TEXT),"
-            f" CAST(coalesce({detail}, '') AS TEXT) FROM {table} WHERE id IS NOT NULL"
-        ).fetchall()
+        if optional:
+            names += (optional if optional in columns else "NULL",)
+        selected = ", ".join(f"CAST(coalesce({name}, '') AS TEXT)" for name in names)
+        return con.execute(f"SELECT {selected} FROM {table} WHERE id IS NOT NULL").fetchall()
 
 
-def _catalog(books: list[Book], scholars: list[Scholar]) -> Catalog:
-    return Catalog({b.book_id: b for b in books}, {s.scholar_id: s for s in scholars})
+def _catalog(books: list[Book], scholars: list[Scholar], chapter_counts: dict[str, int]) -> Catalog:
+    by_id = {b.book_id: b for b in books}, {s.scholar_id: s for s in scholars}
+    return Catalog(*by_id, chapter_counts)
 
 
 def _csv(name: str) -> list[dict[str, str]]:

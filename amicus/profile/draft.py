@@ -36,7 +36,9 @@ def _draft(row: dict[str, Any], request: Request) -> tuple[object, ...]:
     facts, choices = facts_of(row, request)
     text = prose.compose(facts, choices)
     extra = {
-        s.name: facts.extra[s.name] for s in SECTIONS if s.query and s.is_on(choices, facts.rules)
+        s.name: facts.extra[s.name]
+        for s in SECTIONS
+        if s.optional and s.is_on(choices, facts.rules)
     }
     edges = [row["changes_at"], position_ends_at(facts.signals, request.as_of)]
     edges += [found.get("changes_at") for rows in extra.values() for found in rows]

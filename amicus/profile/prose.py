@@ -1,19 +1,28 @@
 """The prose: a pure function of signals, catalog, rules, choices and time, within its budget."""
 
-from collections.abc import Iterator, Sequence
+import re
+import traceback
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal, NamedTuple
 
+from amicus.errors import AmicusError
 from amicus.profile import tokens
-from amicus.profile.sections import SECTIONS, Facts, Section
-from amicus.profile.signals import is_thin
+from amicus.profile.rules import Rules
+from amicus.profile.sections import SECTIONS, Facts, Finding, Section
+from amicus.profile.signals import emptied, is_thin
+from amicus.profile.words import plain, sentence
+from amicus.text import one_line
 from amicus.userfile.stored import Choices
 
 NEWCOMER = "New to Companion Study; no established study patterns yet."
 _SHORTER_TITLES = (32, 16, 10)  # Tokens.
+_OVERSIZED = 60  # Tokens. A brief sentence that is longer is the first to be dropped.
 _NO_CHOICES = Choices()
 
 Status = Literal["included", "hidden", "off", "rule_not_met", "thin_profile", "over_budget"]
+Sentences = dict[str, str]  # By section, in the order of the prose.
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +44,7 @@ class SectionExplanation:
 class Prose(NamedTuple):
     text: str
     token_count: int
-    sentences: dict[str, str]  # By section.
+    sentences: Sentences
     is_thin: bool
     is_shortened: bool
 
@@ -43,44 +52,63 @@ class Prose(NamedTuple):
 def compose(
     facts: Facts, choices: Choices = _NO_CHOICES, sections: Sequence[Section] = SECTIONS
 ) -> Prose:
-    thin = _is_thin(facts, choices, sections)
-    for cuts, sentences in enumerate(_ever_shorter(facts, choices, sections, thin)):
-        text = " ".join([NEWCOMER, *sentences.values()] if thin else sentences.values())
-        if (count := tokens.count(text)) <= facts.rules.max_tokens:
-            return Prose(text, count, sentences, thin, cuts > 0)
-    raise ValueError(f"no prose fits in {facts.rules.max_tokens} tokens")
+    """One line of prose from the sections that are on, within `facts.rules.max_tokens`."""
+    shown = [section for section in sections if section.is_on(choices, facts.rules)]
+    visible = _without_hidden(facts, choices, sections)
+    thin = is_thin(facts.signals, facts.rules)
+    if thin and facts.signals["total_chapters_read"]:
+        thin = not any(_find(section, visible).brief for section in shown if section.optional)
+    if thin:
+        shown = [section for section in shown if section.in_thin_profile]
+
+    def worded(title_tokens: int) -> tuple[Sentences, Sentences]:
+        clipped = replace(visible, names=replace(facts.names, title_tokens=title_tokens))
+        found = {section.name: _find(section, clipped) for section in shown}
+        brief = {name: finding.brief for name, finding in found.items() if finding.brief}
+        full = {name: finding.full for name, finding in found.items() if finding.full}
+        return brief, brief if thin else full
+
+    def joined(sentences: Sentences) -> str:
+        return " ".join([NEWCOMER, *sentences.values()] if thin else sentences.values())
+
+    def fits(sentences: Sentences) -> bool:
+        return tokens.count(joined(sentences)) <= facts.rules.max_tokens
+
+    brief, full = worded(facts.names.title_tokens)
+    text = joined(full)
+    if (count := tokens.count(text)) <= facts.rules.max_tokens:
+        return Prose(text, count, full, thin, is_shortened=False)
+    sentences = _shortened([(brief, full), *map(worded, _SHORTER_TITLES)], fits)
+    text = joined(sentences)
+    return Prose(text, tokens.count(text), sentences, thin, is_shortened=True)
 
 
 def explain(
     facts: Facts, choices: Choices, sections: Sequence[Section] = SECTIONS
 ) -> list[SectionExplanation]:
+    """For each section, its rule, its evidence and why it is in the prose or not."""
     sent, explanations = compose(facts, choices, sections), []
     for section in sections:
-        name, finding, is_on = (
-            section.name,
-            section.find(facts),
-            section.is_on(choices, facts.rules),
+        name, is_on = section.name, section.is_on(choices, facts.rules)
+        turned_on = choices._replace(
+            hidden=tuple(other for other in choices.hidden if other != name),
+            shown=(*choices.shown, name),
         )
-        text = sent.sentences.get(name)
+        finding = _find(section, _without_hidden(facts, turned_on, sections))
+        if_on = sent if is_on else compose(facts, turned_on, sections)
+        text = if_on.sentences.get(name)
         status: Status
-        if text:
-            status = "included"
-        elif not finding.brief:
+        if not finding.brief:
             status = "rule_not_met"
-        elif sent.is_thin and not (section.in_thin_profile or section.optional):
+        elif if_on.is_thin and not section.in_thin_profile:
             status = "thin_profile"
         elif is_on:
-            status = "over_budget"
+            status = "included" if text else "over_budget"
         else:
-            status = "hidden" if name in choices.hidden else "off"
-            text = compose(facts, Choices(shown=(name,)), sections).sentences.get(
-                name, finding.brief
-            )
-        rule = section.rule.format(rules=facts.rules)
+            status, text = "hidden" if name in choices.hidden else "off", text or finding.brief
+        rule, evidence = _with_thresholds(section.rule, facts.rules), one_line(finding.evidence)
         explanations.append(
-            SectionExplanation(
-                name, status, not is_on, rule, finding.evidence, text, section.optional
-            )
+            SectionExplanation(name, status, not is_on, rule, evidence, text, section.optional)
         )
     return explanations
 
@@ -100,24 +128,68 @@ def split(text: str) -> dict[str, str]:
     }
 
 
-def _is_thin(facts: Facts, choices: Choices, sections: Sequence[Section]) -> bool:
-    optional = (s for s in sections if s.optional and s.is_on(choices, facts.rules))
-    return is_thin(facts.signals, facts.rules) and not any(s.find(facts).brief for s in optional)
+def _without_hidden(facts: Facts, choices: Choices, sections: Sequence[Section]) -> Facts:
+    """The facts without those of the sections that are off, so that no other can tell them."""
+    extra = facts.extra.copy()
+    extra.update({s.name: [] for s in sections if not s.is_on(choices, facts.rules)})
+    # A section that takes a built-in's place hides the built-in's signals too.
+    hidden = [section for section in (*SECTIONS, *sections) if section.name in choices.hidden]
+    keys = frozenset(key for section in hidden for key in section.signals)
+    leading_book = None if "current_focus" in keys else facts.leading_book
+    signals = emptied(facts.signals, keys)
+    return replace(facts, signals=signals, extra=extra, leading_book=leading_book)
 
 
-def _ever_shorter(
-    facts: Facts, choices: Choices, sections: Sequence[Section], thin: bool
-) -> Iterator[dict[str, str]]:
-    """Sentences by section: whole, then shorter titles, less detail, and fewer sections."""
-    shown = [s for s in sections if s.is_on(choices, facts.rules)]
-    shown = [s for s in shown if s.in_thin_profile or not thin]
-    for title_tokens in (facts.names.title_tokens, *_SHORTER_TITLES):
-        clipped = replace(facts, names=replace(facts.names, title_tokens=title_tokens))
-        findings = {section.name: section.find(clipped) for section in shown}
-        brief = {name: found.brief for name, found in findings.items() if found.brief}
-        full = {name: found.full for name, found in findings.items() if found.full}
-        yield (sentences := brief if thin else full)
-    for name in reversed(brief):
-        yield (sentences := sentences | {name: brief[name]})
-    for name in reversed(brief):
-        yield (sentences := {key: text for key, text in sentences.items() if key != name})
+def _find(section: Section, facts: Facts) -> Finding:
+    """The section's finding, with both sentences or neither, each one safe to put in the prose."""
+    found: object = None
+    try:
+        found, fault = section.find(facts), None
+    except Exception as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        fault = f"raised {type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
+    match found:
+        case Finding(str(evidence), str() | None as brief, str() | None as full):
+            brief, full = plain(brief or ""), plain(full or "")
+            if brief or full:
+                return Finding(evidence, sentence(brief or full), sentence(full or brief))
+            return Finding(evidence)
+    # Raised here so that it carries no trace of the first error, whose message may quote a person.
+    fault = fault or f"must return a Finding that holds text, and gave this {type(found).__name__}"
+    raise AmicusError(f"section {section.name!r} {fault}")
+
+
+def _shortened(
+    wordings: list[tuple[Sentences, Sentences]], fits: Callable[[Sentences], bool]
+) -> Sentences:
+    """The most that fits: first as many sections as can be, then detail, then length of titles.
+
+    `wordings` has the brief and the full sentences for each length of title, longest first.
+    """
+    brief, full = wordings[-1]
+    kept = dict(brief)
+    while kept and not fits(kept):
+        longest = max(kept, key=lambda name: tokens.count(kept[name]))
+        del kept[longest if tokens.count(kept[longest]) > _OVERSIZED else next(reversed(kept))]
+    detailed = set()
+    for name in list(kept):
+        if fits(longer := kept | {name: full[name]}):
+            kept = longer
+            detailed.add(name)
+    for brief, full in wordings[:-1]:
+        longer = {
+            name: (full if name in detailed else brief).get(name, kept[name]) for name in kept
+        }
+        if fits(longer):
+            return longer
+    return kept
+
+
+def _with_thresholds(rule: str, rules: Rules) -> str:
+    """Fills in each `{rules.NAME}`, a share as a percentage. Other braces stay as they are."""
+
+    def threshold(found: re.Match[str]) -> str:
+        value = getattr(rules, found[1], found[0])
+        return f"{value * 100:g}%" if found[1] == "tradition_share" else str(value)
+
+    return re.sub(r"\{rules\.(\w+)\}", threshold, rule)

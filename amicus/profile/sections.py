@@ -1,26 +1,23 @@
-"""The sections of the prose. To add a sentence, write one function and put it in `SECTIONS`."""
+"""The sections of the prose. To add a sentence, write one function and put it in `SECTIONS`.
+
+Only a fixed phrase may speak of the present. All other wording tells what has happened, so that it
+stays true of someone who stopped reading long ago.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from amicus import times
 from amicus.profile.rules import POSITION_WINDOW, Rules
-from amicus.profile.signals import (
-    ExtraSignals,
-    Focus,
-    Signals,
-    deep_scholars,
-    has_journey,
-    leading_traditions,
-    ranked,
-)
-from amicus.profile.words import Names, counted, listed, percent, sentence
+from amicus.profile.signals import ExtraSignals, Focus, Signals, has_journey, ranked
+from amicus.profile.words import Names, counted, listed, month, percent
 from amicus.userfile.stored import Choices
 
-_GENRES_NAMED = 3
+_GENRES_NAMED = 2
+_SMALL_SAMPLE = 10  # Fewer chapters or opens than this are given no percentage.
 _EARLIER_CHAPTERS_NAMED = 2
 _MARKS_IN_A_BOOK = 5
 _PANELS_OPENED = 10
@@ -29,6 +26,8 @@ _PANELS = {"heb": "original-language", "hist": "historical-context", "cross": "c
 
 @dataclass(frozen=True)
 class Facts:
+    """What a section knows of one person. What they have hidden is empty."""
+
     signals: Signals
     names: Names
     as_of: datetime
@@ -38,7 +37,10 @@ class Facts:
 
 
 class Finding(NamedTuple):
-    """The numbers behind a section and, if its rule is met, its sentence in two lengths."""
+    """The numbers behind a section and, if its rule is met, its sentence in one length or two.
+
+    `brief` stands in for `full` in a thin profile, and when the budget is short.
+    """
 
     evidence: str
     brief: str | None = None
@@ -50,8 +52,8 @@ class Section:
     name: str
     rule: str  # In words. `{rules.NAME}` stands for a threshold.
     find: Callable[[Facts], Finding]
-    openings: tuple[str, ...]  # How its sentence can begin.
-    signals: tuple[str, ...] = ()  # Those of the nine that hiding it keeps from the app.
+    openings: tuple[str, ...] = ()  # How its sentence can begin.
+    signals: tuple[str, ...] = ()  # Those of the nine that hiding it empties.
     query: str | None = None  # In sql/signals/. The person's rows are `facts.extra[name]`.
     optional: bool = False  # Off, unless the person or the rules turn it on.
     in_thin_profile: bool = False
@@ -65,15 +67,19 @@ class Section:
 def baseline(facts: Facts) -> Finding:
     total, recent = facts.signals["total_chapters_read"], facts.signals["last_30_day_chapters"]
     window = _last(facts.rules.recent_days)
-    evidence = f"{counted(total, 'chapter')} read, {recent} {window}"
+    evidence = f"{counted(total, 'chapter')} read, {recent or 'none'} {window}"
     if not total:
         return Finding(evidence)
     brief = f"Studied {counted(total, 'chapter')} total"
     full = f"{brief}, with {recent or 'none'} read {window}."
-    leading = ranked(facts.signals["genre_distribution"])[:_GENRES_NAMED]
-    if genres := [f"{facts.names.genre(name)} ({percent(share)})" for name, share in leading]:
-        full += f" The leading {'genres are' if genres[1:] else 'genre is'} {listed(genres)}."
-    return Finding(evidence, sentence(brief), full)
+    if books := facts.extra["baseline"]:
+        others = total - sum(book["chapters_read"] for book in books)
+        portions = listed([_portion(book, facts.names) for book in books])
+        full += f" That reading {'includes' if others else 'covers'} {portions}."
+        # The shares leave out books of no known genre, and would mislead beside one.
+        if others >= _SMALL_SAMPLE and all(facts.names.genre_of(b["book_id"]) for b in books):
+            full += f" {_leading_genres(facts)}"
+    return Finding(evidence, brief, full)
 
 
 def focus(facts: Facts) -> Finding:
@@ -81,49 +87,63 @@ def focus(facts: Facts) -> Finding:
     if not (leading := facts.signals["current_focus"] or facts.leading_book):
         return Finding(f"no chapter read {window}")
     book, chapters = facts.names.book(leading["book_id"]), leading["chapters_in_range"]
-    evidence = f"{book} leads with {counted(chapters, 'chapter')} {window}"
+    evidence = f"{counted(chapters, 'chapter')} of {book} read {window}; no book has more"
     if not facts.signals["current_focus"]:
         return Finding(evidence)
     brief = f"Recently focused on {book}"
     genre = f" ({name})" if (name := facts.names.genre_of(leading["book_id"])) else ""
-    full = f"{brief}{genre}, reading {chapters} of its chapters {window}."
-    return Finding(evidence, sentence(brief), full)
+    return Finding(evidence, brief, f"{brief}{genre}, reading {chapters} of its chapters {window}")
 
 
 def scholars(facts: Facts) -> Finding:
     top = [
         (facts.names.scholar(entry["scholar_id"]), entry["open_count"])
-        for entry in facts.signals["top_scholars_opened"][:2]
+        for entry in facts.signals["top_scholars_opened"]
     ]
-    evidence = "; ".join(f"{name} has {counted(opens, 'open')}" for name, opens in top)
-    if not (deep := deep_scholars(facts.signals, facts.rules)):
-        return Finding(evidence or "no scholar opened")
-    brief = f"Engages deeply with {top[0][0]}"
-    full = f"{brief}, having opened that commentary {counted(top[0][1], 'time')}"
-    for name, opens in top[1:]:
-        verb = "often returns to" if deep[1:] else "has also looked at"
-        full += f", and {verb} {name} ({counted(opens, 'time')})"
-    return Finding(evidence, sentence(brief), sentence(full))
+    evidence = "; ".join(f"{name} opened {_times(opens)}" for name, opens in top[:2])
+    if not top or (most := top[0][1]) < facts.rules.deep_opens:
+        return Finding(evidence or "no scholar's commentary opened")
+    leaders = [name for name, opens in top if opens == most]
+    brief = f"Engages deeply with {listed(leaders)}"
+    if leaders[1:]:
+        full = f"{brief} equally, having opened each commentary {_times(most)}"
+        return Finding(evidence, brief, full)
+    full = f"{brief}, having opened that commentary {_times(most)}"
+    for name, opens in top[1:2]:
+        verb = "returned to" if opens >= facts.rules.deep_opens else "looked at"
+        full += f", and has also {verb} {name} ({_times(opens)})"
+    return Finding(evidence, brief, full)
 
 
 def tradition(facts: Facts) -> Finding:
-    if not (shares := ranked(facts.signals["tradition_distribution"])):
-        return Finding("no scholar with a known tradition opened")
-    name, share = shares[0]
-    evidence = f"{name} leads with a share of {share:.4g}"
-    if not leading_traditions(facts.signals, facts.rules):
+    if not (rows := facts.extra["tradition"]):
+        return Finding("no commentary from a known tradition opened")
+    total, first, most = sum(row["opens"] for row in rows), rows[0]["tradition"], rows[0]["opens"]
+
+    def portion(opens: int) -> str:
+        return f"{opens} of {total}" if total < _SMALL_SAMPLE else percent(opens / total)
+
+    evidence = f"{first} commentary opened {most} of {counted(total, 'time')}"
+    if total >= _SMALL_SAMPLE:
+        evidence += f" ({portion(most)})"
+    leading = [row for row in rows if row["opens"] / total > facts.rules.tradition_share]
+    if not leading:
         return Finding(evidence)
-    brief = f"Shows interest in {name} perspectives"
-    full = (
-        f"{brief}, which make up {percent(share)} of the commentary opened from a known"
-        " tradition; this describes reading, not personal belief."
-    )
-    return Finding(evidence, sentence(brief), full)
+    brief = f"Shows interest in {first} perspectives"
+    amount = portion(most) if total < _SMALL_SAMPLE else f"{portion(most)} of the"
+    full = f"{brief} ({amount} commentary notes opened from a known tradition)"
+    if tied := [row["tradition"] for row in leading[1:] if row["opens"] == most]:
+        equally = f" and equally in {listed(tied)} ones"
+        brief, full = brief + equally, full + equally
+    for row in leading[1 + len(tied) :][:1]:
+        full += f" and in {row['tradition']} ones ({portion(row['opens'])})"
+    return Finding(evidence, brief, f"{full}; this describes reading, not personal belief")
 
 
 def journeys(facts: Facts) -> Finding:
     completed, active = facts.signals["completed_journeys"], facts.signals["active_journey"]
-    evidence = f"{len(completed)} completed, {'none' if active is None else 'one'} in progress"
+    under_way = "none" if active is None else facts.names.journey(active)
+    evidence = f"{len(completed) or 'none'} completed; {under_way} in progress"
     if not has_journey(facts.signals):
         return Finding(evidence)
     if completed:
@@ -131,59 +151,87 @@ def journeys(facts: Facts) -> Finding:
         more = counted(len(completed) - 1, "more guided journey")
         full = f"{brief} and {more}" if completed[1:] else f"{brief}, a guided study journey"
     else:
-        brief, full = "Follows a journey", "Has begun a guided study journey"
-    ending = "" if active is None else f"; currently on {facts.names.journey(active)}"
-    return Finding(evidence, sentence(brief + ending), sentence(full + ending))
+        brief = full = "Has begun a guided study journey"
+    ending = "" if active is None else f"; currently on {under_way}"
+    return Finding(evidence, brief + ending, full + ending)
 
 
 def position(facts: Facts) -> Finding:
     if not (visits := facts.signals["recent_chapters"]):
-        return Finding("no chapter read")
+        return Finding("no chapter read so far")
     latest, *earlier = (
         f"{facts.names.book(visit['book_id'])} {visit['chapter_num']}"
         for visit in visits[: 1 + _EARLIER_CHAPTERS_NAMED]
     )
-    ago = facts.as_of - times.parse(visits[0]["last_visit"])
-    hours = ago.total_seconds() // 360 / 10
-    evidence = f"{latest} was visited {abs(hours):,.1f} hours {'ago' if hours >= 0 else 'ahead'}"
-    if abs(ago) >= POSITION_WINDOW:
-        return Finding(evidence)
-    brief = f"Currently reading {latest}"
-    before = "chapters just before it were" if earlier[1:] else "chapter just before it was"
+    visited = times.parse(visits[0]["last_visit"])
+    if abs(facts.as_of - visited) < POSITION_WINDOW:
+        when, brief = "within the last day", f"Currently reading {latest}"
+    else:
+        when, brief = (
+            f"on {visited.day} {month(visited)}",
+            f"Last read {latest} in {month(visited)}",
+        )
+    before = "chapters read before it were" if earlier[1:] else "chapter read before it was"
     full = f"{brief}; the {before} {listed(earlier)}" if earlier else brief
-    return Finding(evidence, sentence(brief), sentence(full))
+    return Finding(f"{latest} was read {when}", brief, full)
 
 
 def annotations(facts: Facts) -> Finding:
     books = [(facts.names.book(row["book_id"]), row["marks"]) for row in facts.extra["annotations"]]
-    evidence = "; ".join(f"{book} has {counted(marks, 'mark')}" for book, marks in books)
-    if not books or books[0][1] < _MARKS_IN_A_BOOK:
+    evidence = "; ".join(f"{book} marked {_times(marks)}" for book, marks in books)
+    if not books or (most := books[0][1]) < _MARKS_IN_A_BOOK:
         return Finding(evidence or "no note, bookmark or highlight")
     brief = f"Marks passages most in {books[0][0]}"
-    full = f"{brief}, with {books[0][1]} notes, bookmarks and highlights in all"
+    full = f"{brief}, with {most} notes, bookmarks and highlights in all"
     for book, marks in books[1:]:
-        full += f", and next in {book} ({marks})"
-    return Finding(evidence, sentence(brief), sentence(full))
+        if marks == most:
+            brief += f", tied with {book}"
+            full = f"{brief} at {most} notes, bookmarks and highlights each"
+        else:
+            full += f", and has also marked {book} ({_times(marks)})"
+    return Finding(evidence, brief, full)
 
 
 def approach(facts: Facts) -> Finding:
     if not (rows := facts.extra["approach"]):
-        return Finding("no first open of a section's panel is recorded")
+        return Finding("no study panel opened")
     kind, opens, total = _PANELS.get(rows[0]["panel_type"]), rows[0]["opens"], rows[0]["all_opens"]
-    evidence = f"{kind or 'another kind'} leads with {opens} of {counted(total, 'panel')}"
+    evidence = f"{kind or 'other'} notes were {opens} of {counted(total, 'study panel')} opened"
     if not kind or total < _PANELS_OPENED or 2 * opens <= total:
         return Finding(evidence)
     brief = f"Often opens {kind} notes"
-    full = f"{brief}, which make up {percent(opens / total)} of the study panels opened."
-    return Finding(evidence, sentence(brief), full)
+    full = f"{brief}, which make up {percent(opens / total)} of the study panels opened"
+    return Finding(evidence, brief, full)
 
 
 def position_ends_at(signals: Signals, as_of: datetime) -> int | None:
-    """The epoch second at which the clock alone removes the position, if that is still to come."""
+    """The epoch second at which "Currently reading" becomes "Last read", if that is to come."""
     if not (visits := signals["recent_chapters"]):
         return None
     end = times.parse(visits[0]["last_visit"]).timestamp() + POSITION_WINDOW.total_seconds()
     return int(end) if end > as_of.timestamp() else None
+
+
+def _portion(book: dict[str, Any], names: Names) -> str:
+    """How much of a book was read. Chapter numbers that the book lacks do not count towards it."""
+    name, length = names.book(book["book_id"]), names.catalog.chapter_counts.get(book["book_id"], 0)
+    if not (read := len({number for number in book["chapters"] if 1 <= number <= length})):
+        return f"{counted(book['chapters_read'], 'chapter')} of {name}"
+    return f"all of {name}" if read == length else f"{read} of {length} chapters in {name}"
+
+
+def _leading_genres(facts: Facts) -> str:
+    """Names only those that are ahead of every genre it leaves out. Empty if there are none."""
+    shares = ranked(facts.signals["genre_distribution"])
+    rest = shares[_GENRES_NAMED][1] if shares[_GENRES_NAMED:] else 0
+    genres = [f"{facts.names.genre(g)} ({percent(share)})" for g, share in shares if share > rest]
+    if not genres:
+        return ""
+    return f"The leading {'genres are' if genres[1:] else 'genre is'} {listed(genres)}."
+
+
+def _times(number: int) -> str:
+    return "once" if number == 1 else f"{number} times"
 
 
 def _last(days: int) -> str:
@@ -197,28 +245,31 @@ SECTIONS = (
         baseline,
         ("Studied ",),
         ("total_chapters_read", "last_30_day_chapters", "genre_distribution"),
+        query="top_books",
         in_thin_profile=True,
     ),
     Section(
         "focus",
-        "one book has {rules.focus_chapters} or more chapters in the last {rules.focus_days} days",
+        "{rules.focus_chapters} or more chapters of one book were read in the last"
+        " {rules.focus_days} days",
         focus,
         ("Recently focused on ",),
         ("current_focus",),
     ),
     Section(
         "scholars",
-        "the top scholar has {rules.deep_opens} or more opens",
+        "one scholar's commentary was opened {rules.deep_opens} or more times",
         scholars,
         ("Engages deeply with ",),
         ("top_scholars_opened",),
     ),
     Section(
         "tradition",
-        "the top tradition's share of opens is above {rules.tradition_share_text}",
+        "more than {rules.tradition_share} of the commentary opened is from one tradition",
         tradition,
         ("Shows interest in ",),
         ("tradition_distribution",),
+        query="tradition_counts",
     ),
     Section(
         "journeys",
@@ -229,10 +280,9 @@ SECTIONS = (
     ),
     Section(
         "position",
-        f"the newest visit is less than {POSITION_WINDOW.total_seconds() / 3600:g} hours before or"
-        " after now",
+        "any chapter has been read",
         position,
-        ("Currently reading ",),
+        ("Currently reading ", "Last read "),
         ("recent_chapters",),
         in_thin_profile=True,
     ),
@@ -246,7 +296,7 @@ SECTIONS = (
     ),
     Section(
         "approach",
-        f"{_PANELS_OPENED} or more first opens of a panel are recorded, over half of one kind",
+        f"{_PANELS_OPENED} or more study panels were opened, over half of them of one kind",
         approach,
         ("Often opens ",),
         query="leading_panel",

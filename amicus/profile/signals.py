@@ -82,12 +82,14 @@ def ranked(shares: dict[str, float]) -> list[tuple[str, float]]:
 
 
 def deep_scholars(signals: Signals, rules: Rules) -> tuple[str, ...]:
-    top = signals["top_scholars_opened"]
+    """The preferred scholars. Pass the signals before `emptied`: no chapter read means none."""
+    top = signals["top_scholars_opened"] if signals["total_chapters_read"] else []
     return tuple(entry["scholar_id"] for entry in top if entry["open_count"] >= rules.deep_opens)
 
 
 def leading_traditions(signals: Signals, rules: Rules) -> tuple[str, ...]:
-    shares = ranked(signals["tradition_distribution"])
+    """The preferred traditions. Pass the signals before `emptied`: no chapter read means none."""
+    shares = ranked(signals["tradition_distribution"]) if signals["total_chapters_read"] else []
     return tuple(name for name, share in shares if share > rules.tradition_share)
 
 
@@ -96,7 +98,11 @@ def has_journey(signals: Signals) -> bool:
 
 
 def is_thin(signals: Signals, rules: Rules) -> bool:
-    return (
+    """Whether there is too little history to describe.
+
+    With no chapter there always is: the app's Clear Reading History leaves opens and journeys.
+    """
+    return not signals["total_chapters_read"] or (
         signals["total_chapters_read"] < THIN_BELOW_CHAPTERS
         and signals["current_focus"] is None
         and not deep_scholars(signals, rules)

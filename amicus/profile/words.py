@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
 
 from amicus.catalog import Catalog
@@ -12,11 +13,16 @@ _NAME_TOKENS = 16
 _LONGEST_TEXT = 1_000  # No budget has room for more, so no time is spent on it.
 # The prose goes between <profile> tags in a prompt. The others become < and > under NFKC.
 _NO_TAGS = dict.fromkeys(map(ord, "<>＜＞﹤﹥"), " ")
+# Not from strftime, which follows the host program's locale.
+_MONTHS = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
 
 
 @dataclass(frozen=True)
 class Names:
-    """Puts what files and catalogs hold on one line, within a number of tokens."""
+    """Names for ids and titles, each on one line and within a number of tokens."""
 
     catalog: Catalog
     title_tokens: int = 64
@@ -53,6 +59,15 @@ def percent(share: float) -> str:
     return "over 99%" if 0.995 <= share < 1 else f"{int(share * 100 + 0.5)}%"
 
 
+def month(moment: datetime) -> str:
+    return f"{_MONTHS[moment.month - 1]} {moment.year}"
+
+
+def plain(text: str) -> str:
+    """The text on one line, with no angle brackets."""
+    return one_line(text.translate(_NO_TAGS))
+
+
 def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
@@ -73,7 +88,7 @@ def _clip(text: str, max_tokens: int) -> str:
 
 @lru_cache(maxsize=4_096)
 def _clip_line(text: str, max_tokens: int) -> str:
-    line = one_line(text.translate(_NO_TAGS))
+    line = plain(text)
     if tokens.count(f" {line}") <= max_tokens:
         return line
 

@@ -209,16 +209,19 @@ def _profile(
     assert stored.row
     signals: Signals = json.loads(stored.row.raw_signals_json)
     hidden, rules = stored.choices.hidden, request.rules
+    is_thin = stored.row.profile_prose.startswith(NEWCOMER)
+    # Hiding the baseline can empty the stored total, but a profile that is not thin has a chapter.
+    read: Signals = signals if is_thin else {**signals, "total_chapters_read": 1}
     return Profile(
         prose=stored.row.profile_prose,
         generated_at=times.parse(stored.row.generated_at),
         raw_signals_hash=stored.row.raw_signals_hash,
         raw_signals=signals,
-        preferred_scholars=() if "scholars" in hidden else deep_scholars(signals, rules),
-        preferred_traditions=() if "tradition" in hidden else leading_traditions(signals, rules),
+        preferred_scholars=() if "scholars" in hidden else deep_scholars(read, rules),
+        preferred_traditions=() if "tradition" in hidden else leading_traditions(read, rules),
         hidden_sections=hidden,
         cache_hit=cache_hit,
-        is_thin=stored.row.profile_prose.startswith(NEWCOMER),
+        is_thin=is_thin,
         app_compat=stored.choices.app_compat,
         extra_signals=deepcopy(stamp.extra_signals) if stamp.extra_signals else {},
         stored=is_stored,

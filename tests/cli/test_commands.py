@@ -86,8 +86,8 @@ def test_profile_show_prints_the_profile_and_explains_it(cli, user):
     assert "(new)" in cli(*show, "--force").out
     assert (
         "scholars: included\n"
-        "  rule:   the top scholar has 10 or more opens\n"
-        "  found:  John Calvin has 12 opens; Nahum Sarna has 4 opens\n"
+        "  rule:   one scholar's commentary was opened 10 or more times\n"
+        "  found:  John Calvin opened 12 times; Nahum Sarna opened 4 times\n"
     ) in cli(*show, "--explain").out
 
 

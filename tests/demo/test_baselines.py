@@ -113,7 +113,7 @@ def test_scholars_are_resolved_through_ids_and_panel_keys(con):
     found = plain_loop.signals(con, AS_OF)
     top = [tuple(entry.values()) for entry in found["top_scholars_opened"]]
     assert top == [("netbible", 2), ("a_stranger", 1), ("macarthur", 1)]
-    assert found["tradition_distribution"] == {"Critical": 2 / 3, "Evangelical": 1 / 3}
+    assert found["tradition_distribution"] == {"Evangelical": 1}
 
 
 def test_journeys_are_ordered_by_time_and_then_title(con):

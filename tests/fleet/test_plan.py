@@ -35,7 +35,7 @@ def test_it_marks_the_words_that_differ(user, plan):
     run(user.with_all_six_sections().path)
     shown = plan(user.path, "deep_opens = 4").out
     assert shown.startswith("1 of 1 profile would change.")
-    assert "12 times, and [-has also looked at-] {+often returns to+} Nahum Sarna" in shown
+    assert "12 times, and has also [-looked at-] {+returned to+} Nahum Sarna" in shown
 
 
 def test_it_works_before_any_run_and_makes_no_home(user, plan, home):

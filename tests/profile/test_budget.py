@@ -1,5 +1,9 @@
 """The token budget, measured by GPT-2's real tokenizer."""
 
+import os
+import subprocess
+import sys
+from collections import defaultdict
 from dataclasses import replace
 
 import pytest
@@ -56,13 +60,34 @@ def facts(book="job", scholars=("jerome",), titles=("A",), count=10, genres=("wi
         "recent_chapters": visits,
         "current_focus": {"book_id": book, "chapters_in_range": count, "days_in_range": 14},
     }
-    return Facts(signals, Names(CATALOG), NOW)
+    extra = {
+        "baseline": [{"book_id": book, "chapters_read": count, "chapters": range(1, 11)}],
+        "tradition": [{"tradition": "Jewish", "opens": count}],
+    }
+    return Facts(signals, Names(CATALOG), NOW, extra=defaultdict(list, extra))
 
 
 @given(awkward)
 @example("<|endoftext|>")
-def test_our_count_is_never_below_gpt2s(gpt2, text):
-    assert tokens.count(text) >= gpt2(text)
+def test_our_count_is_gpt2s_but_for_special_tokens(gpt2, text):
+    assert tokens.count(text) == (7 if text == "<|endoftext|>" else gpt2(text))
+
+
+def test_any_text_can_be_counted():
+    assert (tokens.count(""), tokens.count("\ud800")) == (0, 1)
+    assert tokens.count(" " * 1_200_000 + "a") == 1_200_001
+
+
+def test_counting_needs_no_network_and_writes_no_file(tmp_path):
+    script = (
+        "import sys\n"
+        "sys.addaudithook(lambda event, _: event.startswith('socket.') and sys.exit(event))\n"
+        "from amicus.profile import tokens\n"
+        "print(tokens.count('Studied 3 chapters total.'))"
+    )
+    folders = dict.fromkeys(("HOME", "TMPDIR", "TIKTOKEN_CACHE_DIR"), str(tmp_path))
+    printed = subprocess.check_output([sys.executable, "-c", script], env=os.environ | folders)
+    assert (int(printed), list(tmp_path.iterdir())) == (6, [])
 
 
 def test_our_count_of_a_real_profile_is_gpt2s(gpt2, user):
@@ -98,6 +123,15 @@ def test_no_id_or_title_makes_it_long_or_more_than_one_line(book, scholars, titl
     assert text.endswith(".")
 
 
+def test_the_fewest_words_that_six_sections_can_have_are_100_tokens(user):
+    user.read("job", 1, 2, 3, at=ago(hours=1)).opened(None, 10, scholar_id="y").opened("calvin")
+    profile = user.journey("A", ago(days=1)).profile()
+    assert profile.token_count >= 100
+    shortest = facts(book="jude", titles=[None, "A"])
+    assert "all of Jude" in prose.compose(shortest).text
+    assert prose.compose(shortest).token_count >= 100
+
+
 def test_titles_that_fit_stay_whole():
     title = "The Presence of God, from the Garden of Eden to the New Jerusalem"
     assert f"currently on {title}." in prose.compose(facts(titles=[title, title])).text
@@ -109,9 +143,9 @@ def test_over_budget_it_shortens_titles_then_drops_detail_then_sections():
     def within(budget):
         return prose.compose(replace(long, rules=Rules(max_tokens=budget))).text
 
-    assert "... Currently reading Job 10; the chapters just before it" in within(150)
-    assert "personal belief" in within(115)
-    assert within(115).endswith("... Currently reading Job 10.")
+    assert "... Currently reading Job 10; the chapters read before it" in within(155)
+    assert "personal belief" in within(120)
+    assert within(120).endswith("... Currently reading Job 10.")
     assert within(15) == "Studied 10 chapters total. Recently focused on Job."
     explained = prose.explain(replace(long, rules=Rules(max_tokens=15)), Choices())
     assert [section.status for section in explained][1:3] == ["included", "over_budget"]

@@ -61,6 +61,23 @@ def test_a_content_database_replaces_the_catalog_but_not_the_panel_keys(user, sc
     assert profile.raw_signals["tradition_distribution"] == {"Reformed": 1}
 
 
+def test_a_content_database_gives_the_length_of_its_books_if_it_has_them(
+    user, scripture, monkeypatch
+):
+    monkeypatch.setenv("AMICUS_SCRIPTURE_DB", str(scripture))
+    user.read("tobit", 1, 2, 3, 4).read("job", 1)
+    assert "4 chapters of The Book of Tobit and 1 chapter of Job." in user.profile().prose
+    User(scripture).sql("ALTER TABLE books ADD total_chapters")
+    User(scripture).sql("UPDATE books SET total_chapters = 4 WHERE id = 'tobit'")
+    assert "all of The Book of Tobit and 1 chapter of Job." in user.profile().prose
+
+
+def test_the_apps_content_database_agrees_with_the_bundled_catalog(app_database):
+    real, bundled = catalog.load(app_database("scripture.db")), catalog.bundled()
+    assert real.chapter_counts == bundled.chapter_counts
+    assert real.scholars["netbible"].tradition is None
+
+
 def test_a_change_of_catalog_is_never_a_hit_or_skipped(user, scripture, monkeypatch):
     refresh(user.read("tobit", 1, at=ago(hours=1)).path)
     monkeypatch.setenv("AMICUS_SCRIPTURE_DB", str(scripture))

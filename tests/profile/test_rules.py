@@ -42,9 +42,9 @@ def panels(user, **counts):
         ("recent_days = 1", "3 read in the last 30 days", "1 read in the last day."),
         ("focus_days = 3", "in the last 14 days", "chapters in the last 3 days"),
         ("focus_chapters = 4", "Recently focused", "Engages deeply"),
-        ("deep_opens = 4", "has also looked at", "often returns to"),
+        ("deep_opens = 4", "has also looked at", "has also returned to"),
         ("tradition_share = 0.75", "Shows interest", "Engages deeply"),
-        ("max_tokens = 20", "leading genres", "Studied 13 chapters total."),
+        ("max_tokens = 20", "That reading covers", "Studied 13 chapters total."),
     ],
 )
 def test_a_rule_outdates_the_cache_and_never_moves_the_apps_hash(user, rules, text, gone, new):
@@ -61,10 +61,12 @@ def test_a_rule_outdates_the_cache_and_never_moves_the_apps_hash(user, rules, te
 
 def test_the_variable_and_the_flag_reach_explain(user, rules, cli, monkeypatch):
     path = rules("# As Notepad saves it.\r\ntradition_share = 0.335\r\n", "utf-8-sig")
-    assert "above 0.335" in cli("profile", "show", user.path, "--explain", "--rules", path).out
-    assert "above 0.30" in cli("profile", "show", user.path, "--explain").out
+    assert (
+        "more than 33.5% of" in cli("profile", "show", user.path, "--explain", "--rules", path).out
+    )
+    assert "more than 30% of" in cli("profile", "show", user.path, "--explain").out
     monkeypatch.setenv("AMICUS_RULES", str(path))
-    assert "above 0.335" in cli("profile", "show", user.path, "--explain").out
+    assert "more than 33.5% of" in cli("profile", "show", user.path, "--explain").out
 
 
 @pytest.mark.parametrize(
@@ -95,24 +97,24 @@ def test_optional_sections_are_off_until_the_person_or_the_rules_turn_them_on(us
         "1_samuel",
         7,
     )
-    off = panels(user, heb=6, hist=4).profile()
+    off = panels(user.read("job", 1), heb=6, hist=4).profile()
     assert (off.is_thin, off.extra_signals) == (True, {})
     both = rules("optional_sections = ['approach', 'annotations']")
 
     on = under(user, both)
 
-    assert on.prose == (
+    assert on.prose.endswith(
         "Marks passages most in Job, with 120 notes, bookmarks and highlights in all,"
-        " and next in 1 Samuel (7). Often opens original-language notes,"
+        " and has also marked 1 Samuel (7 times). Often opens original-language notes,"
         " which make up 60% of the study panels opened."
     )
     assert (on.is_thin, on.raw_signals_hash) == (False, off.raw_signals_hash)
     assert on.extra_signals["annotations"][0] == {"book_id": "job", "marks": 120}
     assert under(user, both).extra_signals == on.extra_signals
     with amicus.open(user.path, rules=both) as db:
-        assert db.profile.hide("annotations", NOW).prose.startswith("Often opens")
+        assert "2026. Often opens" in db.profile.hide("annotations", NOW).prose
     with amicus.open(user.path) as db:
-        assert db.profile.unhide("annotations", NOW).prose.endswith("1 Samuel (7).")
+        assert db.profile.unhide("annotations", NOW).prose.endswith("1 Samuel (7 times).")
         last = db.profile.explain(NOW, all_sections=True)[-1]
         assert (last.status, last.hidden, last.sentence[:11]) == ("off", True, "Often opens")
     assert not refresh(user.path).report.written
@@ -135,9 +137,8 @@ def test_optional_sections_are_off_until_the_person_or_the_rules_turn_them_on(us
     ],
 )
 def test_each_optional_threshold_from_both_sides(user, rules, make, said):
-    assert under(
-        make(user), rules("optional_sections = ['annotations', 'approach']")
-    ).prose.startswith(said)
+    both = rules("optional_sections = ['annotations', 'approach']")
+    assert said in under(make(user.read("job", 1)), both).prose
 
 
 def test_a_note_costs_no_recomputation_while_its_section_is_off(user, monkeypatch):

@@ -20,14 +20,14 @@ def test_a_thick_profile_has_all_six_sections_in_order(user):
     profile = user.with_all_six_sections().profile()
     assert profile.prose == (
         "Studied 13 chapters total, with 3 read in the last 30 days."
-        " The leading genres are theological narrative (77%) and epistle (23%)."
+        " That reading covers 10 of 50 chapters in Genesis and 3 of 16 chapters in Romans."
         " Recently focused on Romans (epistle), reading 3 of its chapters in the last 14 days."
         " Engages deeply with John Calvin, having opened that commentary 12 times,"
         " and has also looked at Nahum Sarna (4 times)."
-        " Shows interest in Reformed perspectives, which make up 75% of the commentary opened"
-        " from a known tradition; this describes reading, not personal belief."
+        " Shows interest in Reformed perspectives (75% of the commentary notes opened"
+        " from a known tradition); this describes reading, not personal belief."
         " Completed Abraham, a guided study journey; currently on Covenant."
-        " Currently reading Romans 3; the chapters just before it were Romans 2 and Romans 1."
+        " Currently reading Romans 3; the chapters read before it were Romans 2 and Romans 1."
     )
     assert (profile.preferred_scholars, profile.preferred_traditions) == (
         ("calvin",),
@@ -58,9 +58,26 @@ def test_any_one_pattern_ends_the_thin_profile(user, thicken):
     assert THIN not in thicken(user).profile().prose
 
 
-def test_the_baseline_needs_a_chapter(user):
-    assert "Studied" not in user.journey("Covenant", None).profile().prose
+def test_after_clear_reading_history_the_profile_is_thin_whatever_else_the_file_holds(user):
+    user.insert("bookmarks", *({"verse_ref": f"job 1:{verse}"} for verse in range(5)))
+    with amicus.open(user.with_all_six_sections().path) as db:
+        assert "Marks passages" in db.profile.unhide("annotations", NOW).prose
+        user.sql("DELETE FROM reading_progress")
+        profile = db.profile.generate(as_of=NOW)
+        left_out = [s.section for s in db.profile.explain(NOW) if s.status == "thin_profile"]
+    assert (profile.prose, profile.is_thin) == (THIN, True)
+    assert (profile.preferred_scholars, profile.preferred_traditions) == ((), ())
+    assert left_out == ["scholars", "tradition", "journeys", "annotations"]
     assert "Studied 1 chapter total, with none read" in user.read("job", 1).profile().prose
+
+
+def test_a_hidden_baseline_is_not_taken_for_a_cleared_history(user):
+    with amicus.open(user.with_all_six_sections().path) as db:
+        db.profile.set_app_compat(True, NOW)
+        made, cached = db.profile.hide("baseline", NOW), db.profile.generate(as_of=NOW)
+    for profile in (made, cached):
+        assert profile.raw_signals["total_chapters_read"] == 0
+        assert profile.preferred_scholars + profile.preferred_traditions == ("calvin", "Reformed")
 
 
 def test_focus_needs_three_chapters_of_one_book_in_14_days(reader):
@@ -75,8 +92,8 @@ def test_scholars_need_ten_opens_and_the_second_is_milder_below_that(reader):
     prose = reader.opened("mac").profile().prose
     assert "Engages deeply with John MacArthur" in prose
     assert "has also looked at Nahum Sarna (9 times)" in prose
-    profile = reader.opened("sarna").profile()
-    assert "often returns to Nahum Sarna (10 times)" in profile.prose
+    profile = reader.opened("sarna").opened("mac").profile()
+    assert "has also returned to Nahum Sarna (10 times)" in profile.prose
     assert profile.preferred_scholars == ("macarthur", "sarna")
 
 
@@ -84,13 +101,13 @@ def test_a_tradition_needs_more_than_30_percent_and_a_tie_goes_to_the_first_name
     profile = reader.opened("calvin", 3).opened("sarna", 3).opened("moo", 3).opened("fee").profile()
     assert ("Shows interest" in profile.prose, profile.preferred_traditions) == (False, ())
     profile = reader.opened("calvin").opened("sarna").profile()
-    assert "Shows interest in Jewish perspectives, which make up 33%" in profile.prose
+    assert "Shows interest in Jewish perspectives (33%" in profile.prose
     assert profile.preferred_traditions == ("Jewish", "Reformed")
 
 
 def test_journeys_name_the_latest_completed_and_the_active_one(reader):
     assert "journey" not in reader.profile().prose
-    assert reader.journey("Why?", None).profile().prose.endswith("; currently on Why?")
+    assert "; currently on Why? Last read" in reader.journey("Why?", None).profile().prose
     reader.journey("Exile", ago(days=9)).journey("Temple", ago(days=2)).journey("Law", ago(days=5))
     assert "Completed Temple and 2 more guided journeys; currently on" in reader.profile().prose
 
@@ -98,7 +115,7 @@ def test_journeys_name_the_latest_completed_and_the_active_one(reader):
 @pytest.mark.parametrize(
     ("seconds_ago", "shown"), [(86_399, True), (86_400, False), (-86_399, True), (-86_400, False)]
 )
-def test_position_needs_a_visit_less_than_24_hours_away(reader, seconds_ago, shown):
+def test_currently_reading_needs_a_visit_less_than_24_hours_away(reader, seconds_ago, shown):
     prose = reader.read("1_samuel", 10, at=ago(seconds=seconds_ago)).profile().prose
     assert ("Currently reading 1 Samuel 10" in prose) == shown
 
@@ -107,6 +124,7 @@ def test_currently_reading_ends_though_the_hash_stays(user):
     user.read("job", 1, at=ago())
     soon, later = (user.profile(NOW + timedelta(hours=hours)) for hours in (1, 25))
     assert ("Currently reading" in soon.prose, "Currently reading" in later.prose) == (True, False)
+    assert later.prose.endswith("Last read Job 1 in December 2026.")
     assert soon.raw_signals_hash == later.raw_signals_hash
 
 
@@ -123,10 +141,10 @@ def test_explain_gives_the_numbers_that_put_each_section_in_or_left_it_out(user)
         sections = db.profile.explain(NOW)
     assert [(s.section, s.status, s.evidence) for s in sections] == [
         ("baseline", "included", "2 chapters read, 2 in the last 30 days"),
-        ("focus", "rule_not_met", "Ruth leads with 2 chapters in the last 14 days"),
-        ("scholars", "rule_not_met", "John Calvin has 9 opens"),
-        ("tradition", "thin_profile", "Reformed leads with a share of 1"),
-        ("journeys", "rule_not_met", "0 completed, none in progress"),
-        ("position", "hidden", "Ruth 2 was visited 5.0 hours ago"),
+        ("focus", "rule_not_met", "2 chapters of Ruth read in the last 14 days; no book has more"),
+        ("scholars", "rule_not_met", "John Calvin opened 9 times"),
+        ("tradition", "thin_profile", "Reformed commentary opened 9 of 9 times"),
+        ("journeys", "rule_not_met", "none completed; none in progress"),
+        ("position", "hidden", "Ruth 2 was read within the last day"),
     ]
     assert sections[-1].sentence == "Currently reading Ruth 2."

@@ -22,7 +22,7 @@ PHRASES = {
     "scholars": "Engages deeply with",
     "tradition": "Shows interest in",
     "journeys": "Completed |urrently on ",
-    "position": "Currently reading",
+    "position": "Currently reading|Last read",
     "annotations": "Marks passages most in",
     "approach": "Often opens",
 }

@@ -28,10 +28,10 @@ def test_the_profile_shows_its_prose_evidence_charts_and_signals(page, db, app, 
     assert [page.locator("#prose").text_content()] == stored_prose(app)
     expect(page.get_by_text(f"{profile.token_count} of 200 tokens")).to_be_visible()
     expect(page.get_by_text("Generated 3 hours ago")).to_be_visible()
-    expect(page.get_by_role("region", name="Scholars")).to_contain_text("Calvin has 12 opens")
+    expect(page.get_by_role("region", name="Scholars")).to_contain_text("Calvin opened 12 times")
     journeys = page.get_by_role("region", name="Journeys")
     expect(journeys).to_contain_text("Absent: the rule is not met")
-    expect(journeys).to_contain_text("0 completed, none in progress")
+    expect(journeys).to_contain_text("none completed; none in progress")
 
     genres = page.get_by_role("figure", name="Genres")
     expect(genres.locator("dd")).to_have_text(["75%", "25%"])
