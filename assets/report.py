@@ -8,7 +8,7 @@ from amicus import times
 from amicus.assets import metadata
 from amicus.assets.resources import Mount
 from amicus.assets.tables import Event
-from amicus.report import figures, totals
+from amicus.report import figures, stored, totals
 from amicus.userfile.targets import TARGETS
 
 REPORT = "fleet_report"
@@ -35,7 +35,7 @@ def totals_asset(mount: Mount) -> dg.AssetsDefinition:
         if mount.options(context).user is not None:
             return
         with mount.open(context) as fleet:
-            totals.record(fleet)
+            stored.record_totals(fleet)
             inputs = metadata.also_built(mount, fleet, ())
             details = metadata.of_table(fleet, totals.NAME)
         yield from inputs
@@ -61,8 +61,10 @@ def report_asset(mount: Mount) -> dg.AssetsDefinition:
         from amicus.report import page  # Altair is slow to import, and no other step needs it.
 
         with mount.open(context) as fleet:
-            found = figures.read(fleet.path, fleet.request.rules.monthly_quotas, context.log.info)
-            path = page.store(found, fleet.path)
+            found = stored.read_figures(
+                fleet.path, fleet.request.rules.monthly_quotas, context.log.info
+            )
+            path = stored.write_page(fleet.path, page.render(found))
         for warning in found.warnings:
             context.log.warning(warning)
         return dg.MaterializeResult(

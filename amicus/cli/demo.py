@@ -73,26 +73,29 @@ def _make_users(folder: Path, users: int, as_of: datetime) -> Path:
 
 
 def _run_earlier_weeks(folder: Path, users: int, as_of: datetime) -> None:
-    """Gives the report a trend of a growing fleet, in place of an earlier sample's."""
+    """Start the trend afresh: make the smaller sample of each earlier week, and total it."""
     from amicus.fleet.extraction import extract
-    from amicus.fleet.workspace import Workspace
-    from amicus.report import totals
+    from amicus.report import stored
 
     _make_users(folder, 1, as_of)  # First, since it refuses a folder of real users.
-    totals.forget(Workspace.of(folder))
+    stored.edit_totals(folder, lambda days: days.clear())
     for weeks in range(_EARLIER_WEEKS if users <= _MOST_USERS_WITH_A_PAST else 0, 0, -1):
-        _make_users(folder, round(users * (1 - weeks / 12)), as_of)
-        with running.opened(folder, dry_run=False, as_of=as_of - timedelta(weeks=weeks)) as fleet:
+        then = as_of - timedelta(weeks=weeks)
+        _make_users(folder, round(users * (1 - weeks / 12)), then)
+        with running.opened(folder, dry_run=False, as_of=then) as fleet:
             extract(fleet)
-            totals.record(fleet)
+            stored.record_totals(fleet)
+    # Those samples have other histories than today's, so they close none of its months.
+    stored.edit_totals(folder, lambda days: days.with_columns(previous_month_is_whole=False))
 
 
 def _write_report(folder: Path) -> Path:
-    from amicus.report import figures, page
+    from amicus.report import page, stored
 
-    return page.store(
-        figures.read(folder, rules_file.load().monthly_quotas, partial(say, err=True)), folder
-    )
+    # Each run saw the sample as it stood on that run's day, so all of them belong in the trend.
+    stored.edit_totals(folder, lambda days: days.with_columns(is_live=True))
+    found = stored.read_figures(folder, rules_file.load().monthly_quotas, partial(say, err=True))
+    return stored.write_page(folder, page.render(found))
 
 
 def _suggest(folder: Path, first: Path) -> None:

@@ -24,9 +24,9 @@ def command(path: Path, output: Path | None, rules: Path | None, as_json: bool) 
         raise click.UsageError("give --output FILE for the page, or --json for its numbers")
     if output and _may_be_a_database(output, path):
         raise click.UsageError(f"--output {output} could replace a database; name an .html file")
-    from amicus.report import figures
+    from amicus.report import stored
 
-    found = figures.read(path, rules_file.load(rules).monthly_quotas, partial(say, err=True))
+    found = stored.read_figures(path, rules_file.load(rules).monthly_quotas, partial(say, err=True))
     for warning in found.warnings:
         say(f"warning: {warning}", err=True)
     if output:

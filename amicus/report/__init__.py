@@ -1,1 +1,4 @@
-"""The fleet report, and the daily totals behind its trend. Only `charts` loads Altair."""
+"""The fleet report, and the daily totals behind its trend.
+
+Only `stored` touches the warehouse, and only the page (`page`, `cards`, `charts`) loads Altair.
+"""

@@ -1,31 +1,29 @@
-"""The report's numbers, from the warehouse as it is. No table is built, no user's file opened."""
+"""The report's numbers: the queries of `sql/report/`, with what is too small to show withheld."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from pathlib import Path
+from datetime import datetime
 from typing import Any
 
 import polars as pl
 
-from amicus import times
-from amicus.engine.steps import STEPS, is_dated
-from amicus.errors import FileError
-from amicus.fleet.manifest import Manifest
-from amicus.fleet.outcome import Outcome
-from amicus.fleet.warehouse import Warehouse
-from amicus.fleet.workspace import Workspace
 from amicus.profile.sections import SECTIONS
-from amicus.report import queries, totals
+from amicus.report import privacy, queries, totals
+from amicus.report.queries import FileCounts, Tables
 
 MONTHS_SHOWN = 12
+TABLES = (
+    *totals.INPUTS,
+    *("book_counts", "catalog_books", "catalog_scholars", "chat_topics", "scholar_counts"),
+    "unknown_ids",
+)
 
 Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Figures:
-    """From `totals` on, each field is the result of the query of its name."""
+    """From `totals` on, each field is the result of the query of its name. None is withheld."""
 
     as_of: datetime  # Of the last refresh.
     warnings: list[str]
@@ -43,74 +41,83 @@ class Figures:
     trend: list[Row]
 
 
-_QUERIES = list(Figures.__annotations__)[2:]
-TABLES = sorted({table for name in _QUERIES for table in queries.inputs_of(name)} & STEPS.keys())
-
-
-def read(source: Path, quotas: Sequence[int], on_wait: Callable[[str], None]) -> Figures:
-    """Waits for a run that is at work on the source."""
-    workspace = Workspace.of(source)
-    if not workspace.folder.is_dir():
-        raise _no_warehouse(source)
-    with workspace.claimed(on_wait):
-        warehouse = Warehouse(
-            workspace, warn=lambda warning: None
-        )  # What is damaged is named below.
-        manifest = Manifest.load(warehouse)
-        if not manifest.latest.number:
-            raise _no_warehouse(source)
-        if lacking := [name for name in TABLES if not warehouse.get(name)]:
-            cause = f"{', '.join(lacking)} missing or damaged in its warehouse"
-            raise FileError(source, f"{cause}; run `amicus run` on it first")
-        return _figures(warehouse, manifest, totals.stored(workspace), quotas)
-
-
-def _no_warehouse(source: Path) -> FileError:
-    if not source.exists():
-        return FileError(source, "no such file or folder")
-    return FileError(source, "has no warehouse yet; run `amicus run` on it first")
-
-
-def _figures(
-    warehouse: Warehouse, manifest: Manifest, days: pl.DataFrame | None, quotas: Sequence[int]
+def compute(
+    tables: Tables,
+    days: pl.DataFrame,
+    files: FileCounts,
+    as_of: datetime,
+    quotas: Sequence[int],
+    warnings: Sequence[str] = (),
 ) -> Figures:
-    # A run for one user, or one that leaves profiles alone, is no refresh of the fleet.
-    as_of = min(
-        datetime.fromtimestamp(manifest.latest.as_of, UTC),
-        times.parse(warehouse["profiles"].built_from["as_of"]),
-    )
-    given = {
-        "last_run": queries.last_run(Outcome.of(manifest)),
-        "shown_months": _months_up_to(as_of),
-        "monthly_quotas": pl.DataFrame({"quota": quotas}, {"quota": pl.Int64}),
-        "known_sections": pl.DataFrame(
-            {"section": s.name, "is_optional": s.optional, "place": place}
-            for place, s in enumerate(SECTIONS)
-        ),
-        totals.NAME: totals.SCHEMA.to_frame() if days is None else days,
+    """The figures at `as_of`. `tables` has each of `TABLES`, and `days` is `fleet_totals`."""
+    inputs = {
+        **queries.totals_inputs(tables, files, as_of),
+        **_use_inputs(tables, as_of, quotas),
+        **_study_inputs(tables),
+        totals.NAME: totals.upgraded(days).lazy(),
     }
-    rows = {name: queries.run(name, warehouse, given, as_of).to_dicts() for name in _QUERIES}
-    warnings = []
-    if behind := [name for name in TABLES if _is_behind(name, warehouse, manifest)]:
-        warnings.append(
-            f"The last run refreshed only part of the warehouse, and not {', '.join(behind)}."
-            " Figures may disagree with one another until a whole run."
-        )
-    if days is None:
-        warnings.append(f"The table {totals.NAME} is damaged, so there is no trend.")
-    return Figures(as_of, warnings, rows.pop("totals")[0], **rows)
 
+    def query(name: str) -> pl.DataFrame:
+        return queries.run(name, inputs, as_of)
 
-def _is_behind(name: str, warehouse: Warehouse, manifest: Manifest) -> bool:
-    """By its data alone: the rules of the last run are not ours to know."""
-    built_from, latest = warehouse[name].built_from, manifest.latest
-    needed = latest.number if is_dated(name) else latest.changed_in
-    return bool(built_from["series"] != latest.series or built_from["extraction"] < needed)
-
-
-def _months_up_to(as_of: datetime) -> pl.DataFrame:
-    last = as_of.year * 12 + as_of.month - 1
-    return pl.DataFrame(
-        {"month": f"{n // 12:04}-{n % 12 + 1:02}", "is_partial": n == last}
-        for n in range(last - MONTHS_SHOWN + 1, last + 1)
+    fleet = (
+        privacy.totals(query("totals")).drop("gap_askers", "^previous_month_.*$").row(0, named=True)
     )
+    months = privacy.withheld(query("months"), "askers", along_with=("queries",))
+    of_people = {
+        "retention": privacy.retention(query("retention"), months),
+        "quotas": privacy.withheld(query("quotas"), "near_quota", "at_quota", "past_quota"),
+        "sections": privacy.withheld(query("sections"), "profiles"),
+        "tokens": privacy.bands(query("tokens")),
+        **{name: query(name) for name in ("books", "genres", "scholars")},
+    }
+    if fleet["profiles"] < privacy.FEWEST_PEOPLE:
+        months = months.with_columns(askers=None, queries=None).filter(
+            pl.col("closed_on").is_not_null() | (pl.int_range(pl.len()) >= pl.len() - MONTHS_SHOWN)
+        )
+        of_people = {name: rows.clear() for name, rows in of_people.items()}
+    return Figures(
+        as_of=as_of,
+        warnings=list(warnings),
+        totals=fleet,
+        months=months.to_dicts(),
+        rows_left_out=query("rows_left_out").to_dicts(),
+        unknown_ids=query("unknown_ids").to_dicts(),
+        trend=privacy.totals(query("trend")).to_dicts(),
+        **{name: rows.to_dicts() for name, rows in of_people.items()},
+    )
+
+
+def _use_inputs(tables: Tables, as_of: datetime, quotas: Sequence[int]) -> Tables:
+    last = as_of.year * 12 + as_of.month - 1
+    return {
+        "asked_monthly": queries.asked_days(tables, as_of)
+        .group_by("user_key", month=pl.col("usage_day").dt.strftime("%Y-%m"))
+        .agg(pl.sum("query_count")),
+        "shown_months": pl.LazyFrame(
+            {"month": f"{n // 12:04}-{n % 12 + 1:02}", "is_partial": n == last}
+            for n in range(last - MONTHS_SHOWN + 1, last + 1)
+        ),
+        "monthly_quotas": pl.LazyFrame({"quota": quotas}, {"quota": pl.Int64}),
+    }
+
+
+def _study_inputs(tables: Tables) -> Tables:
+    """Only the catalog's books and scholars count: any other id is text from a person's file."""
+    books, scholars = tables["catalog_books"], tables["catalog_scholars"]
+    read = tables["book_counts"].join(books, on="book_id", how="semi")
+    opened = tables["scholar_counts"].join(scholars, on="scholar_id", how="semi")
+    cited = tables["chat_topics"].filter(kind="scholar").rename({"topic_id": "scholar_id"})
+    return {
+        "catalog_books": books,
+        "catalog_scholars": scholars,
+        "unknown_ids": tables["unknown_ids"],
+        "books_read": privacy.folded(read, "book_id", "genre"),
+        "scholars_opened": privacy.folded(opened, "scholar_id"),
+        "scholars_cited": privacy.folded(cited, "scholar_id"),
+        "profile_sections": tables["profiles"].select("sections"),
+        "known_sections": pl.LazyFrame(
+            {"section": section.name, "is_optional": section.optional, "place": place}
+            for place, section in enumerate(SECTIONS)
+        ),
+    }

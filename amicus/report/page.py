@@ -4,12 +4,10 @@ from pathlib import Path
 
 import jinja2
 
-from amicus.fleet.warehouse import replace_file
-from amicus.fleet.workspace import Workspace
 from amicus.report import cards
+from amicus.report.cards import top, words
 from amicus.report.figures import Figures
-
-_FEW_PEOPLE = 10
+from amicus.report.privacy import FEWEST_PEOPLE
 
 
 def render(figures: Figures) -> str:
@@ -21,18 +19,12 @@ def render(figures: Figures) -> str:
         lstrip_blocks=True,
     )
     return templates.get_template("page.html").render(
-        figures=figures,
-        totals=figures.totals,
+        as_of=figures.as_of,
+        day=words.day_name(figures.as_of),
+        notices=top.notices(figures),
+        headline=top.headline(figures),
+        tiles=top.tiles(figures),
         parts=cards.parts(figures),
-        day=cards.day_name(figures.as_of),
-        has_few_people=0 < figures.totals["profiles"] < _FEW_PEOPLE,
-        share=cards.share,
+        number=words.number,
+        fewest_people=FEWEST_PEOPLE,
     )
-
-
-def store(figures: Figures, source: Path) -> Path:
-    """In the source's own folder under AMICUS_HOME, for its owner alone."""
-    workspace, content = Workspace.of(source), render(figures).encode()
-    with workspace.claimed(on_wait=lambda message: None):
-        replace_file(path := workspace.folder / "report.html", content)
-    return path

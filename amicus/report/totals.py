@@ -1,82 +1,60 @@
 """`fleet_totals`: a row for each day that had a run. It is the one table that cannot be rebuilt.
 
-So it is kept whatever code, rules or manifest made it, and is never overwritten unread.
+Its rows outlast people's opting out, so they hold only what the report may show.
 """
 
-from datetime import UTC, datetime
+from datetime import datetime
 
 import polars as pl
 
-from amicus import times
-from amicus.fleet.building import build
-from amicus.fleet.opening import Fleet
-from amicus.fleet.warehouse import Warehouse
-from amicus.fleet.workspace import Workspace
-from amicus.report import queries
+from amicus.report import privacy, queries
+from amicus.report.queries import FileCounts, Tables
 
 NAME = "fleet_totals"
-INPUTS = tuple(table for table in queries.inputs_of("totals") if table != "last_run")
+INPUTS = ("profiles", "rejected_rows", "stg_chapters", "stg_usage_days")
 
-_OF_PEOPLE = ("thin", "shortened", "median_tokens", "askers_30_days", "queries_30_days")
+_COUNTS = (
+    *("users", "opted_out", "failed", "deferred", "profiles", "thin", "shortened"),
+    *("median_tokens", "askers_30_days", "queries_30_days", "rows_left_out", "active_30_days"),
+    *("previous_month_askers", "previous_month_queries"),
+)
 SCHEMA = pl.Schema(
     {"run_day": pl.Date(), "is_live": pl.Boolean()}
-    | dict.fromkeys(("users", "opted_out", "failed", "deferred", "profiles"), pl.Int64())
-    | dict.fromkeys((*_OF_PEOPLE, "rows_left_out"), pl.Int64())
+    | dict.fromkeys(_COUNTS, pl.Int64())
+    | {"previous_month_is_whole": pl.Boolean()}
 )
 
 
-def record(fleet: Fleet) -> None:
-    """A later run on a day replaces the day's row, but one dated by hand never replaces a live one.
+def row_of(tables: Tables, files: FileCounts, as_of: datetime, *, is_live: bool) -> pl.DataFrame:
+    """One run's totals. The run `is_live` unless it was asked to look at another day."""
+    row = queries.run("totals", queries.totals_inputs(tables, files, as_of), as_of)
+    return (
+        privacy.totals(row)
+        .with_columns(
+            run_day=as_of.date(), is_live=is_live, previous_month_is_whole=not files.failed
+        )
+        .select(SCHEMA.names())
+    )
 
-    Otherwise a try with last week's `as_of` would put today's files in place of last week's.
+
+def with_row(days: pl.DataFrame, row: pl.DataFrame) -> pl.DataFrame:
+    """Add a run's row in place of that day's earlier one, but keep a live row over any other.
+
+    The previous month's figures stay as the day's first run without a failed file took them, since
+    they may have closed that month.
     """
-    build(fleet, *INPUTS)
-    today, earlier = _row(fleet), stored(fleet.workspace)
-    if earlier is None:
-        _set_aside(fleet)
-        earlier = SCHEMA.to_frame()
-    rows = (
-        pl.concat([earlier, today], how="diagonal_relaxed")
+    previous_month = pl.col("^previous_month_.*$")
+    first_whole = pl.col("previous_month_is_whole").fill_null(False).arg_true().first()
+    return (
+        pl.concat([upgraded(days), row], how="diagonal_relaxed")
+        .with_columns(
+            previous_month.get(first_whole.fill_null(pl.len() - 1)).over("run_day", "is_live")
+        )
         .sort("run_day", "is_live", maintain_order=True)
         .unique("run_day", keep="last", maintain_order=True)
     )
-    fleet.warehouse.store(NAME, [rows.lazy()], {})
 
 
-def stored(workspace: Workspace) -> pl.DataFrame | None:
-    """No rows before the first run, and None if the table is damaged."""
-    # The warehouse's own warning promises to build a damaged table again.
-    warehouse = Warehouse(workspace, warn=lambda warning: None)
-    if table := warehouse.get(NAME):
-        return pl.concat([SCHEMA.to_frame(), table.read()], how="diagonal_relaxed")
-    return None if warehouse.path(NAME).exists() else SCHEMA.to_frame()
-
-
-def forget(workspace: Workspace) -> None:
-    with workspace.claimed(on_wait=lambda message: None):
-        (workspace.warehouse / f"{NAME}.parquet").unlink(missing_ok=True)
-
-
-def _row(fleet: Fleet) -> pl.DataFrame:
-    as_of = datetime.fromtimestamp(fleet.manifest.latest.as_of, UTC)
-    given = {"last_run": queries.last_run(fleet.outcome())}
-    row = queries.run("totals", fleet.warehouse, given, as_of)
-    # A run on the clock may end after midnight.
-    is_on_the_clock = fleet.manifest.latest.run == fleet.run and not fleet.options.as_of
-    is_live = is_on_the_clock or as_of.date() == times.resolve(None).date()
-    return row.with_columns(
-        # A total over one person is about that person, and would outlast their opting out.
-        pl.when(pl.col("profiles") != 1).then(pl.col(_OF_PEOPLE)),
-        run_day=as_of.date(),
-        is_live=is_live,
-    ).select(SCHEMA.names())
-
-
-def _set_aside(fleet: Fleet) -> None:
-    path = fleet.warehouse.path(NAME)
-    kept = fleet.workspace.folder / f"{NAME}.damaged-{datetime.now(UTC):%Y%m%dT%H%M%S.%f}.parquet"
-    path.rename(kept)
-    fleet.listener.warn(
-        f"{path} is damaged, or was changed by another program. Its earlier days cannot be"
-        f" rebuilt, so the trend starts again; the file is kept as {kept}"
-    )
+def upgraded(days: pl.DataFrame) -> pl.DataFrame:
+    """Rows that another release stored, with null in the columns that it lacked."""
+    return pl.concat([SCHEMA.to_frame(), days], how="diagonal_relaxed")

@@ -5,14 +5,14 @@ select
     monthly_quotas.quota,
     shown_months.month,
     count(*) filter (
-        where monthly_usage.query_count >= 0.8 * monthly_quotas.quota
-        and monthly_usage.query_count < monthly_quotas.quota
+        where asked_monthly.query_count >= 0.8 * monthly_quotas.quota
+        and asked_monthly.query_count < monthly_quotas.quota
     ) as near_quota,
-    count(*) filter (where monthly_usage.query_count = monthly_quotas.quota) as at_quota,
-    count(*) filter (where monthly_usage.query_count > monthly_quotas.quota) as past_quota,
+    count(*) filter (where asked_monthly.query_count = monthly_quotas.quota) as at_quota,
+    count(*) filter (where asked_monthly.query_count > monthly_quotas.quota) as past_quota,
     shown_months.is_partial
 from monthly_quotas
 cross join shown_months
-left join monthly_usage on shown_months.month = monthly_usage.month
+left join asked_monthly on shown_months.month = asked_monthly.month
 group by all
 order by monthly_quotas.quota, shown_months.month

@@ -4,8 +4,7 @@ with asked as (
     select
         month,
         min(month) over (partition by user_key) as first_month
-    from monthly_usage
-    where query_count > 0
+    from asked_monthly
 ),
 
 counts as (
@@ -28,6 +27,7 @@ cohorts as (
 
 select
     cohorts.first_month,
+    shown_months.month,
     row_number() over (
         partition by cohorts.first_month order by shown_months.month
     ) - 1 as months_later,

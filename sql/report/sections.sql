@@ -1,6 +1,6 @@
 -- One row per section of the prose, in its order: the profiles that include it.
 with included as (
-    select unnest(sections) as section from profiles
+    select unnest(sections) as section from profile_sections
 )
 
 select

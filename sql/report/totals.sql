@@ -1,5 +1,6 @@
--- One row: the whole fleet at $as_of. `last_run` is one row of counts of files, by outcome.
--- The 30 days of use end with the UTC day of $as_of.
+-- One row: the whole fleet. `last_run` is one row of counts of files, by outcome.
+-- Each `asked_` and `read_` input has a row per person who did so. Someone active did either.
+-- The gap is the days by which the last 30 days and this month differ.
 with written as (
     select
         count(*) as profiles,
@@ -12,10 +13,22 @@ with written as (
 
 asked as (
     select
-        count(distinct user_key) as askers_30_days,
+        count(*) as askers_30_days,
         cast(coalesce(sum(query_count), 0) as bigint) as queries_30_days
-    from stg_usage_days
-    where query_count > 0 and usage_day > $as_of - to_days(30) and usage_day <= $as_of
+    from asked_30_days
+),
+
+active as (
+    select user_key from asked_30_days
+    union
+    select user_key from read_30_days
+),
+
+previous_month as (
+    select
+        count(*) as askers,
+        cast(coalesce(sum(query_count), 0) as bigint) as queries
+    from asked_previous_month
 ),
 
 rejected as (
@@ -32,10 +45,15 @@ select
     written.shortened,
     written.median_tokens,
     written.most_tokens,
+    (select count(*) from active) as active_30_days,
     asked.askers_30_days,
     asked.queries_30_days,
-    rejected.rows_left_out
+    rejected.rows_left_out,
+    (select count(*) from asked_in_gap) as gap_askers,
+    previous_month.askers as previous_month_askers,
+    previous_month.queries as previous_month_queries
 from last_run
 cross join written
 cross join asked
+cross join previous_month
 cross join rejected

@@ -1,4 +1,5 @@
--- One row per day that had a run on the whole fleet, up to the day of $as_of.
+-- One row per day that really had a run, up to the day of $as_of. A run dated to another day saw
+-- today's files, so it says nothing of how the fleet stood then.
 select
     strftime(run_day, '%Y-%m-%d') as run_day,
     users,
@@ -9,9 +10,10 @@ select
     thin,
     shortened,
     median_tokens,
+    active_30_days,
     askers_30_days,
     queries_30_days,
     rows_left_out
 from fleet_totals
-where run_day <= $as_of
+where is_live and run_day <= $as_of
 order by run_day

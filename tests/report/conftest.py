@@ -1,27 +1,34 @@
 from pathlib import Path
 
 import pytest
+import time_machine
 
-from amicus import demo
-from amicus.engine.steps import STEPS
-from amicus.fleet.building import build
-from amicus.fleet.write_back import write_back
-from amicus.report import figures, totals
-from amicus.userfile.targets import TARGETS
+from amicus import demo, times
+from amicus.fleet.opening import Listener
+from amicus.fleet.workspace import Workspace
+from amicus.report import stored
 from tests.browser import browser  # noqa: F401
-from tests.helpers import NOW, User, ago, opened
+from tests.helpers import NOW, User, ago, opened, refresh
 
 
-def run(source, as_of=NOW, **options):
-    """What `refresh_all` does, totals included, without Dagster."""
-    with opened(source, as_of, **options) as fleet:
-        write_back(fleet, TARGETS)
-        build(fleet, *STEPS)
-        totals.record(fleet)
+def run(source, as_of=NOW, *, on=None, warn=pytest.fail, **options):
+    """A whole run, totals included, without Dagster. The clock says `on`, or else `as_of`."""
+    with time_machine.travel(times.resolve(on or as_of)):
+        refresh(source, as_of, **options)
+        with opened(source, as_of, listener=Listener(warn=warn), **options) as fleet:
+            stored.record_totals(fleet)
+
+
+def totals_file(source):
+    return Workspace.of(Path(source)).warehouse / "fleet_totals.parquet"
 
 
 def read(source, quotas=(300, 1500)):
-    return figures.read(Path(source), quotas, on_wait=pytest.fail)
+    return stored.read_figures(Path(source), quotas, on_wait=pytest.fail)
+
+
+def values(rows, *names):
+    return [tuple(row[name] for name in names) for row in rows]
 
 
 def add_odd_files(folder):
@@ -33,8 +40,9 @@ def add_odd_files(folder):
     odd.thread(ago(days=1), "user", "assistant", chapter_ref="PRIVATE/1", cites=["PRIVATE", "mac"])
     odd.insert("bookmarks", {"verse_ref": "PRIVATE 1:1", "created_at": ago(days=1)})
     odd.used("PRIVATE day", 3).used("1970-01-01", 2).used("2031-05-01", 7).used("2026-12-21", 1)
-    for queries in (239, 240, 299, 301, 1501):
-        User(folder / f"PRIVATE {queries}.db").used("2026-11-21", queries).used("2026-10-01", 0)
+    for queries in (239, 240, 241, 242, 243, 299, 301, 1501):
+        person = User(folder / f"PRIVATE {queries}.db").used("2026-11-21", queries)
+        person.used("2026-10-01", 0).thread(ago(days=29), "assistant", cites=["calvin"])
     User(folder / "PRIVATE edge.db").used("2026-11-20", 5)
     (folder / "PRIVATE broken.db").write_text("not SQLite " * 100)
 

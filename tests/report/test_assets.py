@@ -1,12 +1,14 @@
 import stat
+from datetime import date
 from pathlib import Path
 
 import dagster as dg
+import polars as pl
 import pytest
 
 from amicus.pipelines.mount import build_defs
 from tests.helpers import NOW, ago
-from tests.report.conftest import read
+from tests.report.conftest import read, totals_file
 
 
 @pytest.fixture
@@ -35,15 +37,15 @@ def test_a_refresh_ends_with_the_totals_and_the_report_has_a_job_of_its_own(laun
     ((name, report),) = launch("write_report", as_of=ago(days=9)).items()
     assert (name, report["as_of"]) == ("fleet_report", "2026-12-20T12:00:00.000Z")
     page = Path(report["path"])
-    assert "John Calvin leads among scholars, with 12 opens" in page.read_text("utf-8")
+    assert "1 with a profile" in page.read_text("utf-8")
     assert stat.S_IMODE(page.stat().st_mode) == 0o600
 
 
 def test_a_run_for_one_user_leaves_the_totals_alone(launch, user):
     assert "fleet_totals" in launch("refresh_all", ["fleet_totals"], as_of=ago(days=1))
     assert "fleet_totals" not in launch("refresh_all", user="user.db")
-    found = read(user.path.parent)
-    assert [row["run_day"] for row in found.trend] == [str(found.as_of.date())] == ["2026-12-19"]
+    days = pl.read_parquet(totals_file(user.path.parent))["run_day"].to_list()
+    assert days == [read(user.path.parent).as_of.date()] == [date(2026, 12, 19)]
 
 
 def test_the_report_before_any_run_says_to_run_first(launch):

@@ -3,42 +3,52 @@ import subprocess
 import sys
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from amicus import sql
-from amicus.fleet.workspace import Workspace
 from amicus.fleet.write_back import write_back
 from amicus.userfile.targets import MONTHS
 from tests.helpers import NOW, User, ago, opened
-from tests.report.conftest import run
+from tests.report.conftest import run, totals_file
 
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*.parquet")}
 
 
-def test_json_has_the_result_of_every_query_and_the_page_is_written_too(cli, user, tmp_path):
-    run(user.used("2026-11-03", 250).path)
-    found = cli("report", user.path, "--json", "--output", tmp_path / "page.html").json
+@pytest.fixture
+def five(tmp_path):
+    return [User(tmp_path / "five" / f"{n}.db") for n in range(5)]
+
+
+def test_json_has_the_result_of_every_query_and_the_page_is_written_too(cli, five, tmp_path):
+    for person in five:
+        person.used("2026-11-03", 50)
+    run(source := five[0].path.parent)
+    found = cli("report", source, "--json", "--output", tmp_path / "page.html").json
     assert found.keys() == {"as_of", "warnings", *(p.stem for p in sql.ROOT.glob("report/*.sql"))}
-    assert (found["as_of"], found["totals"]["users"]) == ("2026-12-20T12:00:00.000Z", 1)
-    assert "Amicus took 250 queries in November" in (tmp_path / "page.html").read_text("utf-8")
+    assert (found["as_of"], found["totals"]["users"]) == ("2026-12-20T12:00:00.000Z", 5)
+    assert "250 queries in November" in (tmp_path / "page.html").read_text("utf-8")
 
 
-def test_it_shows_the_last_run_under_its_rules_and_touches_nothing(cli, user, home, monkeypatch):
-    (theirs := user.path.with_name("run.toml")).write_text("deep_opens = 2")
-    (ours := user.path.with_name("report.toml")).write_text("monthly_quotas = [50, 10]")
-    run(user.opened("calvin", 3).used("2026-12-01", 10).path, rules=theirs)
-    user.used("2026-12-02", 1)
+def test_it_shows_the_last_run_under_its_rules_and_touches_nothing(cli, five, home, monkeypatch):
+    source = five[0].path.parent
+    (theirs := source / "run.toml").write_text("deep_opens = 2")
+    (ours := source / "report.toml").write_text("monthly_quotas = [50, 10]")
+    for person in five:
+        person.read("job", 1, 2, 3, 4, 5).opened("calvin", 3).used("2026-12-01", 10)
+    run(source, rules=theirs)
+    five[0].used("2026-12-02", 1)
     before = contents(home)
     monkeypatch.setattr(sqlite3, "connect", lambda *args, **kwargs: pytest.fail("opened a file"))
-    found = cli("report", user.path, "--json", "--rules", ours).json
-    assert {"section": "scholars", "is_optional": False, "profiles": 1} in found["sections"]
+    found = cli("report", source, "--json", "--rules", ours).json
+    assert {"section": "scholars", "is_optional": False, "profiles": 5} in found["sections"]
     running = [(row["quota"], row["at_quota"]) for row in found["quotas"] if row["is_partial"]]
-    assert running == [(10, 1), (50, 0)]
+    assert running == [(10, 5), (50, 0)]
     assert (found["warnings"], contents(home)) == ([], before)
     ours.write_text("monthly_quotas = []")
-    assert cli("report", user.path, "--json", "--rules", ours).json["quotas"] == []
+    assert cli("report", source, "--json", "--rules", ours).json["quotas"] == []
 
 
 def test_a_run_of_part_of_the_pipeline_is_not_taken_for_a_refresh(cli, user):
@@ -48,7 +58,7 @@ def test_a_run_of_part_of_the_pipeline_is_not_taken_for_a_refresh(cli, user):
     outcome = cli("report", user.path, "--json")
     assert outcome.json["as_of"] == "2026-12-17T12:00:00.000Z"
     (warning,) = outcome.json["warnings"]
-    assert ("profiles" in warning, "monthly_usage" in warning) == (True, False)
+    assert ("profiles" in warning, "stg_usage_days" in warning) == (True, False)
     assert warning in outcome.err
 
 
@@ -63,7 +73,7 @@ def test_without_a_warehouse_it_says_to_run_first_and_makes_nothing(cli, user, h
 
 def test_a_damaged_table_is_named(cli, user):
     run(user.path)
-    (Workspace.of(user.path).warehouse / "book_counts.parquet").write_bytes(b"PAR1")
+    (totals_file(user.path).with_name("book_counts.parquet")).write_bytes(b"PAR1")
     outcome = cli("report", user.path, "--json")
     assert outcome.code == 1
     assert "book_counts missing or damaged" in outcome.json["error"]
@@ -87,8 +97,7 @@ def test_a_run_records_the_day_without_loading_the_charts_and_a_dry_run_does_not
     command = [sys.executable, "-c", script, "run", user.path, "--no-history", "--as-of", str(NOW)]
     assert subprocess.check_output(command, text=True).endswith("False\n")
     assert cli("run", user.path, "--dry-run", "--as-of", ago(days=1)).code == 0
-    trend = cli("report", user.path, "--json").json["trend"]
-    assert [row["run_day"] for row in trend] == ["2026-12-20"]
+    assert pl.read_parquet(totals_file(user.path))["run_day"].to_list() == [NOW.date()]
 
 
 def test_the_demo_ends_with_a_report_that_has_a_trend_of_its_own(cli, tmp_path):
@@ -96,8 +105,10 @@ def test_the_demo_ends_with_a_report_that_has_a_trend_of_its_own(cli, tmp_path):
     made = cli("demo", tmp_path, "--users", 12, "--as-of", NOW, "--json").json
     assert (made["users"], made["read"], made["written"], made["opted_out"]) == (12, 12, 11, 1)
     assert "Users rose from 11 to 12 since 13 December" in Path(made["report"]).read_text("utf-8")
-    trend = cli("report", tmp_path, "--json").json["trend"]
-    assert [row["users"] for row in trend] == [9, 10, 11, 12]
+    found = cli("report", tmp_path, "--json").json
+    assert [row["users"] for row in found["trend"]] == [9, 10, 11, 12]
+    november = found["months"][-2]
+    assert november["closed_queries"] == november["queries"] > 0
 
 
 def test_the_demo_leaves_the_totals_of_real_users_alone(cli, user, home):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import statistics
 from collections import Counter, defaultdict
 
@@ -10,8 +11,9 @@ import pytest
 from amicus import catalog
 from amicus.fleet import write_back
 from amicus.profile import tokens
-from tests.helpers import User
-from tests.report.conftest import read, run
+from tests.helpers import NOW, User
+from tests.report.conftest import read, run, values
+from tests.report.frames import figures_of
 
 BOOKS, SCHOLARS = catalog.bundled().books, catalog.bundled().scholars
 NAMES = {key: s.name for s in SCHOLARS.values() for key in (s.scholar_id, s.panel_key)}
@@ -35,7 +37,8 @@ def rows(person, table, columns, where="1"):
 
 
 def days_of(person):
-    return rows(person, "amicus_usage", "day, query_count", "date(day) = day AND query_count > 0")
+    counts = "date(day) = day AND query_count > 0 AND day <= '2026-12-20'"
+    return rows(person, "amicus_usage", "day, query_count", counts)
 
 
 def months_of(person):
@@ -45,8 +48,18 @@ def months_of(person):
     return months
 
 
-def values(found, *names):
-    return [tuple(row[name] for name in names) for row in found]
+def shown(count):
+    return None if 0 < count < 5 else count
+
+
+def enough(people_by_name):
+    """Each name that has five people, with their number and that of their rows."""
+    counts = [(name, len(set(rows)), len(rows)) for name, rows in people_by_name.items()]
+    return sorted(count for count in counts if count[0] and count[1] >= 5)
+
+
+def named(rows):
+    return [row for row in rows if not row["is_folded"]]
 
 
 @pytest.fixture(params=["samples", "the app's files"])
@@ -56,7 +69,9 @@ def case(request, tmp_path):
         folder, found = request.getfixturevalue("fleet")
     else:
         for name in ("fresh-v14", "fresh-v26", "newcomer", "reader-v14", "reader", "scholar"):
-            request.getfixturevalue("app_database")(f"{name}.db")
+            path = request.getfixturevalue("app_database")(f"{name}.db")
+            for copy in range(4):  # So that no figure is withheld.
+                shutil.copyfile(path, path.with_stem(f"{name}-{copy}"))
         run(folder := tmp_path)
         found = read(folder)
     people = [User(path) for path in folder.rglob("*.db") if "broken" not in path.name]
@@ -64,28 +79,29 @@ def case(request, tmp_path):
     return [person for person in people if not rows(person, "user_preferences", "1", off)], found
 
 
-def test_use(case):
+def test_use_agrees_with_the_files(case):
     people, found = case
     used = [months for months in map(months_of, people) if months]
     assert values(found.months, "month", "askers", "queries", "is_partial") == [
-        (month, sum(month in u for u in used), sum(u[month] for u in used), month == "2026-12")
+        (month, askers, askers and sum(u[month] for u in used), month == "2026-12")
         for month in sorted(set(YEAR).union(*used))
-        if month <= "2026-12"
+        for askers in [shown(sum(month in u for u in used))]
     ]
     cohorts = {first: [u for u in used if min(u) == first] for first in YEAR}
-    assert values(found.retention, "first_month", "months_later", "people", "askers") == [
-        (first, later, len(cohort), sum(month in u for u in cohort))
+    retention = values(found.retention, "first_month", "months_later", "people", "askers")
+    assert {cell for cell in retention if cell[-1] is not None} <= {
+        (first, later, shown(len(cohort)), shown(sum(month in u for u in cohort)))
         for first, cohort in cohorts.items()
         for later, month in enumerate(YEAR[YEAR.index(first) :])
-        if cohort
-    ]
+    }
+    assert retention
     assert values(found.quotas, "quota", "month", "near_quota", "at_quota", "past_quota") == [
         (
             quota,
             month,
-            sum(near <= u[month] < quota for u in used),
-            sum(u[month] == quota for u in used),
-            sum(u[month] > quota for u in used),
+            shown(sum(near <= u[month] < quota for u in used)),
+            shown(sum(u[month] == quota for u in used)),
+            shown(sum(u[month] > quota for u in used)),
         )
         for quota, near in ((300, 240), (1500, 1200))
         for month in YEAR
@@ -97,7 +113,7 @@ def test_use(case):
     assert found.totals["queries_30_days"] == sum(lately)
 
 
-def test_profiles(case):
+def test_profiles_agree_with_the_files(case):
     people, found = case
     texts = [person.cached()[0] for person in people]
     lengths = list(map(tokens.count, texts))
@@ -110,52 +126,56 @@ def test_profiles(case):
         )
     ]
     assert values(found.sections, "section", "profiles") == [
-        (name, sum(bool(re.search(phrase, text)) for text in texts))
+        (name, shown(sum(bool(re.search(phrase, text)) for text in texts)))
         for name, phrase in PHRASES.items()
     ]
-    assert values(found.tokens, "from_tokens", "to_tokens", "profiles") == [
-        (low, low + 9, count)
-        for low in range(1, 200, 10)
-        if (count := sum(low <= length <= low + 9 for length in lengths))
-    ]
+    for low, high, count in values(found.tokens, "from_tokens", "to_tokens", "profiles"):
+        assert count == sum(low <= length <= high for length in lengths) >= 5
+    assert sum(row["profiles"] for row in found.tokens) == len(texts)
 
 
-def test_books_and_genres(case):
+def test_books_and_genres_agree_with_the_files(case):
     people, found = case
-    books, genres = defaultdict(list), defaultdict(list)
+    books = defaultdict(list)
     for person in people:
         for (book,) in rows(person, "reading_progress", "book_id", "completed_at IS NOT NULL"):
             if book in BOOKS:
                 books[BOOKS[book].name].append(person)
-                genres[BOOKS[book].genre].append(person)
-    for name, table, counted in (("book", found.books, books), ("genre", found.genres, genres)):
-        assert sorted(values(table, name, "readers", "chapters")) == sorted(
-            (key, len(set(readers)), len(readers)) for key, readers in counted.items()
-        )
-    for ranked in (values(found.books, "readers", "chapters"), values(found.genres, "chapters")):
+    assert sorted(values(named(found.books), "book", "readers", "chapters")) == enough(books)
+    for genre, readers, chapters in values(named(found.genres), "genre", "readers", "chapters"):
+        rows_of = [books[book.name] for book in BOOKS.values() if book.genre == genre]
+        rare = [person for one in rows_of if len(set(one)) < 5 for person in one]
+        common = [person for one in rows_of if len(set(one)) >= 5 for person in one]
+        counted = common + rare if len(set(rare)) >= 5 else common
+        assert (readers, chapters) == (len(set(counted)), len(counted))
+    assert sum(r["chapters"] for r in found.genres) == sum(r["chapters"] for r in found.books)
+    by_books, by_genres = named(found.books), named(found.genres)
+    for ranked in (values(by_books, "readers", "chapters"), values(by_genres, "chapters")):
         assert ranked == sorted(ranked, reverse=True)
 
 
-def test_scholars(case):
+def test_scholars_agree_with_the_files(case):
     people, found = case
-    opened, cited = defaultdict(list), Counter()
+    opened, cited = defaultdict(list), defaultdict(list)
     is_open = "event_type IN ('panel_open', 'scholar_view')"
     for person in people:
         for given, panel in rows(person, "study_session_events", "scholar_id, panel_type", is_open):
             opened[NAMES.get(given or panel)].append(person)
         for (cell,) in rows(person, "amicus_messages", "citations_json", "role = 'assistant'"):
-            cited.update({NAMES.get(one.get("scholar_id")) for one in json.loads(cell or "[]")})
-    assert sorted(values(found.scholars, "scholar", "opened_by", "opens", "citations")) == [
-        (name, len(set(opened[name])), len(opened[name]), cited[name])
-        for name in sorted({*opened, *cited} - {None})
-    ]
-    assert values(found.scholars, "opens") == sorted(values(found.scholars, "opens"), reverse=True)
+            for name in {NAMES.get(one.get("scholar_id")) for one in json.loads(cell or "[]")}:
+                cited[name].append(person)
+    by_opens = [row for row in named(found.scholars) if row["opens"]]
+    assert sorted(values(by_opens, "scholar", "opened_by", "opens")) == enough(opened) != []
+    assert values(by_opens, "opens") == sorted(values(by_opens, "opens"), reverse=True)
+    assert {
+        row["scholar"]: row["citations"] for row in named(found.scholars) if row["citations"]
+    } == {name: answers for name, _, answers in enough(cited)}
 
 
-def test_health_and_trend(fleet):
+def test_health_and_trend_agree_with_the_runs(fleet):
     _, found = fleet
     counts = ("users", "opted_out", "failed", "deferred", "profiles", "rows_left_out")
-    assert values([found.totals], *counts, "shortened") == [(48, 3, 1, 0, 44, 2, 1)]
+    assert values([found.totals], *counts, "shortened") == [(51, 3, 1, 0, 47, 2, None)]
     assert [tuple(row.values()) for row in found.rows_left_out] == [
         ("amicus_usage", "day is not a YYYY-MM-DD date", 1, 1),
         ("reading_progress", "completed_at is not a time", 1, 1),
@@ -163,12 +183,20 @@ def test_health_and_trend(fleet):
     assert values(found.unknown_ids, "kind", "ids", "people") == [("book", 1, 1), ("scholar", 1, 1)]
     assert values(found.trend, "run_day", *counts) == [
         ("2026-12-12", 40, 3, 0, 0, 37, 0),
-        ("2026-12-20", 48, 3, 1, 0, 44, 2),
+        ("2026-12-20", 51, 3, 1, 0, 47, 2),
     ]
     assert found.trend[-1].items() - found.totals.items() == {("run_day", "2026-12-20")}
 
 
-def test_a_file_that_never_holds_still_is_counted_as_deferred(user, monkeypatch):
+def test_queries_dated_after_as_of_count_in_no_figure():
+    before = [(range(5), "2026-11-25", 3), (range(5), "2026-12-10", 240)]
+    after = [(range(10), "2026-12-18", 60), (range(10), "2031-01-01", 1)]
+    found = figures_of(10, asked=before + after, as_of=NOW.replace(day=10))
+    assert found == figures_of(10, asked=before, as_of=NOW.replace(day=10))
+    assert (found.months[-1]["queries"], found.quotas[-1]["near_quota"]) == (1200, 5)
+
+
+def test_a_file_that_the_app_keeps_writing_to_is_counted_as_deferred(user, monkeypatch):
     publish = write_back.publish_batch
 
     def after_the_app(jobs):

@@ -1,14 +1,16 @@
 """The page, in Chromium."""
 
-import json
 import re
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import pytest
 
 from amicus.report import page as report_page
 from tests.helpers import ago
 from tests.report.conftest import read, run
+from tests.report.frames import figures_of
+
+pytestmark = pytest.mark.live
 
 # Text that leaves its card, or lies over other text in the same chart.
 _MISPLACED = """() => [...document.querySelectorAll(".chart")].flatMap(chart => {
@@ -55,32 +57,71 @@ def test_each_chart_has_a_headline_that_agrees_with_its_numbers(show, html, flee
     page, found = show(html), fleet[1]
     assert page.locator("h2").all_inner_texts() == ["Use", "Profiles", "Study", "Health", "Trend"]
     assert page.inner_text("time") == "20 December 2026, 12:00 UTC"
-    assert page.locator("article:has(h3):has(details) svg").count() == 13
-    october, november, december = found.months[-3:]
-    near, at, past = (found.quotas[10][f"{name}_quota"] for name in ("near", "at", "past"))
+    assert page.locator("article:has(h3):has(details) svg").count() == 11
+    november, december = found.months[-2:]
     assert {
-        f"{november['askers']} people asked Amicus in November,"
-        f" up from {october['askers']} in October",
-        f"The quota of 300 in November: {at} person at it, {near} near it and {past} past it",
-        "Of 48 files, 1 failed and none were deferred",
+        f"{december['askers']} people asked Amicus so far in December,"
+        f" and {november['askers']} people in November",
+        "Of 51 files, 1 failed and 0 were deferred",
         "2 rows were left out",
         "2 ids are unknown to the catalog",
-        "Users rose from 40 to 48 since 12 December 2026",
+        "Users rose from 40 to 51 since 12 December 2026",
     } <= set(headlines(page))
 
     askers = page.locator("article").first
     drawn = askers.locator(".mark-text.role-mark text").all_text_contents()
-    assert drawn == [*(str(row["askers"]) for row in found.months[-12:]), "partial"]
+    assert drawn == [str(row["askers"] or "\N{EN DASH}") for row in found.months[:-13:-1]]
     askers.get_by_text("Numbers").click()
-    last_row = askers.locator("tr").last.inner_text().split()
-    assert last_row == ["2026-12", str(december["askers"]), f"{december['queries']:,}", "yes"]
+    first_row = askers.locator("tbody tr").first.inner_text().split()
+    assert first_row == ["2026-12", str(december["askers"]), f"{december['queries']:,}", "yes"]
 
 
-def test_it_holds_no_user_key_and_nothing_that_a_person_wrote(html, fleet):
-    folder, found = fleet
-    for text in (html, json.dumps(asdict(found), default=str)):
-        assert not re.search(rf"private|user-0|\.db|covenant|{folder.name}", text, re.IGNORECASE)
-    assert "<script" not in html
+def test_the_top_says_how_many_people_were_active(show):
+    asked = [(range(31), "2026-12-20", 1), ([56], "2026-11-20", 1)]
+    read = [(range(10, 56), "job", 1, "2026-11-21"), ([57], "job", 1, "2026-11-20T23:59:59")]
+    page = show(report_page.render(figures_of(60, asked=asked, read=read)))
+    assert page.inner_text(".headline p") == "56 people were active in the last 30 days."
+    assert page.locator(".figure").all_inner_texts()[:2] == ["56", "31"]
+
+
+@pytest.mark.parametrize(("each", "people"), [(5, "5 people"), (1, "fewer than 5 people")])
+def test_the_quotas_headline_is_about_this_month(show, each, people):
+    a, b = range(each), range(each, 2 * each)
+    november = [(a, "2026-11-05", 400), (b, "2026-11-05", 500)]
+    december = [(a, "2026-12-05", 300), (b, "2026-12-05", 250)]
+    page = show(report_page.render(figures_of(10, asked=november + december)))
+    said = f"So far in December, {people} are at the quota of 300 and {people} near it"
+    assert said in page.inner_text(".headline")
+
+
+def test_a_closed_month_is_given_beside_its_live_figure(show):
+    found = figures_of(5, asked=[(range(5), "2026-11-05", 209)])
+    found.months[-2] |= {"closed_askers": 8, "closed_queries": 4327, "closed_on": "2026-12-01"}
+    text = show(report_page.render(found)).inner_text("#use")
+    assert "4,327 queries in November" in text
+    assert "closed on 1 December 2026 at 4,327, and the files now hold 1,045" in text
+
+
+def test_on_a_phone_the_newest_month_shows_first(show, html):
+    page = show(html, 360)
+    for card in page.locator("#use article:has(svg)").all()[:3]:
+        newest, older = (card.get_by_text(t).bounding_box() for t in ("Dec so far", "Nov 2026"))
+        assert 0 < newest["x"] < 360 - newest["width"]
+        assert newest["y"] < older["y"]
+
+
+def test_the_colours_follow_the_system_in_text_and_charts(show, html):
+    def lightness(selector, paint):
+        colour = page.eval_on_selector(selector, f"one => getComputedStyle(one).{paint}")
+        return sum(map(int, re.findall(r"\d+", colour))) / 3
+
+    page = show(html)
+    for scheme, sign in (("light", 1), ("dark", -1)):
+        page.emulate_media(color_scheme=scheme)
+        card = lightness("article", "backgroundColor")
+        assert sign * (lightness("body", "backgroundColor") - 128) > 90
+        for ink in (("h3", "color"), ("svg text", "fill"), ("#study .mark-rect path", "fill")):
+            assert sign * (card - lightness(*ink)) > 120
 
 
 @pytest.mark.parametrize(("width", "media"), [(360, "screen"), (1100, "screen"), (688, "print")])
@@ -104,7 +145,7 @@ def test_a_million_users_and_years_of_runs_fit_a_phone(show, fleet):
     large = {name: list(map(grown, getattr(found, name))) for name in ("months", "scholars")}
     found = replace(found, totals=grown(found.totals), trend=trend, **large)
     page = show(report_page.render(found), 360)
-    assert "Users held at 1,008,048 since 13 December 2026" in headlines(page)
+    assert "Users held at 1,071,051 since 13 December 2026" in headlines(page)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.evaluate(_MISPLACED) == []
 
@@ -117,42 +158,36 @@ def test_a_catalogs_names_stay_text(show, fleet):
     assert page.inner_text("#study h3").startswith(f"{name} leads")
 
 
-def test_one_user(show, user):
+def test_one_users_page_says_why_it_has_no_reading_or_asking(show, user):
     user.with_all_six_sections().used("2026-12-01", 1)
     run(user.path, ago(days=1))
     run(user.path)
     page = show(report_page.render(read(user.path)), 360)
-    assert "these totals can describe one of them" in page.inner_text(".notice")
-    assert {
-        "1 person asked Amicus so far in December",
-        "Amicus took 1 query so far in December",
-        "Nobody came near the quota of 300",
-        "No new askers to follow yet",
-        "Genesis leads among books, with 10 chapters",
-        "No saved answer cites a scholar",
-        "Users held at 1 since 19 December 2026",
-    } <= set(headlines(page))
+    assert page.inner_text(".notice").startswith("Fewer than 5 people have a profile")
+    assert page.locator("h2").all_inner_texts() == ["Health", "Trend"]
+    assert "Users held at 1 since 19 December 2026" in headlines(page)
     assert page.evaluate(_MISPLACED) == []
 
 
-def test_one_user_who_has_done_nothing(show, user):
-    run(user.path)
+def test_people_who_have_done_nothing_get_headlines_that_say_so(show):
+    page = show(report_page.render(figures_of(5)))
+    assert "Nobody is near the quota of 300 so far in December" in page.inner_text(".headline")
     assert {
-        "Nobody asked Amicus in the last 12 months",
-        "No profile says more than its baseline",
-        "Nobody has read a book of the catalog",
-        "Nobody has opened a scholar of the catalog",
-    } <= set(headlines(show(report_page.render(read(user.path)))))
+        "Nobody has asked Amicus",
+        "No book has 5 readers yet",
+        "No scholar has been opened by 5 people",
+        "No scholar is cited in the saved answers of 5 people",
+    } <= set(headlines(page))
 
 
-def test_one_user_who_has_opted_out(show, user):
+def test_the_page_says_when_everyone_has_opted_out(show, user):
     run(user.with_all_six_sections().prefers("amicusEnabled", "0").path)
     page = show(report_page.render(read(user.path)))
     assert page.inner_text(".notice").startswith("Nobody has a profile")
     assert page.locator("h2").all_inner_texts() == ["Health", "Trend"]
 
 
-def test_no_users(show, tmp_path):
+def test_the_page_says_when_there_are_no_users(show, tmp_path):
     run(tmp_path)
     page = show(report_page.render(read(tmp_path)))
     assert page.inner_text(".notice") == "The last run found no user.db in this source."

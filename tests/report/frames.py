@@ -1,0 +1,57 @@
+"""Figures straight from frames, for claims that need many people and no file."""
+
+from datetime import datetime
+
+import polars as pl
+
+from amicus import catalog
+from amicus.report import figures
+from amicus.report.queries import FileCounts
+from tests.helpers import NOW
+
+_TEXT, _COUNT, _TIME = pl.String, pl.Int64, pl.Datetime
+_BOOKS, _SCHOLARS = catalog.bundled().books, catalog.bundled().scholars
+
+
+def figures_of(
+    people, *, asked=(), read=(), opened=(), cited=(), tokens=None, days=None, as_of=NOW
+):
+    """The report on `people` people, numbered from 0.
+
+    Rows of `asked` are (people, day, queries), of `read` (people, book, chapters, day), and of
+    `opened` and `cited` (people, scholar, times). Each holds for every one of its people.
+    """
+
+    def table(rows=(), **columns):
+        each = [(str(person), *rest) for who, *rest in rows for person in who]
+        return pl.LazyFrame(each, {"user_key": _TEXT} | columns, orient="row")
+
+    def names(key, entries):
+        return pl.LazyFrame({key: list(entries), "name": [one.name for one in entries.values()]})
+
+    time = datetime.fromisoformat
+    tables = {
+        "stg_usage_days": table(
+            [(who, time(day), n) for who, day, n in asked], usage_day=_TIME, query_count=_COUNT
+        ),
+        "stg_chapters": table([(who, time(day)) for who, *_, day in read], visited_at=_TIME),
+        "book_counts": table(
+            [(who, book, _BOOKS[book].genre, n) for who, book, n, _ in read],
+            book_id=_TEXT,
+            genre=_TEXT,
+            chapters_read=_COUNT,
+        ),
+        "scholar_counts": table(opened, scholar_id=_TEXT, open_count=_COUNT),
+        "chat_topics": table(cited, topic_id=_TEXT, mentions=_COUNT).with_columns(
+            kind=pl.lit("scholar")
+        ),
+        "profiles": pl.LazyFrame({"token_count": tokens or [20] * people}).with_columns(
+            is_thin=False, is_shortened=False, sections=["baseline"]
+        ),
+        "rejected_rows": table(source_table=_TEXT, reason=_TEXT),
+        "unknown_ids": table(kind=_TEXT, unknown_id=_TEXT),
+        "catalog_books": names("book_id", _BOOKS),
+        "catalog_scholars": names("scholar_id", _SCHOLARS),
+    }
+    days = pl.DataFrame() if days is None else days
+    return figures.compute(tables, days, FileCounts(people, 0, 0, 0), as_of, [300])

@@ -1,0 +1,121 @@
+"""No figure about reading or asking rests on fewer than five people."""
+
+import json
+import re
+from dataclasses import asdict
+
+import pytest
+
+from amicus.report import page
+from tests.report.conftest import values
+from tests.report.frames import figures_of
+
+EVERYONE, DAY = range(25), "2026-12-10"
+
+
+def test_what_one_person_of_25_reads_is_folded_with_what_other_few_read():
+    found = figures_of(
+        25,
+        read=[
+            (EVERYONE, "genesis", 2, DAY),
+            ([0], "obadiah", 1, DAY),
+            (range(1, 5), "psalms", 10, DAY),
+        ],
+        opened=[(range(5), "calvin", 2), ([0], "sarna", 77), (range(1, 5), "alter", 1)],
+        cited=[(range(5), "alter", 3), ([0], "calvin", 9), (range(1, 5), "catena", 1)],
+    )
+    assert values(found.books, "book", "readers", "chapters", "is_folded") == [
+        ("Genesis", 25, 50, False),
+        ("Other books", 5, 41, True),
+    ]
+    assert values(found.genres, "readers", "chapters", "is_folded") == [
+        (25, 50, False),
+        (5, 41, True),
+    ]
+    assert values(found.scholars, "scholar", "opened_by", "opens", "citations") == [
+        ("John Calvin", 5, 10, None),
+        ("Robert Alter", None, None, 15),
+        ("Other scholars", 5, 81, 13),
+    ]
+    html = page.render(found)
+    assert [name for name in ("Genesis", "Obadiah", "Sarna") if name in html] == ["Genesis"]
+
+
+def test_a_folded_row_about_one_person_is_left_out_and_no_total_gives_it_away():
+    found = figures_of(
+        25,
+        read=[(EVERYONE, "matthew", 2, DAY), ([0], "luke", 7, DAY)],
+        opened=[(EVERYONE, "calvin", 1), ([0], "sarna", 77)],
+    )
+    assert values(found.books, "book", "chapters") == [("Matthew", 50)]
+    assert values(found.genres, "chapters") == [(50,)]
+    assert values(found.scholars, "scholar", "opens") == [("John Calvin", 25)]
+
+
+def test_books_that_few_read_still_count_in_a_genre_that_they_fill_together():
+    read = [(range(3), "matthew", 2, DAY), (range(3, 6), "luke", 1, DAY), ([9], "psalms", 50, DAY)]
+    found = figures_of(25, read=read)
+    assert values(found.books, "book", "readers", "chapters") == [("Other books", 6, 9)]
+    assert values(found.genres, "genre", "chapters") == [("gospel", 9)]
+
+
+@pytest.mark.parametrize(("people", "shown"), [(0, 0), (1, None), (4, None), (5, 5)])
+def test_asking_is_shown_for_nobody_or_for_five(people, shown):
+    found = figures_of(25, asked=[(range(people), DAY, 300)])
+    queries = shown and shown * 300
+    assert values(found.months, "askers", "queries")[-1] == (shown, queries)
+    assert found.quotas[-1]["at_quota"] == shown
+    assert values([found.totals], "active_30_days", "askers_30_days", "queries_30_days") == [
+        (shown, shown, queries)
+    ]
+    assert values(found.retention, "people") == ([(5,)] if shown else [])
+
+
+def test_the_last_30_days_less_this_month_are_not_one_persons_queries():
+    found = figures_of(25, asked=[(EVERYONE, DAY, 2), ([0], "2026-11-25", 77)])
+    assert values(found.months, "queries")[-2:] == [(None,), (50,)]
+    assert (found.totals["askers_30_days"], found.totals["queries_30_days"]) == (25, None)
+
+
+def test_a_months_askers_less_its_retention_counts_are_not_one_person():
+    asked = [
+        (range(6), "2026-09-01", 1),
+        (range(6, 15), "2026-10-01", 1),
+        ([0, *range(6, 25)], "2026-11-01", 1),
+    ]
+    assert values(figures_of(25, asked=asked).retention, "first_month", "month", "askers") == [
+        ("2026-09", "2026-09", 6),
+        ("2026-09", "2026-10", 0),
+        ("2026-09", "2026-11", None),
+        ("2026-09", "2026-12", 0),
+        ("2026-10", "2026-10", 9),
+        ("2026-10", "2026-11", None),  # 9, which with the 10 below would leave 1 of 20.
+        ("2026-10", "2026-12", 0),
+        ("2026-11", "2026-11", 10),
+        ("2026-11", "2026-12", 0),
+    ]
+
+
+def test_small_bands_of_profile_length_are_joined():
+    found = figures_of(18, tokens=[5] * 2 + [25] * 3 + [35] * 6 + [45] * 5 + [195] * 2)
+    assert values(found.tokens, "from_tokens", "to_tokens", "profiles") == [
+        (1, 30, 5),
+        (31, 40, 6),
+        (41, 200, 7),
+    ]
+
+
+def test_a_fleet_of_four_shows_nothing_of_their_reading_or_asking_not_even_a_zero():
+    found = figures_of(4, asked=[([0], "2020-01-01", 9)], read=[(range(4), "job", 1, DAY)])
+    assert values(found.months, "askers", "queries") == [(None, None)] * 12
+    assert found.retention == found.quotas == found.sections == found.tokens == found.books == []
+    shown = {name for name, value in found.totals.items() if value is not None}
+    assert shown == {"users", "opted_out", "failed", "deferred", "profiles", "rows_left_out"}
+
+
+def test_the_report_holds_no_user_key_and_nothing_that_a_person_wrote(fleet):
+    folder, found = fleet
+    html = page.render(found)
+    for text in (html, json.dumps(asdict(found), default=str)):
+        assert not re.search(rf"private|user-0|\.db|covenant|{folder.name}", text, re.IGNORECASE)
+    assert "<script" not in html
