@@ -3,6 +3,7 @@
 LOCK_WAIT_SECONDS = 10.0
 ROWS_PER_FILE = 2_000_000
 EXTRACT_BYTES_PER_FILE = 256 * 2**20
+VALUE_BYTES = 16 * 2**20  # Of one cell that a run reads.
 MESSAGE_BYTES = 4 * 2**20
 ID_CHARACTERS = 1_000
 IMPORT_BYTES = 256 * 2**20  # Of JSON: for a zip, what its conversations unpack to.

@@ -1,22 +1,22 @@
-"""The one module that opens a SQLite file and holds a transaction.
+"""Transactions on a SQLite file.
 
 Run every statement inside `read()` or `write()`. They wait for the app's locks, serialise
 threads, and turn SQLite's errors into `FileError`s that name the file and the cause.
 """
 
-import json
 import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
 from amicus import limits
 from amicus.errors import AmicusError, FileError, LockedError, NotAUserDatabaseError
-from amicus.sqlite import failures, locks, migrations, on_disk, presence, versions
-from amicus.sqlite.fingerprint import fingerprint, has_wal_content
+from amicus.sqlite import failures, locks, migrations, on_disk
+from amicus.sqlite.fingerprint import fingerprint
+from amicus.sqlite.handle import Handle, Mode
 
 APP_TABLES = frozenset(
     {
@@ -40,10 +40,6 @@ class ChangedError(Exception):
     """Someone has written to the file since the revision that a write was meant for."""
 
 
-class TornReadError(LockedError):
-    """The file changed while it was read without locks, so what was read must be thrown away."""
-
-
 class Connection:
     """An open SQLite file. Its journal mode and durability are left as found."""
 
@@ -51,13 +47,9 @@ class Connection:
         self,
         path: str | os.PathLike[str],
         *,
-        mode: str = "rw",
+        mode: Mode = "rw",
         timeout: float = limits.LOCK_WAIT_SECONDS,
     ) -> None:
-        """`mode` is SQLite's: `ro`, `rw`, or `rwc` to create the file. Or it is `unlocked`, which
-        is `ro` without locks for as long as nobody has the file open.
-        """
-        versions.require_supported()
         self.path = os.fspath(path)
         self.absolute_path = str(Path(path).absolute())  # The working folder may change later.
         self.timeout = timeout
@@ -65,18 +57,9 @@ class Connection:
         self.closed = False
         self._writing = False
         self._refused = False
-        self._reopened = 0
         self._whole_schema: int | None = None  # The last one that was seen to lack no table.
-        self._unwritable = on_disk.check(self.path, may_create=mode == "rwc")
-        # Reading a read-only file with locks would leave a read-only -wal and -shm beside it,
-        # which keep the app from writing even once the file is writable.
-        self._avoids_locks = bool(self._unwritable) or mode == "unlocked"
-        if mode in ("ro", "unlocked"):
-            self._unwritable = "the file is open only for reading"
-        self._mode = "ro" if self._unwritable else mode
-        self._found_wal = self._mode != "ro" and has_wal_content(on_disk.real_path(self.path))
         with self._translated():
-            self._connect()
+            self._handle = Handle(self.path, mode)
 
     @classmethod
     def to_user_file(
@@ -107,10 +90,9 @@ class Connection:
         """
         real = on_disk.real_path(path)
         if on_disk.has_journal(real):
-            mode = "rw"  # A writer that was killed must be rolled back before anyone can read.
-        else:
-            # Without a fingerprint, a change might not show in the file's timestamps.
-            mode = "unlocked" if fingerprint(real, wait=True) else "ro"
+            return cls(path, timeout=timeout)  # A killed writer must be rolled back first.
+        # Without a fingerprint, a change might not show in the file's timestamps.
+        mode: Mode = "unlocked" if fingerprint(real, wait=True) else "ro"
         return cls(path, mode=mode, timeout=timeout)
 
     @contextmanager
@@ -124,8 +106,7 @@ class Connection:
             if self._con.in_transaction:
                 yield self._con
                 return
-            if self._at_rest and self._at_rest != on_disk.state_at_rest(self.absolute_path):
-                self._reopen()
+            self._handle.before_read()
             self._con.execute("BEGIN")
             try:
                 # BEGIN alone takes no snapshot.
@@ -133,8 +114,7 @@ class Connection:
                 yield self._con
             finally:
                 self._con.rollback()
-                if self._at_rest and self._at_rest != on_disk.state(self.absolute_path):
-                    raise TornReadError(self.path, "another program changed it while it was read")
+                self._handle.after_read()
 
     @contextmanager
     def write(
@@ -165,9 +145,11 @@ class Connection:
                     self._writing = True
                     if only_at:
                         self._require_revision(only_at)
-                    self._migrate(*schema or self._schema_state())
+                    migrations.migrate(self._con, *schema or self._schema_state())
                     yield self._con
+                    self._handle.require_in_place()
                     self._retry_while_busy("COMMIT", timeout)
+                    self._handle.has_commits_in_wal = True
                     return
                 finally:
                     self._writing = False
@@ -190,11 +172,9 @@ class Connection:
             yield
 
     def tables(self) -> set[str]:
-        """The names of the file's tables. Reading never migrates, so any may be missing."""
+        """The names of its tables and views. Reading never migrates, so any may be missing."""
         with self.read() as con:
-            # As one row, which is twice as quick, and a cache hit after a write waits for it.
-            query = "SELECT json_group_array(lower(name)) FROM sqlite_master WHERE type = 'table'"
-            return set(json.loads(con.execute(query).fetchone()[0]))
+            return migrations.tables_in(con)
 
     def require_user_file(self) -> set[str]:
         """Refuse a file that is not the app's, or is a newer release's. Returns its tables."""
@@ -213,7 +193,7 @@ class Connection:
 
     def is_open_elsewhere(self) -> bool:
         """Whether another process has the file open."""
-        return presence.is_open_elsewhere(self.absolute_path)
+        return self._handle.is_open_elsewhere()
 
     def has_lost_tables(self, tables: set[str]) -> bool:
         """Whether `tables` lacks one that the ledger says we made. Any write makes it again."""
@@ -221,8 +201,8 @@ class Connection:
             return bool(migrations.tables_of(self._schema_version()) - tables)
 
     def require_writable(self) -> None:
-        if self._unwritable:
-            raise FileError(self.path, self._unwritable)
+        self._handle.require_writable()
+        self._handle.require_in_place()
 
     def require_sound(self) -> None:
         """Refuse a file whose pages are damaged: a write could land on a page still in use."""
@@ -239,30 +219,20 @@ class Connection:
         """A value that moves whenever anyone, we included, changes the file."""
         with self.read() as con:
             (version,) = con.execute("PRAGMA data_version").fetchone()
-            return version + (self._reopened << 32), con.total_changes
+            return version + (self._handle.reopened << 32), con.total_changes
 
     def has_wal_content(self) -> bool:
-        return has_wal_content(on_disk.real_path(self.absolute_path))
+        return self._handle.has_wal_content()
 
-    def empty_wal(self) -> bool:
+    def empty_wal(self, *, beside_others: bool = True) -> bool:
         """Move the WAL into the file, without waiting. False if another program is in the way.
 
         After True, the WAL holds no old copy of any page, and closing leaves the file as it is.
-        After False, `revision()` may have moved.
+        After False, `revision()` may have moved. An idle program is in the way only on a SQLite
+        with the WAL-reset bug, or without `beside_others`.
         """
         with self._lock, self._translated():
-            if not self.has_wal_content():
-                return True
-            if self._mode == "ro" or self._con.in_transaction:
-                return False
-            if versions.has_wal_reset_bug():
-                if self.is_open_elsewhere():
-                    return False
-                # The lock keeps out a program that starts now, as it would while we close.
-                with locks.exclusive(self._con, self._reopen) as alone:
-                    return alone and self._checkpoint("TRUNCATE")
-            # The passive pass does the slow part without keeping the app from writing.
-            return self._checkpoint("PASSIVE") and self._checkpoint("TRUNCATE")
+            return self._handle.empty_wal(beside_others=beside_others)
 
     def vacuum(self, timeout: float) -> None:
         """Write the file afresh from its live rows. It holds the write lock all the while."""
@@ -270,16 +240,14 @@ class Connection:
         # Its working copy of the person's data stays out of the temporary folder.
         with self.pragmas(temp_store="MEMORY"), self._translated(timeout):
             self._retry_while_busy("VACUUM", timeout)
+            self._handle.has_commits_in_wal = True
 
     def close(self) -> None:
-        with self._lock, ExitStack() as stack:
-            if self._refused and self._found_wal and not self.closed:
-                # The last connection to close folds the WAL into the file, unless it is read-only.
-                read_only = stack.enter_context(closing(_open(self.absolute_path, "mode=ro")))
-                with suppress(sqlite3.Error):  # It holds the file even if it cannot make it out.
-                    read_only.execute("PRAGMA data_version")
-            self.closed = True
-            self._con.close()
+        with self._lock:
+            if not self.closed:
+                with self._translated():
+                    self.closed = True
+                    self._handle.close(refused=self._refused)
 
     def __enter__(self) -> Self:
         return self
@@ -287,25 +255,9 @@ class Connection:
     def __exit__(self, *exc_info: object) -> None:
         self.close()
 
-    def _connect(self) -> None:
-        self._at_rest = on_disk.state_at_rest(self.absolute_path) if self._avoids_locks else None
-        self._con = _open(
-            self.absolute_path, "mode=ro&immutable=1" if self._at_rest else f"mode={self._mode}"
-        )
-        self._con.execute("PRAGMA foreign_keys = ON")
-        self._con.execute("PRAGMA secure_delete = ON")
-
-    def _reopen(self) -> None:
-        old = self._con
-        self._mode = self._mode.removesuffix("c")  # A file that has gone is not made again.
-        self._connect()  # First, so that a failure leaves us with a connection.
-        old.close()
-        self._reopened += 1
-
-    def _checkpoint(self, mode: str) -> bool:
-        cursor = locks.attempt(self._con, f"PRAGMA wal_checkpoint({mode})", is_last=False)
-        busy, frames, copied = cursor.fetchone() if cursor else (True, 0, 0)
-        return not busy and frames == copied
+    @property
+    def _con(self) -> sqlite3.Connection:
+        return self._handle.con
 
     def _create(self) -> None:
         with self._translated():
@@ -326,12 +278,6 @@ class Connection:
             lost = migrations.tables_of(version) - self.tables()
             self._whole_schema = None if lost else schema
         return version, lost
-
-    def _migrate(self, version: int, lost: frozenset[str]) -> None:
-        if lost:
-            migrations.make_again(self._con, lost, version)
-        if version < len(migrations.names()):
-            migrations.apply_after(self._con, version)
 
     def _schema_version(self) -> int:
         version, known = migrations.stored_version(self._con), len(migrations.names())
@@ -365,28 +311,13 @@ class Connection:
         try:
             yield
         except sqlite3.ProgrammingError:
+            self._handle.require_in_place()  # It closes SQLite's connection when it fails.
             raise
         except FileError as error:
             self._refused |= not isinstance(error, LockedError)
             raise
-        except sqlite3.Error as error:
-            if failures.is_busy(error):
-                waited = self._or_default(timeout)
-                cause = f"locked by another program for more than {waited:g} seconds"
-                raise LockedError(self.path, cause) from error
-            self._refused = True
+        except (sqlite3.Error, UnicodeDecodeError, MemoryError) as error:
+            failure = failures.as_file_error(error, self.path, self._or_default(timeout))
+            self._refused |= not isinstance(failure, LockedError)
             # An error that Python raised itself, on decoding a cell, quotes that cell.
-            original = error if failures.code(error) else None
-            raise FileError(self.path, failures.cause(error)) from original
-        except UnicodeDecodeError as error:
-            # SQLite quoted a damaged schema in its error, and Python could not read that.
-            self._refused = True
-            raise FileError(self.path, failures.CORRUPT) from error
-
-
-def _open(path: str, options: str) -> sqlite3.Connection:
-    uri = f"{on_disk.uri(Path(path))}?{options}"
-    with presence.OPENING:
-        return sqlite3.connect(
-            uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False
-        )
+            raise failure from (error if failures.code(error) else None)

@@ -1,5 +1,6 @@
 """Our append-only migrations and their ledger. The app's `_migrations` is never touched."""
 
+import json
 import re
 import sqlite3
 from collections.abc import Iterator
@@ -32,6 +33,15 @@ def load() -> None:
     tables_of(len(names()))
 
 
+def tables_in(con: sqlite3.Connection) -> set[str]:
+    """The names of a file's tables and views, in lower case."""
+    # As one row, which is twice as quick, and a cache hit after a write waits for it.
+    query = (
+        "SELECT json_group_array(lower(name)) FROM sqlite_master WHERE type IN ('table', 'view')"
+    )
+    return set(json.loads(con.execute(query).fetchone()[0]))
+
+
 def stored_version(con: sqlite3.Connection) -> int:
     """The last migration in the file's ledger, or 0."""
     try:
@@ -43,17 +53,23 @@ def stored_version(con: sqlite3.Connection) -> int:
     return int(version or 0)
 
 
-def apply_after(con: sqlite3.Connection, version: int) -> None:
-    """Apply what follows `version` in the caller's transaction, each with its ledger row."""
-    con.execute(_CREATE_LEDGER)
-    for number, name in enumerate(names()[version:], start=version + 1):
-        for statement in _statements(name):
+def migrate(con: sqlite3.Connection, version: int, lost: frozenset[str]) -> None:
+    """Bring a file of this format up to date, in the caller's transaction.
+
+    The `lost` tables, which someone dropped, are first made again, empty.
+    """
+    for table, statement in _definitions(version) if lost else ():
+        if table in lost:
             con.execute(statement)
+    if not (pending := list(enumerate(names(), start=1))[version:]):
+        return
+    con.execute(_CREATE_LEDGER)
+    for number, name in pending:
+        for statement in _statements(name):
+            _execute_unless_on_a_view(con, statement)
         if number == 1:
             _add_raw_signals_column(con)
-        con.execute(
-            "INSERT INTO amicus_pipeline_migrations (version, name) VALUES (?, ?)", (number, name)
-        )
+    con.executemany("INSERT INTO amicus_pipeline_migrations (version, name) VALUES (?, ?)", pending)
 
 
 @cache
@@ -62,11 +78,12 @@ def tables_of(version: int) -> frozenset[str]:
     return frozenset(table for table, _ in _definitions(version))
 
 
-def make_again(con: sqlite3.Connection, tables: frozenset[str], version: int) -> None:
-    """Make tables that someone dropped, empty and as they are in this format."""
-    for table, statement in _definitions(version):
-        if table in tables:
-            con.execute(statement)
+def _execute_unless_on_a_view(con: sqlite3.Connection, statement: str) -> None:
+    try:
+        con.execute(statement)
+    except sqlite3.OperationalError as error:
+        if str(error) != "views may not be indexed":  # The app's table may have become a view.
+            raise
 
 
 def _definitions(version: int) -> Iterator[tuple[str, str]]:

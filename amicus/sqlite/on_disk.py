@@ -7,6 +7,8 @@ from urllib.parse import quote
 
 from amicus.errors import FileError
 
+_LONGEST_NAME = 255  # In bytes, on all common file systems.
+
 
 def check(path: str, *, may_create: bool) -> str | None:
     """Name what SQLite would only call "unable to open". Returns why we may not write, if so."""
@@ -27,6 +29,8 @@ def check(path: str, *, may_create: bool) -> str | None:
         return "the file is read-only"
     if found.st_nlink > 1:  # Each name would get its own WAL, and each would undo the other's.
         return "has another hard link, so a write could corrupt it; use a copy or a symlink"
+    if len(os.fsencode(os.path.basename(real_path(path)) + "-wal")) > _LONGEST_NAME:  # noqa: PTH119
+        return "its name is too long for SQLite to add -wal to it; shorten the name"
     return None
 
 
@@ -38,6 +42,15 @@ def real_path(path: str) -> str:
 def has_journal(real: str) -> bool:
     """Whether a rollback journal lies beside the file: someone is writing, or was killed."""
     return os.path.exists(f"{real}-journal")  # noqa: PTH110
+
+
+def identity(path: str) -> tuple[int, int] | None:
+    """Changes when the path comes to name another file. None if it names none."""
+    try:
+        found = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return None
+    return found.st_dev, found.st_ino
 
 
 def state(path: str) -> tuple[int, int, int] | None:

@@ -5,7 +5,8 @@ from contextlib import suppress
 from typing import TypeVar
 
 from amicus import limits
-from amicus.sqlite.connection import Connection, TornReadError
+from amicus.sqlite.connection import Connection
+from amicus.sqlite.handle import TornReadError
 
 _Result = TypeVar("_Result")
 

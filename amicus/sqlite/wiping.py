@@ -66,12 +66,11 @@ def tidy(connection: Connection) -> bool:
     Returns whether nothing is left to do. Nobody asked for this, so trouble is logged, not raised.
     """
     try:
-        pending = is_pending(connection)
-        if not (pending or connection.has_wal_content()):
-            return True
-        if connection.is_open_elsewhere():
+        if is_pending(connection) and (
+            connection.is_open_elsewhere() or not _finish(connection, asked=False)
+        ):
             return False
-        return (not pending or _finish(connection, asked=False)) and connection.empty_wal()
+        return connection.empty_wal(beside_others=False)
     except FileError as error:
         log.warning("%s: deleted text may still be in the file: %s", connection.path, error.cause)
         return False

@@ -1,13 +1,14 @@
 """Reading the rows of a file's source tables.
 
 SQLite packs each column into a JSON array, which is several times faster than fetching rows.
-Only a table that holds a bad row is read row by row.
+Only a table that holds a bad row is read row by row. What could be past a limit is measured first.
 """
 
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
@@ -19,7 +20,10 @@ from amicus.userfile.sources import Column, Source
 
 # The signals' JSON form, like the app's JavaScript, holds no larger integer exactly.
 _MAX_INTEGER = 2**53 - 1
-_LARGE_PAGES = 2_000
+_SMALL_FILE_BYTES = 8 * 2**20  # The tables of such a file are read as quickly as they are measured.
+_LONGEST_ARRAY = 1_000_000_000  # SQLite's own default. Our limits are checked apart from it.
+_ROWS_AT_ONCE = 10_000
+_VIEWS = "SELECT lower(name) FROM sqlite_master WHERE type = 'view'"
 
 
 class BadRow(NamedTuple):
@@ -46,80 +50,118 @@ def read_rows(
     A source whose table is not among the file's `tables` is empty.
     """
     found, rows = SourceRows(), 0
-    is_large = con.execute("PRAGMA page_count").fetchone()[0] > _LARGE_PAGES
+    (pages,), (page_size,) = (con.execute(f"PRAGMA page_{n}").fetchone() for n in ("count", "size"))
+    views = {name.decode(errors="replace") for (name,) in con.execute(_VIEWS)}
+
+    def require_room(more_rows: int, more_bytes: int) -> None:
+        if rows + more_rows > limits.ROWS_PER_FILE:
+            raise _past_limit(connection, f"{limits.ROWS_PER_FILE:,} rows")
+        if found.size + more_bytes > limits.EXTRACT_BYTES_PER_FILE:
+            raise _past_limit(connection, f"{limits.EXTRACT_BYTES_PER_FILE // 2**20} MiB")
+
     for source in sources:
-        packed, bad = ("[]",) * len(source.columns), list[BadRow]()
+        count, packed, bad = 0, ("[]",) * len(source.columns), list[BadRow]()
         if source.table in tables:
-            room = limits.ROWS_PER_FILE - rows
-            count, packed, bad = _read(connection, con, source, room, is_large)
-            rows += count
-        content = ("".join(packed) + repr(bad)).encode()
-        found.size += len(content)
-        if found.size > limits.EXTRACT_BYTES_PER_FILE:
-            raise _too_large(connection)
-        found.digests[source.name] = hashlib.sha256(content).hexdigest()[:16]
+            with _naming_missing_columns(connection, source):
+                is_view = source.table in views
+                relation = _view_relation(con, source) if is_view else _relation(source)
+                if is_view or pages * page_size > _SMALL_FILE_BYTES:
+                    require_room(*_measure(con, source, relation))
+                count, packed, bad = _read(con, source, relation)
+        digest, size = _digest(*packed, repr(bad))
+        require_room(count, size)
+        rows += count
+        found.size += size
+        found.digests[source.name] = digest
         found.columns[source.name] = packed
         found.bad_rows += bad
     return found
 
 
-def _read(
-    connection: Connection, con: sqlite3.Connection, source: Source, max_rows: int, is_large: bool
-) -> tuple[int, tuple[str, ...], list[BadRow]]:
+@contextmanager
+def longest_value(con: sqlite3.Connection, size: int) -> Iterator[None]:
+    """Make SQLite refuse a longer value before it loads it, and refuse to build one."""
+    before = con.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, size)
     try:
-        # Counting first makes a refusal quick. A small file is read as quickly as it is counted.
-        count = _count(con, source, max_rows + 1) if is_large else 0
-        if count <= max_rows:
-            count, packed = _read_packed(con, source, max_rows + 1)
-    except sqlite3.DataError:
-        raise _too_large(connection) from None
+        yield
+    finally:
+        con.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, before)
+
+
+@contextmanager
+def _naming_missing_columns(connection: Connection, source: Source) -> Iterator[None]:
+    try:
+        yield
     except sqlite3.OperationalError as error:
         if (column := str(error).removeprefix("no such column: ")) == str(error):
             raise
         raise FileError(connection.path, f"table {source.table} has no column {column}") from None
-    if count > max_rows:
-        cause = f"has more than {limits.ROWS_PER_FILE:,} rows to read, the limit for one file"
-        raise FileError(connection.path, cause)
-    return (count, *_read_each_row(con, source)) if packed is None else (count, packed, [])
 
 
-def _read_packed(
-    con: sqlite3.Connection, source: Source, limit: int
-) -> tuple[int, tuple[str, ...] | None]:
-    """The number of rows, and the columns unless some row is bad."""
+def _relation(source: Source) -> str:
+    """The source's rows, as SQL to follow FROM."""
+    return f"{f'({source.query})' if source.query else source.table} WHERE {source.where}"
+
+
+def _view_relation(con: sqlite3.Connection, source: Source) -> str:
+    """The same for a view, which has no rowid unless it names one: its rows are numbered."""
+    columns = con.execute(f"SELECT * FROM {source.table} LIMIT 0").description
+    if any(name.lower() == "rowid" for name, *_ in columns):
+        return _relation(source)
+    names = sorted({*(column.name for column in source.columns), *source.key} - {"rowid"})
+    cells = ", ".join(["row_number() OVER () AS rowid", *names])
+    return f"(SELECT {cells} FROM {_relation(source)})"
+
+
+def _measure(con: sqlite3.Connection, source: Source, relation: str) -> tuple[int, int]:
+    """The number of rows, and the least bytes that they take. It holds one row at a time."""
+    size = " + ".join(f"ifnull(length(CAST({c.name} AS BLOB)), 0)" for c in source.columns)
+    query = f"SELECT count(*), total(size) FROM (SELECT {size} AS size FROM {relation} LIMIT ?)"
+    with longest_value(con, limits.VALUE_BYTES):
+        count, total = con.execute(query, (limits.ROWS_PER_FILE + 1,)).fetchone()
+    return count, int(total)
+
+
+def _read(
+    con: sqlite3.Connection, source: Source, relation: str
+) -> tuple[int, tuple[str, ...], list[BadRow]]:
+    """The number of rows, the columns of the good ones, and the bad ones."""
     try:
-        count, bad, *arrays = con.execute(_packing_query(source)).fetchone()
+        with longest_value(con, _LONGEST_ARRAY):
+            count, bad, *arrays = con.execute(_packing_query(source, relation)).fetchone()
+        if not bad:
+            # Each array's bytes are freed as it is decoded.
+            return count, tuple(arrays.pop(0).decode() for _ in source.columns), []
+        arrays.clear()
     except sqlite3.OperationalError as error:
         if "BLOB" not in str(error) and "JSON" not in str(error):
             raise
-        return _count(con, source, limit), None
-    try:
-        return count, None if bad else tuple(map(bytes.decode, arrays))
     except UnicodeDecodeError:
-        return count, None
+        arrays.clear()
+    return _read_each_row(con, source, relation)
 
 
-def _count(con: sqlite3.Connection, source: Source, limit: int) -> int:
-    query = f"SELECT count(*) FROM ({_select(source, '1')} LIMIT ?)"
-    return int(con.execute(query, (limit,)).fetchone()[0])
-
-
-def _read_each_row(con: sqlite3.Connection, source: Source) -> tuple[tuple[str, ...], list[BadRow]]:
+def _read_each_row(
+    con: sqlite3.Connection, source: Source, relation: str
+) -> tuple[int, tuple[str, ...], list[BadRow]]:
     cells = [f"{column.name}, {_has_its_type(column)}" for column in source.columns]
     key = " || ' ' || ".join(f"coalesce(CAST({name} AS TEXT), 'NULL')" for name in source.key)
-    good: list[list[object]] = [[] for _ in source.columns]
-    bad = []
-    for row_key, *row in con.execute(_select(source, ", ".join([key, *cells]))):
-        try:
-            values = list(map(_value, source.columns, row[::2], row[1::2]))
-        except ValueError as error:
-            name = row_key[:200].decode(errors="backslashreplace")
-            reason = "its citations cannot be read" if source.query else str(error)
-            bad.append(BadRow(source.table, name, reason))
-        else:
-            for array, value in zip(good, values, strict=True):
-                array.append(value)
-    return tuple(json.dumps(array, ensure_ascii=False) for array in good), bad
+    cursor = con.execute(f"SELECT {', '.join([key, *cells])} FROM {relation}")
+    pieces: list[list[str]] = [[] for _ in source.columns]  # Of each column's array.
+    count, bad = 0, []
+    while rows := cursor.fetchmany(_ROWS_AT_ONCE):
+        count += len(rows)
+        good = []
+        for row_key, *row in rows:
+            try:
+                good.append(list(map(_value, source.columns, row[::2], row[1::2])))
+            except ValueError as error:
+                name = row_key[:200].decode(errors="backslashreplace")
+                reason = "its citations cannot be read" if source.query else str(error)
+                bad.append(BadRow(source.table, name, reason))
+        for column, values in zip(pieces, zip(*good, strict=True), strict=False):
+            column.append(json.dumps(values, ensure_ascii=False)[1:-1])
+    return count, tuple(f"[{', '.join(column)}]" for column in pieces), bad
 
 
 def _value(column: Column, cell: bytes | int | None, has_its_type: int) -> str | int | None:
@@ -133,15 +175,11 @@ def _value(column: Column, cell: bytes | int | None, has_its_type: int) -> str |
 
 
 @cache
-def _packing_query(source: Source) -> str:
+def _packing_query(source: Source, relation: str) -> str:
     good = " AND ".join(map(_has_its_type, source.columns))
     arrays = ", ".join(f"json_group_array({column.name})" for column in source.columns)
-    return _select(source, f"count(*), count(*) FILTER (WHERE ({good}) IS NOT TRUE), {arrays}")
-
-
-def _select(source: Source, columns: str) -> str:
-    relation = f"({source.query})" if source.query else source.table
-    return f"SELECT {columns} FROM {relation} WHERE {source.where}"
+    bad = f"count(*) FILTER (WHERE ({good}) IS NOT TRUE)"
+    return f"SELECT count(*), {bad}, {arrays} FROM {relation}"
 
 
 def _has_its_type(column: Column) -> str:
@@ -153,8 +191,14 @@ def _has_its_type(column: Column) -> str:
     return f"({name} IS NULL OR {test})" if column.nullable else f"({test})"
 
 
-def _too_large(connection: Connection) -> FileError:
-    megabytes = limits.EXTRACT_BYTES_PER_FILE // 2**20
-    return FileError(
-        connection.path, f"has more than {megabytes} MiB to read, the limit for one file"
-    )
+def _digest(*texts: str) -> tuple[str, int]:
+    """The digest of the texts, and their size in bytes."""
+    digest, size = hashlib.sha256(), 0
+    for content in map(str.encode, texts):
+        digest.update(content)
+        size += len(content)
+    return digest.hexdigest()[:16], size
+
+
+def _past_limit(connection: Connection, limit: str) -> FileError:
+    return FileError(connection.path, f"has more than {limit} to read, the limit for one file")

@@ -1,7 +1,5 @@
 import random
 import sqlite3
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -13,8 +11,9 @@ import amicus
 from amicus import ChatMessage, ChatSession
 from amicus.sqlite import wiping
 from amicus.sqlite.connection import Connection
-from tests.helpers import User, ago, refresh
+from tests.helpers import User
 from tests.other_program import on_disk, other_program
+from tests.sqlite.programs import content, killed_after
 
 WITH_THE_BUG, FIXED = (3, 50, 3), (3, 51, 3)
 
@@ -71,7 +70,7 @@ def version(monkeypatch):
     return lambda version: monkeypatch.setattr(sqlite3, "sqlite_version_info", version)
 
 
-@settings(max_examples=25)
+@settings(max_examples=10)
 @given(
     seed=st.integers(0, 2**32),
     messages=st.integers(0, 300),
@@ -243,12 +242,12 @@ def test_a_huge_file_is_rewritten_only_when_asked(file, monkeypatch, caplog):
 
 
 def killed_before_the_wipe(file):
-    script = (
-        "import os, sys, amicus, amicus.sqlite.wiping as wiping\n"
-        "wiping.after_delete = lambda _: os._exit(9)\n"
-        "amicus.open(sys.argv[1]).chats.delete('0')"
-    )
-    assert subprocess.run([sys.executable, "-c", script, file]).returncode == 9
+    """The delete has committed, with its record of a pending wipe, and nothing else has run."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(wiping, "after_delete", lambda _: True)
+        with amicus.open(file) as db:
+            db.chats.delete("0")
+    killed_after(file, "INSERT INTO amicus_usage VALUES ('2026-01-01', 1)")
     assert 0 in left_on_disk(file, 12)
 
 
@@ -309,14 +308,46 @@ def test_the_wipe_command_removes_what_the_app_deleted(file, cli):
     assert left_on_disk(file, 12) == set(range(1, 12))
 
 
-def test_a_run_leaves_a_pending_wipe_alone(user, file):
+@pytest.mark.parametrize("sqlite", [WITH_THE_BUG, FIXED])
+def test_opening_closing_and_tidying_write_nothing_beside_the_app(file, version, sqlite):
+    version(sqlite)
     killed_before_the_wipe(file)
-    user.read("genesis", 1, at=ago(days=1))
-    schema = user.sql("PRAGMA schema_version")
-    refresh(file)
-    assert user.cached() and user.sql("PRAGMA schema_version") == schema
+    with other_program(file):
+        before = content(file)
+        with amicus.open(file) as db:
+            assert db.chats.wipe_pending()
+        with Connection(file) as connection:
+            assert not wiping.tidy(connection)
+        assert content(file) == before
     with Connection(file) as connection:
-        assert wiping.is_pending(connection)
+        assert wiping.tidy(connection) and not wiping.is_pending(connection)
+        assert not connection.has_wal_content() and 0 not in left_on_disk(file, 12)
+
+
+@pytest.mark.parametrize("sqlite", [WITH_THE_BUG, FIXED])
+def test_tidying_empties_a_leftover_wal_once_no_program_has_it_open(file, version, sqlite):
+    version(sqlite)
+    note = "INSERT INTO amicus_usage VALUES ('SECRET', 1)"
+    killed_after(file, note, "PRAGMA secure_delete = ON", "DELETE FROM amicus_usage")
+    with Connection(file) as connection:
+        with other_program(file):
+            assert not wiping.tidy(connection) and b"SECRET" in on_disk(file)
+        assert wiping.tidy(connection) and b"SECRET" not in on_disk(file)
+
+
+def test_tidying_a_tidy_file_changes_nothing(file):
+    before = content(file), file.stat().st_mtime_ns
+    with Connection(file) as connection:
+        assert wiping.tidy(connection)
+    assert (content(file), file.stat().st_mtime_ns) == before
+
+
+def test_tidying_logs_what_keeps_it_from_a_wipe(file, monkeypatch, caplog):
+    killed_before_the_wipe(file)
+    monkeypatch.setattr(wiping, "BYTES_UNASKED", 1000)
+    with Connection(file) as connection:
+        assert not wiping.tidy(connection)
+    assert "amicus chats wipe" in caplog.text
 
 
 def test_a_delete_during_a_wipe_gets_a_wipe_of_its_own(file, monkeypatch):

@@ -24,3 +24,8 @@ def sees_us(path):
     """Whether our lock keeps another program from having the file to itself."""
     script = "con.executescript('PRAGMA locking_mode = EXCLUSIVE; BEGIN IMMEDIATE')"
     return "database is locked" in _run(script, path).stderr
+
+
+def content(path):
+    """The bytes of the file and its WAL. Closing a handle here would drop SQLite's locks."""
+    return subprocess.run(["cat", path, f"{path}-wal"], capture_output=True).stdout
