@@ -8,9 +8,14 @@ import platformdirs
 from amicus.errors import FileError
 
 
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """Expand a leading `~` as a shell would. `./~` and an unknown `~name` stay as they are."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - pathlib drops the `./` first
+
+
 def root() -> Path:
     configured = os.environ.get("AMICUS_HOME") or platformdirs.user_data_dir("amicus", False)
-    return Path(configured).expanduser().resolve()
+    return expanded(configured).resolve()
 
 
 def sources() -> Path:
@@ -24,7 +29,7 @@ def demo() -> Path:
 def dagster() -> Path:
     """A DAGSTER_HOME that is set is respected."""
     configured = os.environ.get("DAGSTER_HOME")
-    return Path(configured).expanduser().resolve() if configured else root() / "dagster"
+    return expanded(configured).resolve() if configured else root() / "dagster"
 
 
 def private_folder(path: Path) -> Path:

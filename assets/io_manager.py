@@ -1,25 +1,26 @@
 """Handing a stored table to someone else's asset."""
 
-from pathlib import Path
+from typing import get_args
 
 import dagster as dg
 import polars as pl
 
-from amicus.assets.resources import Mount
-from amicus.fleet.opening import path_of
+from amicus.assets.resources import Mount, SourceResource
+from amicus.engine.storage import good_rows
+from amicus.fleet.other_warehouses import workspace_of
 from amicus.fleet.warehouse import Warehouse
-from amicus.fleet.workspace import Workspace
 
 
 class WarehouseIOManager(dg.IOManager):
-    def __init__(self, source: Path) -> None:
-        self._workspace = Workspace.of(source)
+    def __init__(self, refresh: SourceResource) -> None:
+        self._refresh = refresh
 
     def load_input(self, context: dg.InputContext) -> pl.DataFrame | pl.LazyFrame:
-        """As it is at this moment, even if it is lazy and a run replaces it."""
-        warehouse = Warehouse(self._workspace, warn=lambda warning: None)  # Loading it raises.
-        table = warehouse[context.asset_key.path[-1]]
-        return table.scan() if context.dagster_type.typing_type is pl.LazyFrame else table.read()
+        """Load the table as it is at this moment, even if it is lazy and a run replaces it."""
+        warehouse = Warehouse(workspace_of(self._refresh.settings()))
+        rows, wanted = good_rows(warehouse.scan(context.asset_key.path[-1])), context.dagster_type
+        is_lazy = pl.LazyFrame in (wanted.typing_type, *get_args(wanted.typing_type))
+        return rows if is_lazy else rows.collect()
 
     def handle_output(self, context: dg.OutputContext, obj: object) -> None:
         raise NotImplementedError("Amicus's steps store their own tables, under the source's lock")
@@ -27,7 +28,7 @@ class WarehouseIOManager(dg.IOManager):
 
 def io_manager(mount: Mount) -> dg.IOManagerDefinition:
     return dg.IOManagerDefinition(
-        lambda context: WarehouseIOManager(path_of(mount.options(context))),
+        lambda context: WarehouseIOManager(getattr(context.resources, mount.resource_key)),
         required_resource_keys={mount.resource_key},
         description="Loads a table as a Polars DataFrame or LazyFrame, by the input's annotation.",
     )

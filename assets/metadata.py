@@ -1,7 +1,6 @@
 """What assets tell Dagster. Its log outlives a person's deletions, so it gets aggregates only."""
 
-from collections.abc import Collection, Mapping
-from datetime import UTC, datetime
+from collections.abc import Collection, Iterable, Mapping
 from itertools import islice
 from typing import Any
 
@@ -10,44 +9,34 @@ import polars as pl
 
 from amicus import times
 from amicus.assets.resources import Mount
-from amicus.fleet.opening import Fleet
+from amicus.engine.storage import good_rows
+from amicus.fleet.manifest import Summary
+from amicus.fleet.warehouse import Warehouse
+from amicus.report.privacy import FEWEST_PEOPLE
+from amicus.text import printable
 
-_FILES_NAMED = 50
+Event = (
+    dg.MaterializeResult[None] | dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckResult
+)
+
+FILES_NAMED = 50
 _MONTHS_PREVIEWED = 12
 
 
-def of_table(fleet: Fleet, name: str) -> dict[str, Any]:
-    stored = fleet.warehouse[name]
-    metadata: dict[str, Any] = {
-        "dagster/row_count": stored.height,
-        "dagster/column_schema": columns(stored.scan().collect_schema()),
-        "path": dg.MetadataValue.path(fleet.warehouse.path(name)),
-    }
-    if name == "user_files":
-        outcome, as_of = fleet.outcome(), fleet.manifest.latest.as_of
-        metadata |= {
-            "source": dg.MetadataValue.path(fleet.path.resolve()),
-            "as_of": times.to_iso(datetime.fromtimestamp(as_of, UTC)),
-            "left_unopened": len(fleet.manifest.entries) - outcome.read,
-            "opted_out": len(outcome.opted_out),
-        }
-    if name == "monthly_usage" and stored.height:
-        sums = pl.sum("query_count", "user_messages", "threads_started")
-        totals = stored.read().group_by("month").agg(pl.len().alias("users"), sums)
-        metadata["preview"] = table(totals.sort("month").tail(_MONTHS_PREVIEWED))
-    return metadata
+def materializations(
+    mount: Mount, warehouse: Warehouse, built: Iterable[str], selected: Collection[str] = ()
+) -> list[Event]:
+    """Record the `selected` tables, and before them any other that the step had to build."""
+    users, events = warehouse.users().height, list[Event]()
+    for name in dict.fromkeys([*(name for name in built if name not in selected), *selected]):
+        kind = dg.MaterializeResult if name in selected else dg.AssetMaterialization
+        events.append(kind(asset_key=mount.key(name), metadata=_of_table(warehouse, name, users)))
+    return events
 
 
-def also_built(
-    mount: Mount, fleet: Fleet, selected: Collection[dg.AssetKey]
-) -> list[dg.AssetMaterialization]:
-    """The inputs that a step had to build first."""
-    names = (name for name in dict.fromkeys(fleet.built) if "." not in name)
-    return [
-        dg.AssetMaterialization(mount.key(name), metadata=of_table(fleet, name))
-        for name in names
-        if mount.key(name) not in selected
-    ]
+def row_count(rows: pl.LazyFrame, users: int) -> dict[str, int]:
+    """The size of one person's tables would tell how much they read and asked."""
+    return {} if users == 1 else {"dagster/row_count": rows.select(pl.len()).collect().item()}
 
 
 def columns(types: Mapping[str, object]) -> dg.TableSchema:
@@ -60,10 +49,40 @@ def table(frame: pl.DataFrame) -> dg.TableMetadataValue:
 
 
 def files(label: str, details: Mapping[str, object]) -> dict[str, Any]:
-    """The first few, by `user_key`."""
-    named = dict(islice(details.items(), _FILES_NAMED))
+    """Name the first few files, by `user_key`."""
+    named = dict(islice(details.items(), FILES_NAMED))
     return {label: dg.MetadataValue.json(named)} if named else {}
 
 
 def failures(causes: Mapping[str, str]) -> dict[str, Any]:
     return {"failed": len(causes), **files("failures", causes)}
+
+
+def _of_table(warehouse: Warehouse, name: str, users: int) -> dict[str, Any]:
+    rows = good_rows(warehouse.scan(name))
+    metadata: dict[str, Any] = row_count(rows, users) | {
+        "dagster/column_schema": columns(rows.collect_schema()),
+        "path": dg.MetadataValue.path(warehouse.path(name)),
+    }
+    if name == "user_files":
+        summary, ledger = Summary.of(warehouse), warehouse.ledger
+        metadata |= files("notes", summary.notes) | {
+            "source": dg.MetadataValue.path(printable(ledger.source)),
+            "as_of": times.to_iso(ledger.time),
+            "left_unopened": summary.users + len(summary.other_databases) - summary.read,
+            "passed_over": ledger.passed_over,
+            "opted_out": len(summary.opted_out),
+        }
+    if name == "monthly_usage":
+        sums = pl.sum("query_count", "user_messages", "threads_started")
+        # Each sum must rest on enough people, and not only the month.
+        is_safe = (
+            pl.col("query_count", "user_messages", "threads_started") > 0
+        ).sum() >= FEWEST_PEOPLE
+        totals = rows.group_by("month").agg(pl.len().alias("users"), pl.when(is_safe).then(sums))
+        shown = (
+            totals.filter(pl.col("users") >= FEWEST_PEOPLE).sort("month").tail(_MONTHS_PREVIEWED)
+        )
+        if (preview := shown.collect()).height:
+            metadata["preview"] = table(preview)
+    return metadata

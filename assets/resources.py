@@ -1,36 +1,79 @@
 """The resource that every asset takes, which is configuration alone, and a source's names."""
 
+import inspect
+import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass, fields
+from functools import wraps
+from typing import Any, Self, TypeVar
 
 import dagster as dg
 from pydantic import Field, create_model
 
-from amicus.fleet.opening import Fleet, Listener, open_fleet
-from amicus.fleet.options import RunOptions
-from amicus.profile.rules import Rules
+from amicus import demo, home
+from amicus.engine import builtin
+from amicus.engine.pipeline import Pipeline
+from amicus.fleet import logs, run
+from amicus.fleet.warehouse import Warehouse
+from amicus.settings import Settings, with_variables
 
-USER_TAG = "amicus/user"
+_Event = TypeVar("_Event")
+
 _LOG_EVERY_SECONDS = 5
+NO_SOURCE = "AMICUS_SOURCE is not set, so this runs on sample users"
 
-StepContext = dg.AssetExecutionContext | dg.OpExecutionContext
+
+def model_fields(defaults: Settings) -> dict[str, Any]:
+    """Declare each setting as pydantic and Dagster want it, with these defaults."""
+    declared = {
+        field.name: (field.type, Field(getattr(defaults, field.name), **field.metadata))
+        for field in fields(Settings)
+    }
+    described = declared["exclude"][1].description
+    return declared | {"exclude": (list[str], Field(list(defaults.exclude), description=described))}
 
 
-class SourceResource(dg.ConfigurableResource["SourceResource"], RunOptions):
+class SourceResource(dg.ConfigurableResource["SourceResource"]):
     """A user.db or a folder of them, and how to refresh it."""
 
     @classmethod
-    def with_defaults(cls, defaults: RunOptions) -> Self:
+    def with_defaults(cls, defaults: Settings) -> Self:
         """Dagster drops an instance's values once a run sets any one field. Defaults stay."""
-        fields: dict[str, Any] = {
-            name: (known.annotation, Field(getattr(defaults, name), description=known.description))
-            for name, known in RunOptions.model_fields.items()
-        }
-        resource: Self = create_model(cls.__name__, __base__=cls, __doc__=cls.__doc__, **fields)()
+        declared = model_fields(defaults)
+        resource: Self = create_model(cls.__name__, __base__=cls, __doc__=cls.__doc__, **declared)()
         return resource
+
+    def settings(self, **changes: object) -> Settings:
+        given = {field.name: getattr(self, field.name) for field in fields(Settings)} | changes
+        if not given["source"]:
+            logs.log.warning(NO_SOURCE)
+            given["source"] = demo.ensure(home.private_folder(home.demo()))
+        return with_variables(**given)
+
+    @contextmanager
+    def opened(self, log: logging.Logger) -> Iterator[tuple[Warehouse, Pipeline, Settings]]:
+        """Lock the source for one step, whose warnings and progress go to `log`.
+
+        Yield no Dagster event inside: a failure could then leave the lock with the generator.
+        """
+        next_line = time.monotonic() + _LOG_EVERY_SECONDS
+
+        def progress(record: logging.LogRecord) -> None:
+            nonlocal next_line
+            _, done, total = logs.counts(record)
+            if done == total or time.monotonic() >= next_line:
+                log.info(record.getMessage())
+                next_line = time.monotonic() + _LOG_EVERY_SECONDS
+
+        with (
+            logs.listening(logs.log, lambda record: log.warning(record.getMessage())),
+            logs.listening(logs.progress, progress),
+        ):
+            pipeline = builtin.load(settings := self.settings())
+            with run.opened(settings) as warehouse:
+                yield warehouse, pipeline, settings
 
 
 @dataclass(frozen=True)
@@ -38,8 +81,7 @@ class Mount:
     """One source's place in a code location. With a `name`, all that it defines is prefixed."""
 
     name: str | None
-    rules: Rules  # For descriptions. A run reads the file itself.
-    listener: Listener = field(default_factory=Listener)  # A command's terminal.
+    pipeline: Pipeline  # As it was when the code location was loaded.
 
     def key(self, table: str) -> dg.AssetKey:
         return dg.AssetKey([self.name, table] if self.name else table)
@@ -55,31 +97,23 @@ class Mount:
     def io_manager_key(self) -> str:
         return self.named("warehouse")
 
-    def options(self, context: StepContext | dg.InitResourceContext) -> RunOptions:
-        """Run config does not pass pydantic's bounds until here."""
-        return RunOptions(**getattr(context.resources, self.resource_key).model_dump())
+    def bound(self, function: Callable[..., Iterator[_Event]]) -> Callable[..., Iterator[_Event]]:
+        """Rename a step's `refresh` parameter, since Dagster finds a resource by that name."""
+        key, signature = self.resource_key, inspect.signature(function)
 
-    @contextmanager
-    def open(self, context: StepContext, **overrides: object) -> Iterator[Fleet]:
-        """Yield no Dagster event inside: a failure could then leave the lock with the generator."""
-        options, run = self.options(context).model_copy(update=overrides), context.run
-        if options.user is not None and USER_TAG not in run.tags:
-            context.instance.add_run_tags(run.run_id, {USER_TAG: options.user})
-        with open_fleet(options, run.root_run_id or run.run_id, self._logging(context)) as fleet:
-            yield fleet
+        @wraps(function)
+        def renamed(*args: object, **kwargs: object) -> Iterator[_Event]:
+            yield from function(*args, refresh=kwargs.pop(key), **kwargs)
 
-    def _logging(self, context: StepContext) -> Listener:
-        next_line = time.monotonic() + _LOG_EVERY_SECONDS
+        parameters = [
+            p.replace(name=key) if name == "refresh" else p
+            for name, p in signature.parameters.items()
+        ]
+        vars(renamed)["__signature__"] = signature.replace(parameters=parameters)
+        renamed.__annotations__ = function.__annotations__ | {key: SourceResource}
+        return renamed
 
-        def warn(warning: str) -> None:
-            self.listener.warn(warning)
-            context.log.warning(warning)
 
-        def progress(what: str, done: int, total: int) -> None:
-            nonlocal next_line
-            self.listener.progress(what, done, total)
-            if done == total or time.monotonic() >= next_line:
-                context.log.info(f"{what}: {done:,} of {total:,} files")
-                next_line = time.monotonic() + _LOG_EVERY_SECONDS
-
-        return Listener(context.log.info, warn, progress)
+def run_id(context: dg.AssetExecutionContext) -> str:
+    """Return an id that a run shares with its re-executions."""
+    return context.run.root_run_id or context.run.run_id

@@ -1,94 +1,60 @@
-"""The stored tables, as four subsettable multi-assets: extract, staging, signals and rollups."""
+"""The stored tables, as two multi-assets: those extracted, and those built from them."""
 
 from collections.abc import Iterator, Sequence
-from graphlib import TopologicalSorter
 
 import dagster as dg
 
-from amicus import code_version
 from amicus.assets import checks, metadata
-from amicus.assets.resources import Mount
-from amicus.engine import raw
-from amicus.engine.steps import STEPS, Step
-from amicus.fleet.building import build
-from amicus.fleet.extraction import extract
-from amicus.userfile.sources import SOURCES
-
-Event = dg.MaterializeResult[None] | dg.AssetMaterialization | dg.AssetCheckResult
-
-_GROUPS_OF_OP = {
-    "staging": ("catalog", "staging"),
-    "signals": ("signals",),
-    "rollups": ("rollups",),
-}
-_USER_FILES = (
-    "One row per user.db that can be read and has not opted out: the person's settings."
-    " Only files that changed are read."
-)
+from amicus.assets.metadata import Event
+from amicus.assets.resources import Mount, SourceResource, run_id
+from amicus.engine.runner import Table
+from amicus.engine.tables import tables_of
+from amicus.fleet import run
+from amicus.fleet.extract import extract
 
 
 def table_assets(mount: Mount) -> list[dg.AssetsDefinition]:
-    described = {"user_files": _USER_FILES}
-    described |= {s.name: f"{s.description} From `{s.table}`." for s in SOURCES}
-    extracted = [
-        dg.AssetSpec(
-            mount.key(name),
-            description=description,
-            deps=[] if name == "user_files" else [mount.key("user_files")],
-            group_name=mount.named("extract"),
-            kinds={"sqlite", "parquet"},
-            code_version=raw.version(),
-        )
-        for name, description in described.items()
+    tables = tables_of(mount.pipeline).values()
+    return [
+        _step(mount, "extract", [table for table in tables if not table.build]),
+        _step(mount, "build", [table for table in tables if table.build]),
     ]
-    order = TopologicalSorter({name: _inputs(step) for name, step in STEPS.items()}).static_order()
-    steps = [STEPS[name] for name in order if name in STEPS]
-    built = {
-        op: [_spec(mount, s) for s in steps if s.group in groups]
-        for op, groups in _GROUPS_OF_OP.items()
-    }
-    return [_multi_asset(mount, op, specs) for op, specs in {"extract": extracted, **built}.items()]
 
 
-def _spec(mount: Mount, step: Step) -> dg.AssetSpec:
-    return dg.AssetSpec(
-        mount.key(step.name),
-        description=step.described(mount.rules),
-        deps=list(map(mount.key, _inputs(step))),
-        group_name=mount.named(step.group),
-        kinds={step.engine, "parquet"},
-        code_version=code_version.of(*step.code),
-    )
+def _step(mount: Mount, step: str, tables: Sequence[Table]) -> dg.AssetsDefinition:
+    own_checks = checks.checks_on(mount, [table.name for table in tables])
 
-
-def _inputs(step: Step) -> list[str]:
-    return [table.partition(".")[0] for table in step.inputs]
-
-
-def _multi_asset(mount: Mount, op: str, specs: Sequence[dg.AssetSpec]) -> dg.AssetsDefinition:
     @dg.multi_asset(
-        name=mount.named(op),
-        specs=[spec.with_io_manager_key(mount.io_manager_key) for spec in specs],
-        check_specs=checks.specs(mount, (spec.key.path[-1] for spec in specs)),
+        name=mount.named(step),
+        specs=[_spec(mount, table) for table in tables],
+        check_specs=checks.specs(mount, own_checks),
         can_subset=True,
-        required_resource_keys={mount.resource_key},
     )
-    def tables(context: dg.AssetExecutionContext) -> Iterator[Event]:
-        selected = context.selected_asset_keys
-        names = [spec.key.path[-1] for spec in specs if spec.key in selected]
-        with mount.open(context) as fleet:
-            # `amicus run` extracts while it imports Dagster, and a retry need not do it again.
-            if op == "extract" and names and fleet.manifest.latest.run != context.run.run_id:
-                extract(fleet)
-            build(fleet, *names)
-            verdicts = checks.results(mount, context, fleet)
-            events: list[Event] = [*metadata.also_built(mount, fleet, selected)]
-            for name in names:
-                events.append(
-                    dg.MaterializeResult(
-                        asset_key=mount.key(name), metadata=metadata.of_table(fleet, name)
-                    )
-                )
+    @mount.bound
+    def store(context: dg.AssetExecutionContext, refresh: SourceResource) -> Iterator[Event]:
+        names = [t.name for t in tables if mount.key(t.name) in context.selected_asset_keys]
+        due = checks.selected(mount, context, own_checks)
+        with refresh.opened(context.log) as (warehouse, pipeline, settings):
+            if lost := set(names) - tables_of(pipeline).keys():
+                raise dg.Failure(f"This run's rules have no {min(lost)}: reload the code location.")
+            if step == "extract" and names:
+                extract(warehouse, pipeline, settings, run_id(context))
+            wanted = [*names, *(table for check in due for table in check.reads)]
+            built = run.build(warehouse, pipeline, settings, wanted)
+            events = metadata.materializations(mount, warehouse, built, names)
+            verdicts = checks.results(mount, due, warehouse, pipeline.rules)
         yield from (*events, *verdicts)
 
-    return tables
+    return store
+
+
+def _spec(mount: Mount, table: Table) -> dg.AssetSpec:
+    is_raw = not table.build and table.name != "user_files"
+    return dg.AssetSpec(
+        mount.key(table.name),
+        description=table.description,
+        deps=list(map(mount.key, ["user_files"] if is_raw else table.inputs)),
+        group_name=mount.named(table.group),
+        kinds={table.engine, "parquet"},
+        code_version=mount.pipeline.version if table.build else mount.pipeline.code_version,
+    ).with_io_manager_key(mount.io_manager_key)

@@ -8,12 +8,14 @@ import dagster as dg
 from pydantic import Field
 
 from amicus.assets import checks, metadata
-from amicus.assets.resources import Mount
-from amicus.assets.tables import Event
-from amicus.fleet import tables
-from amicus.fleet.opening import Fleet
-from amicus.fleet.write_back import write_back
-from amicus.userfile.targets import PROFILE, TARGETS, Target
+from amicus.assets.metadata import Event
+from amicus.assets.resources import Mount, SourceResource, run_id
+from amicus.engine.tables import tables_of
+from amicus.fleet import run
+from amicus.fleet.extract import extract
+from amicus.fleet.manifest import Summary
+from amicus.fleet.warehouse import Warehouse
+from amicus.userfile.targets import PROFILE, Target
 
 # A nightly run may be two hours late. Two missed nights are a failure.
 _NIGHTLY = dg.FreshnessPolicy.time_window(timedelta(hours=50), warn_window=timedelta(hours=26))
@@ -31,58 +33,81 @@ class WriteBackConfig(dg.Config):
 
 
 def write_back_asset(mount: Mount) -> dg.AssetsDefinition:
+    own_checks = checks.checks_on(mount, [target.name for target in mount.pipeline.targets])
+
     @dg.multi_asset(
         name=mount.named("write_back"),
-        specs=[_spec(mount, target) for target in TARGETS],
-        check_specs=checks.specs(mount, (target.name for target in TARGETS)),
+        specs=[_spec(mount, target) for target in mount.pipeline.targets],
+        check_specs=checks.specs(mount, own_checks),
         can_subset=True,
-        required_resource_keys={mount.resource_key},
     )
-    def publish(context: dg.AssetExecutionContext, config: WriteBackConfig) -> Iterator[Event]:
+    @mount.bound
+    def publish(
+        context: dg.AssetExecutionContext, config: WriteBackConfig, refresh: SourceResource
+    ) -> Iterator[Event]:
         """Writes only what differs, and never over a source that changed since it was read."""
-        targets = [t for t in TARGETS if mount.key(t.name) in context.selected_asset_keys]
-        with mount.open(context) as fleet:
-            if targets:
-                write_back(fleet, targets)
-            verdicts = checks.results(mount, context, fleet)
-            inputs = metadata.also_built(mount, fleet, ())
-            details = {t.name: details_of(fleet, t, config.show_prose) for t in targets}
-        yield from inputs
-        if targets and (failure := total_failure(fleet)):
-            yield from verdicts
+        with refresh.opened(context.log) as (warehouse, pipeline, settings):
+            targets = [
+                t for t in pipeline.targets if mount.key(t.name) in context.selected_asset_keys
+            ]
+            built = []
+            if targets and warehouse.ledger.run != run_id(context):  # Never an earlier run's data.
+                extract(warehouse, pipeline, settings, run_id(context))
+                built += tables_of(pipeline).extracted
+            built += run.write(warehouse, pipeline, settings, targets)
+            events, summary = (
+                metadata.materializations(mount, warehouse, built),
+                Summary.of(warehouse),
+            )
+            details = [_details(warehouse, summary, t, settings.user, config) for t in targets]
+            due = checks.selected(mount, context, own_checks)
+            verdicts = checks.results(mount, due, warehouse, pipeline.rules)
+        if targets and (failure := _total_failure(summary, settings.user)):
+            yield from (*events, *verdicts)
             raise failure
-        for name, found in details.items():
-            yield dg.MaterializeResult(asset_key=mount.key(name), metadata=found)
-        yield from verdicts
+        # Only a run that could write to everyone counts towards freshness.
+        is_whole = settings.user is None and not summary.for_another_time
+        for target, found in zip(targets, details, strict=True):
+            kind = dg.MaterializeResult if is_whole else dg.AssetObservation
+            events.append(kind(asset_key=mount.key(target.name), metadata=found))
+        yield from (*events, *verdicts)
 
     return publish
 
 
-def total_failure(fleet: Fleet) -> EveryFileFailed | None:
-    outcome, user = fleet.outcome(), fleet.options.user
-    if user in outcome.failed:
-        return EveryFileFailed(f"{user}: {outcome.failed[user]}")
-    if outcome.failed and len(outcome.failed) == outcome.users:
-        return EveryFileFailed("Every file failed.", metadata.failures(outcome.failed))
+def _total_failure(summary: Summary, user: str | None) -> EveryFileFailed | None:
+    if user in summary.failed:
+        return EveryFileFailed(f"{user}: {summary.failed[user]}")
+    if summary.has_only_failures:
+        return EveryFileFailed("Every file failed.", metadata.failures(summary.failed))
     return None
 
 
-def details_of(fleet: Fleet, target: Target, show_prose: bool) -> dict[str, Any]:
+def _details(
+    warehouse: Warehouse,
+    summary: Summary,
+    target: Target,
+    user: str | None,
+    config: WriteBackConfig,
+) -> dict[str, Any]:
     """The counts cover the whole fleet, even in a run for one user."""
-    outcome, rows = fleet.outcome(), fleet.warehouse[target.made_from]
-    written = sum(target.name in names for names in outcome.targets_written.values())
+    written, users = (
+        sum(target.name in names for names in summary.written.values()),
+        warehouse.users(),
+    )
     details = {
         "written": written,
-        "unchanged": outcome.unchanged(written),
-        "deferred": len(outcome.deferred),
-        "opted_out": len(outcome.opted_out),
-        "dagster/row_count": rows.height,
-        "dagster/column_schema": metadata.columns(target.columns),
-        **metadata.failures(outcome.failed),
+        "unchanged": summary.unchanged(written),
+        "deferred": len(summary.deferred),
+        "opted_out": len(summary.opted_out),
+        "left_for_another_time": len(summary.for_another_time),
+        **metadata.row_count(warehouse.scan(target.made_from), users.height),
+        **metadata.files("deferred_files", summary.deferred),
+        **metadata.failures(summary.failed),
     }
-    users = [key for key in fleet.manifest.users() if fleet.options.user in (None, key)]
-    if show_prose and target is PROFILE and len(users) == 1:
-        prose = tables.rows_of(rows.scan(), users)["profile_prose"].item()
+    keys = [key for key in users["user_key"] if user in (None, key)]
+    if config.show_prose and target == PROFILE and len(keys) == 1:
+        prose = warehouse.rows_of(target.made_from, keys)["profile_prose"].item()
         details["prose"] = dg.MetadataValue.text(prose)
     return details
 
@@ -96,4 +121,5 @@ def _spec(mount: Mount, target: Target) -> dg.AssetSpec:
         kinds={"sqlite"},
         freshness_policy=_NIGHTLY,
         metadata={"dagster/column_schema": metadata.columns(target.columns)},
+        skippable=True,
     )

@@ -17,7 +17,7 @@ from pathlib import Path
 from distributed import LocalCluster
 
 from amicus import demo, times
-from amicus.fleet import pool
+from amicus.fleet import workers
 from benchmarks import phases
 from benchmarks.commands import Timing, timed
 
@@ -69,7 +69,7 @@ def compare(work: str, mine: Timing, loop: Timing) -> None:
 def on_dask(folder: Path) -> Timing:
     """With a worker for each process of the default pool, already started."""
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-    with LocalCluster(n_workers=pool.default_workers(), **local) as cluster:
+    with LocalCluster(n_workers=workers.default_workers(), **local) as cluster:
         return ours(folder, START, "--scheduler", cluster.scheduler_address)
 
 

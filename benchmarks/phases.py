@@ -4,13 +4,12 @@ from pathlib import Path
 
 import dagster as dg
 
-# The command reads the files while it imports Dagster, so that is in no step.
-_START = "Imports, reading the files, and starting Dagster"
+_START = "Imports, and starting Dagster"
 _OF_STEPS = {
-    "Recording the extraction, and staging": ["extract", "staging"],
-    "Signals and prose": ["signals"],
-    "Rollups and totals": ["rollups", "totals"],
+    "Extraction": ["extract"],
+    "Tables and prose": ["build"],
     "Write-back": ["write_back"],
+    "Totals": ["totals"],
 }
 
 

@@ -1,17 +1,22 @@
 """What starts runs: the nightly schedule, and the sensor on the source."""
 
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
 import dagster as dg
 
-from amicus.assets.resources import Mount
+from amicus.assets.resources import Mount, SourceResource
+from amicus.engine import builtin
 from amicus.fleet import changes
-from amicus.fleet.opening import path_of
-from amicus.fleet.workspace import Workspace
+from amicus.fleet.other_warehouses import workspace_of
+from amicus.fleet.warehouse import Warehouse
 from amicus.pipelines import history
 from amicus.pipelines.environment import Deployment
-from amicus.userfile.consent import opt_in_is_required
 
 _MOST_TRIES = 3
 _NEXT = "The next change, or the schedule, starts another."
+_SILENCE = timedelta(minutes=5)
+_ACTIVE = (dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING)
 
 
 def nightly(mount: Mount, deployment: Deployment) -> dg.ScheduleDefinition:
@@ -34,7 +39,10 @@ def nightly(mount: Mount, deployment: Deployment) -> dg.ScheduleDefinition:
 
 def on_change(mount: Mount, deployment: Deployment) -> dg.SensorDefinition:
     name, job = mount.named("source_changed"), mount.named("refresh_all")
-    tags = {"dagster/sensor_name": name}
+    tags, resource = (
+        {"dagster/sensor_name": name},
+        SourceResource.with_defaults(deployment.settings()),
+    )
 
     @dg.sensor(
         name=name,
@@ -44,28 +52,35 @@ def on_change(mount: Mount, deployment: Deployment) -> dg.SensorDefinition:
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        source, instance = path_of(deployment), context.instance
-        if Workspace.of(source).is_claimed():
+        settings = resource.settings()
+        if (workspace := workspace_of(settings)).is_claimed():
             return dg.SkipReason("A run is at work on the source.")
-        for started_by in (tags, {"dagster/schedule_name": mount.named("nightly_refresh")}):
-            history.fail_killed_runs(instance, job, started_by)
-        last_run, at_last_run, now = changes.content(
-            source, opt_in_is_required(deployment.require_opt_in)
-        )
-        if now == at_last_run:
+        work = changes.waiting(Warehouse(workspace), builtin.load(settings), settings)
+        runs = context.instance.get_run_records(dg.RunsFilter(tags=tags), limit=_MOST_TRIES)
+        if work and context.cursor == work and (reason := _reason_to_wait(runs)):
+            return dg.SkipReason(reason)
+        context.update_cursor(work or "")
+        if not work:
             return dg.SkipReason("Nothing has changed.")
-        records = instance.get_run_records(dg.RunsFilter(tags=tags), limit=_MOST_TRIES)
-        runs = [record.dagster_run for record in records]
-        if context.cursor == (asked_for := f"{last_run} {now}"):
-            if not runs or not runs[0].is_finished:
-                return dg.SkipReason("Changes are waiting for a run that has been asked for.")
-            if runs[0].status == dg.DagsterRunStatus.CANCELED:
-                return dg.SkipReason(f"Changes are waiting: the run was cancelled. {_NEXT}")
-            if len(runs) == _MOST_TRIES and all(run.is_failure for run in runs):
-                return dg.SkipReason(f"Changes are waiting: {_MOST_TRIES} runs failed. {_NEXT}")
-        context.update_cursor(asked_for)
-        history.trim(instance, job, tags, deployment.keep_runs)
+        history.trim(context.instance, job, tags, deployment.keep_runs)
         # No run key: content can return to an earlier state, and Dagster would skip that run.
         return dg.RunRequest()
 
     return sensor
+
+
+def _reason_to_wait(runs: Sequence[dg.RunRecord]) -> str | None:
+    """Say why not to ask again for the same work. `runs` are the sensor's, the latest first."""
+    if not runs or not (runs[0].dagster_run.is_finished or _has_failed(runs[0])):
+        return "Changes are waiting for a run that has been asked for."
+    if runs[0].dagster_run.status == dg.DagsterRunStatus.CANCELED:
+        return f"Changes are waiting: the run was cancelled. {_NEXT}"
+    if len(runs) == _MOST_TRIES and all(map(_has_failed, runs)):
+        return f"Changes are waiting: {_MOST_TRIES} runs failed. {_NEXT}"
+    return None
+
+
+def _has_failed(record: dg.RunRecord) -> bool:
+    """A run that was killed outright stays "started", but does not hold the source's lock."""
+    run, is_old = record.dagster_run, datetime.now(UTC) - record.update_timestamp > _SILENCE
+    return run.is_failure or (run.status in _ACTIVE and is_old)

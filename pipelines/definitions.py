@@ -2,11 +2,17 @@
 
 import dagster as dg
 
-from amicus.pipelines.environment import Deployment, from_environment
+from amicus.assets.resources import NO_SOURCE
+from amicus.fleet.logs import log
+from amicus.pipelines.environment import Deployment
 from amicus.pipelines.mount import build_defs
 
+_deployment = Deployment.from_environment()
+if not _deployment.settings().source:
+    log.warning(NO_SOURCE)
+
 defs = dg.Definitions.merge(
-    build_defs(**from_environment(Deployment).model_dump()),
+    build_defs(**_deployment.model_dump()),
     # The steps follow one another, so a process for each would only add its start-up.
     dg.Definitions(executor=dg.in_process_executor),
 )

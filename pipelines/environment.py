@@ -1,30 +1,64 @@
-"""A deployment's settings, from the environment. A wrong one is named before anything starts."""
+"""A deployment's settings, from arguments or variables. A wrong one is named at once."""
 
-from typing import TypeVar
+import os
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import dagster as dg
-from pydantic import BaseModel, Field, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import BaseModel, Field, ValidationError, create_model, field_validator
 
+from amicus.assets.resources import model_fields
 from amicus.errors import InvalidInputError
-from amicus.fleet.options import SourceOptions
+from amicus.settings import FOR_ONE_RUN, Settings, as_text
 
-_Model = TypeVar("_Model", bound=BaseModel)
-
-
-class Retention(BaseModel):
-    keep_runs: int = Field(
-        default=100, ge=1, description="Successful runs kept, by what started them."
-    )
+if TYPE_CHECKING:
+    _EachSetting = BaseModel
+else:
+    _EachSetting = create_model("Settings", **model_fields(Settings()))
 
 
-class Deployment(SourceOptions, Retention):
-    """A source, and when it is refreshed."""
+class Deployment(_EachSetting, extra="forbid"):
+    """The settings of a source's runs, and when those start."""
 
     cron: str = Field(default="0 3 * * *", description="The schedule.")
     timezone: str = Field(default="UTC", description="The schedule's time zone.")
     sensor_seconds: int = Field(default=60, ge=1, description="Between the sensor's looks.")
+    keep_runs: int = Field(
+        default=100, ge=1, description="Successful runs kept, by what started them."
+    )
+
+    @classmethod
+    def of(cls, given: Mapping[str, object], label: Callable[[str], str] = str) -> Self:
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name, wanted = label(str(fault["loc"][0])), fault["msg"].partition("should be ")[2]
+            cause = f"must be {wanted}, not {fault['input']!r}" if wanted else "is not a setting"
+            raise InvalidInputError(f"{name} {cause}") from None
+
+    @classmethod
+    def from_environment(cls, *only: str) -> Self:
+        """Take each field from the variable `AMICUS_FIELD`."""
+        variable = "AMICUS_{}".format
+        names = only or (name for name in cls.model_fields if name not in FOR_ONE_RUN)
+        given = {name: value for name in names if (value := os.getenv(variable(name.upper())))}
+        return cls.of(given, lambda name: variable(name.upper()))
+
+    def settings(self) -> Settings:
+        given = self.model_dump(include=set(model_fields(Settings())))
+        return Settings(exclude=tuple(given.pop("exclude")), **given)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_text(cls, value: object) -> object:
+        return as_text(value)
+
+    @field_validator("exclude", mode="before", check_fields=False)
+    @classmethod
+    def _as_list(cls, value: Any) -> Any:
+        return value.split(os.pathsep) if isinstance(value, str) else value
 
     @field_validator("cron")
     @classmethod
@@ -43,17 +77,3 @@ class Deployment(SourceOptions, Retention):
         except (ZoneInfoNotFoundError, ValueError, OSError):
             raise ValueError("should be like 'Europe/Paris'") from None
         return text
-
-
-def from_environment(model: type[_Model]) -> _Model:
-    """Each field comes from the variable `AMICUS_FIELD`."""
-
-    class Environment(BaseSettings, model):  # type: ignore[valid-type,misc]
-        model_config = SettingsConfigDict(env_prefix="AMICUS_", env_ignore_empty=True)
-
-    try:
-        return model(**Environment().model_dump())
-    except ValidationError as error:
-        fault = error.errors()[0]
-        name, wanted = f"AMICUS_{fault['loc'][0]}".upper(), fault["msg"].partition("should be ")[2]
-        raise InvalidInputError(f"{name} must be {wanted}, not {fault['input']!r}") from None

@@ -1,6 +1,7 @@
 """`refresh_all` in this process, for `amicus run`."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import dagster as dg
 import filelock
@@ -9,11 +10,12 @@ from sqlalchemy.exc import DBAPIError
 from amicus import home
 from amicus.assets.resources import Mount
 from amicus.assets.write_back import EveryFileFailed
+from amicus.engine.pipeline import Pipeline
 from amicus.errors import AmicusError, FileError
-from amicus.fleet.opening import Fleet
 from amicus.pipelines import history, instance
-from amicus.pipelines.environment import Retention, from_environment
-from amicus.pipelines.factory import build_definitions
+from amicus.pipelines.environment import Deployment
+from amicus.pipelines.jobs import build_definitions
+from amicus.settings import Settings
 
 _JOB = "refresh_all"
 _OVERRIDES = {
@@ -29,16 +31,12 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 _TAGS = {"amicus/started_by": "command"}
 
 
-def materialize_all(fleet: Fleet, *, with_history: bool) -> None:
-    """With history, the run is recorded in the instance that `amicus dev` shows."""
-    mount = Mount(None, fleet.request.rules, fleet.listener)
-    job = build_definitions(mount, fleet.options).resolve_job_def(_JOB)
+def refresh_all(pipeline: Pipeline, settings: Settings) -> None:
+    """Run the job, and record it in the instance that `amicus dev` shows."""
+    job = build_definitions(Mount(None, pipeline), settings).resolve_job_def(_JOB)
     try:
-        with (
-            _recorded() if with_history else dg.DagsterInstance.ephemeral() as opened,
-            suppress(EveryFileFailed),  # The summary names each of them.
-        ):
-            job.execute_in_process(_QUIET, opened, run_id=fleet.run, tags=_TAGS)
+        with _instance() as opened, suppress(EveryFileFailed):  # The summary names each of them.
+            job.execute_in_process(_QUIET, opened, tags=_TAGS)
     except dg.DagsterExecutionInterruptedError:
         raise KeyboardInterrupt from None
     except DBAPIError as error:
@@ -47,10 +45,13 @@ def materialize_all(fleet: Fleet, *, with_history: bool) -> None:
         raise AmicusError(str(error)) from error
 
 
-def _recorded() -> dg.DagsterInstance:
-    keep, folder = from_environment(Retention).keep_runs, instance.prepare()
-    # Two first runs would both create the instance's tables, or delete one old run.
-    with filelock.FileLock(folder / "amicus.lock", mode=0o600):
-        opened = dg.DagsterInstance.local_temp(str(folder), overrides=_OVERRIDES)
-        history.trim(opened, _JOB, _TAGS, keep)
-    return opened
+@contextmanager
+def _instance() -> Iterator[dg.DagsterInstance]:
+    keep = Deployment.from_environment("keep_runs").keep_runs
+    with instance.plainly_named(instance.prepare()) as folder:
+        # Two first runs would both create the instance's tables, or delete one old run.
+        with filelock.FileLock(folder / "amicus.lock", mode=0o600):
+            opened = dg.DagsterInstance.local_temp(str(folder), overrides=_OVERRIDES)
+            history.trim(opened, _JOB, _TAGS, keep)
+        with opened:
+            yield opened

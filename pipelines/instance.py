@@ -1,11 +1,15 @@
 """The Dagster instance's folder. Dagster itself is not imported here."""
 
 import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from amicus import home
+from amicus.fleet.workspace import translated
 
-_FORMAT_3 = """\
+_CONFIG = """\
 telemetry:
   enabled: false
 nux:
@@ -14,26 +18,42 @@ retention:
   sensor:
     purge_after_days:
       skipped: 2
-"""
-_CONFIG = f"""{_FORMAT_3}\
 # Runs on one source take its lock in turn. With a limit here, killed runs would use it up.
 concurrency:
   runs:
     max_concurrent_runs: -1
+# A run that was killed outright is marked as failed after twelve hours.
+run_monitoring:
+  enabled: true
+  max_runtime_seconds: 43200
 """
 
 
 def prepare() -> Path:
-    """Make the folder. A dagster.yaml that someone else wrote or changed is left as it is."""
+    """Make the folder, with a dagster.yaml if it has none."""
     folder = home.private_folder(home.dagster())
-    found = [path for name in ("dagster.yaml", "dagster.yml") if (path := folder / name).exists()]
-    if all(
-        path.name == "dagster.yaml" and path.read_bytes() == _FORMAT_3.encode() for path in found
-    ):
+    if not any((folder / name).exists() for name in ("dagster.yaml", "dagster.yml")):
         partial = folder / f"dagster.{os.getpid()}.partial"
         try:
-            partial.write_text(_CONFIG, encoding="utf-8")
-            partial.replace(folder / "dagster.yaml")
+            with translated(folder):
+                partial.write_text(_CONFIG, encoding="utf-8")
+                partial.replace(folder / "dagster.yaml")
         finally:
             partial.unlink(missing_ok=True)
     return folder
+
+
+def is_misread(folder: Path) -> bool:
+    """Whether Dagster, which puts the path in a URL as it is, would take it for another."""
+    return "?" in str(folder) or "%" in str(folder)
+
+
+@contextmanager
+def plainly_named(folder: Path) -> Iterator[Path]:
+    """Give the folder, or a link to it whose name Dagster reads rightly."""
+    if not is_misread(folder):
+        yield folder
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        (link := Path(scratch, "dagster")).symlink_to(folder)
+        yield link

@@ -1,65 +1,82 @@
-"""The ways to run the assets."""
+"""The jobs, and the definitions that hold them with the assets and their resources."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import dagster as dg
 from pydantic import Field
 
-from amicus.assets import metadata
-from amicus.assets.report import REPORT
-from amicus.assets.resources import Mount
-from amicus.assets.write_back import WriteBackConfig, details_of, total_failure
-from amicus.fleet.write_back import write_back
+from amicus.assets.io_manager import io_manager
+from amicus.assets.report import REPORT, report_asset, totals_asset
+from amicus.assets.resources import Mount, SourceResource
+from amicus.assets.tables import table_assets
+from amicus.assets.write_back import WriteBackConfig, write_back_asset
+from amicus.fleet.scan import find_user
+from amicus.settings import Settings
+from amicus.store.database import opened
 from amicus.userfile.targets import MONTHS, PROFILE
 
 
 class RegenerateConfig(WriteBackConfig):
     user: str = Field(description="The file's path within the source, such as user-00001.db.")
-    force: bool = Field(default=False, description="Write the profile even if it is up to date.")
+    force: bool | None = Field(default=None, description="Write it even if it is up to date.")
     as_of: str | None = Field(default=None, description="ISO 8601. Default: now.")
 
 
-def refresh_all(mount: Mount, assets: list[dg.AssetsDefinition]) -> Any:
-    return dg.define_asset_job(
-        mount.named("refresh_all"),
-        dg.AssetSelection.assets(*assets),
-        description="Bring profiles, monthly usage and the warehouse up to date.",
+def build_definitions(mount: Mount, settings: Settings) -> dg.Definitions:
+    """Define a source for the UI, a host, `amicus run` or a test. The executor is left to them."""
+    assets = [*table_assets(mount), write_back_asset(mount), totals_asset(mount)]
+    asset_jobs = {
+        "refresh_all": (
+            dg.AssetSelection.assets(*assets),
+            "Bring profiles, monthly usage and the warehouse up to date.",
+        ),
+        "rollup_usage": (
+            dg.AssetSelection.assets(mount.key(MONTHS.name)).upstream(),
+            "Bring monthly usage up to date, and leave profiles alone.",
+        ),
+        "write_report": (
+            dg.AssetSelection.assets(mount.key(REPORT)),
+            "Write the fleet report, from the warehouse as the last run left it.",
+        ),
+    }
+    jobs = [
+        dg.define_asset_job(mount.named(name), selection, description=description)
+        for name, (selection, description) in asset_jobs.items()
+    ]
+    return dg.Definitions(
+        assets=[*assets, report_asset(mount)],
+        jobs=[*jobs, _regenerate_profile(mount)],
+        resources={
+            mount.resource_key: SourceResource.with_defaults(settings),
+            mount.io_manager_key: io_manager(mount),
+        },
     )
 
 
-def rollup_usage(mount: Mount) -> Any:
-    return dg.define_asset_job(
-        mount.named("rollup_usage"),
-        dg.AssetSelection.assets(mount.key(MONTHS.name)).upstream(),
-        description="Bring monthly usage up to date, and leave profiles alone.",
-    )
-
-
-def write_report(mount: Mount) -> Any:
-    return dg.define_asset_job(
-        mount.named("write_report"),
-        dg.AssetSelection.assets(mount.key(REPORT)),
-        description="Write the fleet report, from the warehouse as the last run left it.",
-    )
-
-
-def regenerate_profile(mount: Mount) -> dg.JobDefinition:
-    """An op, since an asset job would turn the fleet's assets red when one user's run fails."""
+def _regenerate_profile(mount: Mount) -> dg.JobDefinition:
+    """This is an op, since one person's profile says nothing about the state of an asset."""
     name = mount.named("regenerate")
 
-    @dg.op(name=name, required_resource_keys={mount.resource_key}, out={})
+    @dg.op(name=name, out={})
+    @mount.bound
     def regenerate(
-        context: dg.OpExecutionContext, config: RegenerateConfig
-    ) -> Iterator[dg.AssetMaterialization]:
-        with mount.open(context, **config.model_dump(exclude={"show_prose"})) as fleet:
-            write_back(fleet, [PROFILE])
-            inputs = metadata.also_built(mount, fleet, ())
-            details = details_of(fleet, PROFILE, config.show_prose)
-        yield from inputs
-        if failure := total_failure(fleet):
-            raise failure
-        yield dg.AssetMaterialization(mount.key(PROFILE.name), metadata=details)
+        context: dg.OpExecutionContext, config: RegenerateConfig, refresh: SourceResource
+    ) -> Iterator[dg.AssetObservation]:
+        settings = refresh.settings(**config.model_dump(exclude={"show_prose"}, exclude_none=True))
+        if not settings.write_back:
+            raise dg.Failure("This source is read without write-back, so no profile is stored.")
+        with opened(find_user(settings).path, settings) as db:
+            profile = db.profile.generate(settings.force, settings.as_of or None)
+        if profile.opted_out:
+            outcome = "has opted out, and has no profile"
+        elif profile.why_not_stored:
+            outcome = f"is left as it is: {profile.why_not_stored}"
+        else:
+            outcome = "is up to date" if profile.cache_hit else "is written"
+        context.log.info(f"{config.user} {outcome}.")
+        details = {"user": config.user, "outcome": outcome}
+        details |= {"prose": profile.prose} if config.show_prose else {}
+        yield dg.AssetObservation(mount.key(PROFILE.name), metadata=details)
 
     @dg.config_mapping
     def at_the_top(config: RegenerateConfig) -> dict[str, object]:
@@ -67,7 +84,7 @@ def regenerate_profile(mount: Mount) -> dg.JobDefinition:
 
     @dg.job(
         name=mount.named("regenerate_profile"),
-        description="Regenerate one user's profile, and their rows in the tables behind it.",
+        description="Regenerate the profile in one file. The warehouse follows at the next run.",
         config=at_the_top,
     )
     def job() -> None:

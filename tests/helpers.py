@@ -2,26 +2,20 @@
 
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
-from uuid import uuid4
-
-import pytest
 
 import amicus
 from amicus import demo, times
-from amicus.engine.steps import STEPS
-from amicus.fleet.building import build
-from amicus.fleet.manifest import Manifest
-from amicus.fleet.opening import Listener, open_fleet
-from amicus.fleet.options import RunOptions
-from amicus.fleet.outcome import Outcome
+from amicus.engine import builtin
+from amicus.engine.storage import good_rows
+from amicus.fleet import run
+from amicus.fleet.manifest import Summary
 from amicus.fleet.warehouse import Warehouse
 from amicus.fleet.workspace import Workspace
-from amicus.fleet.write_back import write_back
-from amicus.userfile.targets import TARGETS
+from amicus.settings import with_variables
 
 NOW = datetime(2026, 12, 20, 12, tzinfo=UTC)
 _ids = count(1)
@@ -118,26 +112,27 @@ class User:
 
 
 class Run:
-    """A source as a run left it. `report` is its `Outcome`."""
+    """A source as a run left it. `report` is its `Summary`."""
 
-    def __init__(self, source):
-        self.workspace = Workspace.of(Path(source))
-        self.warehouse = Warehouse(self.workspace, warn=pytest.fail)
-        self.report = Outcome.of(Manifest.load(self.warehouse))
+    def __init__(self, source, warehouse=None):
+        self.workspace = Workspace.of(Path(source), warehouse)
+        self.warehouse = Warehouse(self.workspace)
+        self.report = Summary.of(self.warehouse)
 
     def table(self, name):
-        return self.warehouse[name].read()
+        return good_rows(self.warehouse.scan(name)).collect()
 
 
-def opened(source, as_of=NOW, *, run=None, listener=None, **options):
-    """The source as one step of a run has it. Steps with the same `run` belong together."""
-    asked = RunOptions(source=source, as_of=as_of, **options)
-    return open_fleet(asked, run or str(uuid4()), listener or Listener())
+@contextmanager
+def opened(source, as_of=NOW, **options):
+    """What each step of a run takes: the locked warehouse, the pipeline and the settings."""
+    settings = with_variables(source=source, as_of=as_of, **options)
+    with run.opened(settings) as warehouse:
+        yield warehouse, builtin.load(settings), settings
 
 
 def refresh(source, as_of=NOW, **options):
-    """What `refresh_all` does, without Dagster, for tests of what happens to a file."""
-    with opened(source, as_of, **options) as fleet:
-        write_back(fleet, TARGETS)
-        build(fleet, *STEPS)
-    return Run(source)
+    """What `refresh_all` does but for the totals, without Dagster."""
+    with opened(source, as_of, **options) as step:
+        run.refresh(*step)
+    return Run(source, options.get("warehouse"))

@@ -9,6 +9,7 @@ from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from amicus import home
 from amicus.errors import FileError
 from amicus.sqlite.connection import Connection
 from amicus.sqlite.fingerprint import fingerprint
@@ -62,7 +63,7 @@ def load(scripture_db: str | os.PathLike[str] | None = None) -> Catalog:
     """The catalog in `scripture_db`, else in `AMICUS_SCRIPTURE_DB`, else the bundled one."""
     if not (path := scripture_db or os.environ.get("AMICUS_SCRIPTURE_DB")):
         return bundled()
-    path = Path(path).expanduser()
+    path = home.expanded(path)
     version = fingerprint(os.path.realpath(path))
     return _read_once(os.fspath(path), version) if version else _read(os.fspath(path))
 

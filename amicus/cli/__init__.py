@@ -27,6 +27,11 @@ class _Commands(click.Group):
         return command
 
 
+class _Printable(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record))  # A warning may name a file.
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="amicus-pipeline")
 def cli() -> None:
@@ -37,7 +42,8 @@ def main(args: list[str] | None = None) -> int:
     """Run a command. Exit codes: 0 done, 1 something failed, 2 wrong call, 130 interrupted."""
     terminal = logging.StreamHandler()
     terminal.addFilter(_is_not_about_ctrl_c)
-    logging.basicConfig(format="amicus: %(message)s", handlers=[terminal])
+    terminal.setFormatter(_Printable("amicus: %(message)s"))
+    logging.basicConfig(handlers=[terminal])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Its encoding may lack Hebrew or Greek.
     given = takewhile(lambda arg: arg != "--", sys.argv[1:] if args is None else args)

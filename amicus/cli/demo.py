@@ -1,6 +1,5 @@
 import shlex
 from datetime import datetime, timedelta
-from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from amicus.cli import options, running, summary
 from amicus.cli.output import print_json, say
 from amicus.cli.profile import as_dict, print_profile
 from amicus.cli.usage import print_months
-from amicus.profile import rules_file
+from amicus.settings import Settings, with_variables
 
 _EARLIER_WEEKS = 3
 _MOST_USERS_WITH_A_PAST = 100  # For more, earlier runs would take too long.
@@ -39,8 +38,8 @@ def command(folder: Path | None, users: int, as_of: datetime | None, as_json: bo
     folder = folder or home.private_folder(home.demo())
     _run_earlier_weeks(folder, users, as_of)
     first = _make_users(folder, users, as_of)
-    result = running.run(folder, as_of=as_of)
-    report = _write_report(folder)
+    result = running.run(settings := _settings(folder, as_of))
+    report = _write_report(settings)
     with amicus.open(first) as db:
         profile, months = db.profile.inspect(as_of), db.usage.monthly()
     if as_json:
@@ -74,28 +73,33 @@ def _make_users(folder: Path, users: int, as_of: datetime) -> Path:
 
 def _run_earlier_weeks(folder: Path, users: int, as_of: datetime) -> None:
     """Start the trend afresh: make the smaller sample of each earlier week, and total it."""
-    from amicus.fleet.extraction import extract
+    from amicus.fleet.extract import extract
     from amicus.report import stored
 
     _make_users(folder, 1, as_of)  # First, since it refuses a folder of real users.
-    stored.edit_totals(folder, lambda days: days.clear())
+    with running.opened(_settings(folder, as_of)) as (warehouse, _):
+        stored.edit_totals(warehouse, lambda days: days.clear())
     for weeks in range(_EARLIER_WEEKS if users <= _MOST_USERS_WITH_A_PAST else 0, 0, -1):
         then = as_of - timedelta(weeks=weeks)
         _make_users(folder, round(users * (1 - weeks / 12)), then)
-        with running.opened(folder, dry_run=False, as_of=then) as fleet:
-            extract(fleet)
-            stored.record_totals(fleet)
-    # Those samples have other histories than today's, so they close none of its months.
-    stored.edit_totals(folder, lambda days: days.with_columns(previous_month_is_whole=False))
+        with running.opened(settings := _settings(folder, then)) as (warehouse, pipeline):
+            extract(warehouse, pipeline, settings)
+            stored.record_totals(warehouse, pipeline, settings)
 
 
-def _write_report(folder: Path) -> Path:
+def _write_report(settings: Settings) -> Path:
     from amicus.report import page, stored
 
-    # Each run saw the sample as it stood on that run's day, so all of them belong in the trend.
-    stored.edit_totals(folder, lambda days: days.with_columns(is_live=True))
-    found = stored.read_figures(folder, rules_file.load().monthly_quotas, partial(say, err=True))
-    return stored.write_page(folder, page.render(found))
+    with running.opened(settings) as (warehouse, pipeline):
+        # Each run saw the sample as it stood on that run's day, so all of them belong in the trend.
+        stored.edit_totals(warehouse, lambda days: days.with_columns(is_live=True))
+        found = stored.read_figures(warehouse, pipeline, settings)
+        return stored.write_page(warehouse, page.render(found))
+
+
+def _settings(folder: Path, as_of: datetime) -> Settings:
+    """The samples are ours and new, so they may be fewer than before, and of any time."""
+    return with_variables(source=folder, as_of=as_of, accept_removals=True, force=True)
 
 
 def _suggest(folder: Path, first: Path) -> None:

@@ -3,17 +3,18 @@ import signal
 import socket
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
-from amicus import catalog, demo, home
+from amicus import demo, home
 from amicus.cli import options
 from amicus.cli.output import say
-from amicus.errors import AmicusError
+from amicus.engine import builtin
+from amicus.errors import AmicusError, FileError
 from amicus.fleet.scan import require_source
 from amicus.pipelines import instance
-from amicus.profile import rules_file
-from amicus.userfile.consent import opt_in_is_required
+from amicus.settings import with_variables
 
 _HOST = "127.0.0.1"
 
@@ -31,37 +32,39 @@ _HOST = "127.0.0.1"
 @options.scripture_db
 @options.rules
 @options.require_opt_in
-def command(
-    path: Path | None,
-    port: int,
-    scripture_db: Path | None,
-    rules: Path | None,
-    require_opt_in: bool,
-) -> None:
+@options.app_waits
+@options.exclude
+@options.warehouse
+@options.write_back
+def command(path: Path | None, port: int, **asked: Any) -> None:
     """Start the Dagster UI and daemon on PATH (default: AMICUS_SOURCE, else the demo).
 
     The daemon keeps PATH up to date: nightly, and whenever a file changes.
     """
-    scripture_db = scripture_db or _from_environment("AMICUS_SCRIPTURE_DB")
-    rules = rules or _from_environment("AMICUS_RULES")
-    catalog.load(scripture_db)
-    rules_file.load(rules)
+    # The daemon has another working folder.
+    for name in ("scripture_db", "rules"):
+        given = asked[name] or os.environ.get(f"AMICUS_{name.upper()}")
+        asked[name] = home.expanded(given).absolute() if given else None
+    builtin.load(settings := with_variables(source=path, **asked))
     if path:
-        require_source(path)
+        require_source(settings)
     _require_free(port)
-    from amicus.pipelines.environment import Deployment, from_environment
+    if instance.is_misread(home.dagster()):
+        raise FileError(home.dagster(), "Dagster cannot use a path with ? or %; set DAGSTER_HOME")
+    from amicus.pipelines.environment import Deployment
 
-    from_environment(Deployment)  # Dagster would bury a wrong one in its log.
+    Deployment.from_environment()  # Dagster would bury a wrong variable in its log.
 
     os.umask(0o077)
     source = path or demo.ensure(home.private_folder(home.demo()))
     folder = instance.prepare()
+    values = {name: getattr(settings, name) for name in asked} | {
+        "exclude": os.pathsep.join(settings.exclude),
+        "source": source.absolute(),
+        "home": home.root(),
+    }
     environment = os.environ | {
-        "AMICUS_HOME": str(home.root()),
-        "AMICUS_SOURCE": str(source.absolute()),
-        "AMICUS_SCRIPTURE_DB": str(scripture_db.absolute()) if scripture_db else "",
-        "AMICUS_RULES": str(rules.absolute()) if rules else "",
-        "AMICUS_REQUIRE_OPT_IN": str(opt_in_is_required(require_opt_in)),
+        **{f"AMICUS_{k.upper()}": "" if v is None else str(v) for k, v in values.items()},
         "DAGSTER_HOME": str(folder),
         "DAGSTER_DISABLE_TELEMETRY": "1",
         "DAGSTER_DG_UPDATE_CHECK_ENABLED": "0",
@@ -75,10 +78,6 @@ def command(
     # `amicus dev &` starts with SIGINT ignored, and Dagster would then ignore SIGTERM as well.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.execve(sys.executable, [*dg, *dev], environment)
-
-
-def _from_environment(name: str) -> Path | None:
-    return Path(value).expanduser() if (value := os.environ.get(name)) else None
 
 
 def _require_free(port: int) -> None:

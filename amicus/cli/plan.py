@@ -11,6 +11,7 @@ import click
 from amicus.cli import options, running, summary
 from amicus.cli.output import print_json, print_table, say, say_wrapped
 from amicus.profile.words import counted
+from amicus.settings import with_variables
 from amicus.text import one_line
 
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ _WORDS_AROUND = 6
 
 @click.command("plan")
 @click.argument("path", type=options.PATH)
-@options.rules
 @click.option(
     "--examples",
     metavar="N",
@@ -30,20 +30,15 @@ _WORDS_AROUND = 6
     show_default=True,
     help="Show this many of the profiles that change.",
 )
-@options.app_compat
-@options.require_opt_in
-@options.scripture_db
-@options.workers
-@options.scheduler
-@options.as_of
-@options.as_json
+@options.of_a_run
 def command(path: Path, examples: int, as_json: bool, **asked: Any) -> int:
     """Say what `amicus run PATH` would change, and change nothing."""
-    with running.opened(path, dry_run=True, **asked) as fleet:
+    settings = with_variables(source=path, **asked)
+    with running.opened(settings, dry_run=True) as (warehouse, pipeline):
         from amicus.fleet.plan import plan
 
-        found = plan(fleet)
-        result = summary.of_files(fleet) | {
+        found = plan(warehouse, pipeline, settings)
+        result = summary.of(warehouse, settings) | {
             "changed": len(found.changes),
             "removed": found.removed,
             "sections": found.sections,

@@ -1,8 +1,7 @@
-from collections.abc import Callable
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -10,11 +9,8 @@ import amicus
 from amicus import times
 from amicus.cli import options
 from amicus.cli.output import print_json, say, say_wrapped
-from amicus.profile.sections import SECTIONS
 
-_Command = TypeVar("_Command", bound=Callable[..., None])
-
-_section = click.argument("section", type=click.Choice([section.name for section in SECTIONS]))
+_section = click.argument("section")
 _STATUS = {
     "included": "included",
     "hidden": "left out: hidden by choice",
@@ -28,18 +24,11 @@ _OPTED_OUT = (
 )
 
 
-def _shared(command: _Command) -> _Command:
-    """The first three are `amicus.open`'s."""
-    shared = (
-        options.scripture_db,
-        options.rules,
-        options.require_opt_in,
-        options.as_of,
-        options.as_json,
-    )
-    for option in reversed(shared):
-        command = option(command)
-    return command
+# All but the last two are `amicus.open`'s.
+_shared = options.together(
+    *(options.scripture_db, options.rules, options.require_opt_in, options.app_waits),
+    *(options.as_of, options.as_json),
+)
 
 
 @click.group("profile")
@@ -56,7 +45,6 @@ def show(
     path: Path, force: bool, explain: bool, as_of: datetime | None, as_json: bool, **settings: Any
 ) -> None:
     """Show the profile, regenerating it if it is out of date."""
-    as_of = times.resolve(as_of)
     with amicus.open(path, **settings) as db:
         profile = db.profile.generate(force, as_of)
         sections = db.profile.explain(as_of, all_sections=not as_json) if explain else []
@@ -81,7 +69,7 @@ def show(
 def hide(path: Path, section: str, as_of: datetime | None, as_json: bool, **settings: Any) -> None:
     """Keep a section out of what is sent. The choice outlasts runs and `clear`."""
     with amicus.open(path, **settings) as db:
-        _print(db.profile.hide(section, as_of), as_json)
+        _print(db.profile.hide(_known(section, db), as_of), as_json)
 
 
 @command.command()
@@ -93,7 +81,7 @@ def unhide(
 ) -> None:
     """Send a hidden section again, or turn on an optional one."""
     with amicus.open(path, **settings) as db:
-        _print(db.profile.unhide(section, as_of), as_json)
+        _print(db.profile.unhide(_known(section, db), as_of), as_json)
 
 
 @command.command()
@@ -109,6 +97,14 @@ def clear(path: Path, as_json: bool) -> None:
         say("The cached profile is removed.")
 
 
+def _known(section: str, db: amicus.Database) -> str:
+    if section not in db.profile.sections:
+        raise click.UsageError(
+            f"SECTION must be one of {', '.join(db.profile.sections)}, not {section!r}"
+        )
+    return section
+
+
 def as_dict(profile: amicus.Profile) -> dict[str, object]:
     return asdict(profile) | {"token_count": profile.token_count}
 
@@ -119,7 +115,8 @@ def print_profile(profile: amicus.Profile) -> None:
         return
     say_wrapped(profile.prose or "(Nothing is sent: every section that applies is hidden.)")
     say()
-    origin = "from the cache" if profile.cache_hit else "new" if profile.stored else "not stored"
+    origin = "from the cache" if profile.cache_hit else "new"
+    origin = origin if profile.stored else f"not stored: {profile.why_not_stored}"
     when = f"{times.to_app(profile.generated_at)} UTC"
     say(f"{profile.token_count} tokens, generated {when} ({origin})")
     for label, names in (

@@ -1,32 +1,43 @@
 import re
-from functools import partial
 from pathlib import Path
 
 import click
 
 from amicus.cli import options
 from amicus.cli.output import print_json, say
+from amicus.engine import builtin
 from amicus.errors import FileError
 from amicus.profile import rules_file
+from amicus.settings import with_variables
 
 
 @click.command("report")
 @click.argument("path", type=options.PATH)
 @click.option("--output", "-o", metavar="FILE", type=options.PATH, help="The HTML file to write.")
 @options.rules
+@options.warehouse
 @options.as_json
-def command(path: Path, output: Path | None, rules: Path | None, as_json: bool) -> None:
+def command(
+    path: Path, output: Path | None, rules: Path | None, warehouse: str | None, as_json: bool
+) -> None:
     """Write one page of totals on PATH's use, profiles, study and health, to pass round.
 
-    It shows the warehouse as the last run left it. Of the rules, it takes only monthly_quotas.
+    It shows the warehouse as the last run left it. Of the rules it takes quotas and sections.
     """
     if not output and not as_json:
         raise click.UsageError("give --output FILE for the page, or --json for its numbers")
     if output and _may_be_a_database(output, path):
         raise click.UsageError(f"--output {output} could replace a database; name an .html file")
+    from amicus.fleet.other_warehouses import workspace_of
+    from amicus.fleet.run import opened
     from amicus.report import stored
 
-    found = stored.read_figures(path, rules_file.load(rules).monthly_quotas, partial(say, err=True))
+    settings = with_variables(source=path, rules=rules, warehouse=warehouse)
+    pipeline = builtin.assemble(rules_file.load(settings.rules))
+    if not workspace_of(settings).folder.is_dir():
+        raise stored.no_warehouse(settings)
+    with opened(settings) as tables:
+        found = stored.read_figures(tables, pipeline, settings)
     for warning in found.warnings:
         say(f"warning: {warning}", err=True)
     if output:

@@ -6,58 +6,54 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
-from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from uuid import uuid4
 
 from amicus.cli import summary
-from amicus.cli.output import say
+from amicus.engine import builtin
+from amicus.engine.pipeline import Pipeline
+from amicus.fleet import logs
 from amicus.fleet.scan import require_source
-from amicus.userfile.targets import TARGETS
+from amicus.settings import Settings
 
 if TYPE_CHECKING:
-    from amicus.fleet.opening import Fleet
+    from amicus.fleet.warehouse import Warehouse
 
 Progress = Callable[[str, int, int], None]
 
 
-def run(
-    source: Path, *, dry_run: bool = False, with_history: bool = True, **options: Any
-) -> dict[str, Any]:
-    """Returns the summary."""
-    with opened(source, dry_run=dry_run, **options) as fleet:
-        if dry_run:
-            from amicus.fleet.building import build
-            from amicus.fleet.write_back import write_back
+def run(settings: Settings, *, dry_run: bool = False, with_history: bool = True) -> dict[str, Any]:
+    """Run the whole pipeline, and return the summary. Only a run with history needs Dagster."""
+    with opened(settings, dry_run=dry_run) as (warehouse, pipeline):
+        if with_history and not dry_run:
+            from amicus.pipelines.in_process import refresh_all
 
-            write_back(fleet, TARGETS)
-            build(fleet, "rejected_rows")
-            return summary.of(fleet)
-        from amicus.fleet.extraction import extract
+            refresh_all(pipeline, settings)
+            warehouse.reload()
+        else:
+            from amicus.fleet.run import refresh
+            from amicus.report.stored import record_totals
 
-        extract(fleet, meanwhile=partial(import_module, "amicus.pipelines.in_process"))
-        fleet.forget()
-        from amicus.pipelines.in_process import materialize_all
-
-        materialize_all(fleet, with_history=with_history)
-        return summary.of(fleet)
+            refresh(warehouse, pipeline, settings)
+            if not dry_run:
+                record_totals(warehouse, pipeline, settings)
+        return summary.of(warehouse, settings)
 
 
 @contextmanager
-def opened(source: Path, *, dry_run: bool, **options: Any) -> Iterator["Fleet"]:
-    """The source, locked for the whole command, with its progress on the terminal."""
-    require_source(source)
-    with _rare_garbage_collection(), private_files(), progress_bar() as progress:
-        from amicus.fleet.opening import Listener, open_fleet
-        from amicus.fleet.options import RunOptions
+def opened(settings: Settings, *, dry_run: bool = False) -> Iterator[tuple["Warehouse", Pipeline]]:
+    """Lock the source for the whole command, and show its progress on the terminal."""
+    require_source(settings)
+    pipeline = builtin.load(settings)
+    with (
+        _rare_garbage_collection(),
+        private_files(),
+        progress_bar() as show,
+        logs.listening(logs.progress, lambda record: show(*logs.counts(record))),
+    ):
+        from amicus.fleet.run import opened
 
-        asked, tell = RunOptions(source=str(source), **options), partial(say, err=True)
-        with open_fleet(
-            asked, str(uuid4()), Listener(tell, tell, progress), dry_run=dry_run
-        ) as fleet:
-            yield fleet
+        with opened(settings, dry_run=dry_run) as warehouse:
+            yield warehouse, pipeline
 
 
 @contextmanager

@@ -1,53 +1,60 @@
 """The result of a run, as data and as text."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from amicus.cli.output import print_json, say
+from amicus.fleet.scan import source_of
 from amicus.profile.words import counted
+from amicus.settings import Settings
+from amicus.userfile.publish import WHY_NOT_STORED
 
 if TYPE_CHECKING:
-    from amicus.fleet.opening import Fleet
+    from amicus.fleet.warehouse import Warehouse
 
 _LINES_SHOWN = 20
 _BAD_ROWS_IN_JSON = 1_000
 
 
-def of_files(fleet: "Fleet") -> dict[str, Any]:
-    """What became, or would become, of the files."""
-    outcome, path = fleet.outcome(), fleet.path_of_user
-    return {
-        "users": outcome.users,
-        "written": len(outcome.written),
-        "unchanged": outcome.unchanged(len(outcome.written)),
-        "failed": [{"path": path(key), "error": cause} for key, cause in outcome.failed.items()],
-        "opted_out": len(outcome.opted_out),
-        "cleared": list(map(path, outcome.cleared)),
-        "deferred": len(outcome.deferred),
-        "deferred_files": list(map(path, outcome.deferred)),
-        "shrank_from": outcome.shrank_from,
-        "read": outcome.read,
-        "opened": outcome.opened,
-        "skipped": list(map(path, outcome.other_databases)),
-        "as_of": datetime.fromtimestamp(fleet.manifest.latest.as_of, UTC),
-    }
+def of(warehouse: "Warehouse", settings: Settings) -> dict[str, Any]:
+    """Say what became, or would become, of the files, as `amicus run --json` prints it."""
+    from amicus.fleet.manifest import Summary
 
+    found, source = Summary.of(warehouse), source_of(settings)
+    is_folder, bad_rows = source.is_dir(), warehouse.scan("rejected_rows")
 
-def of(fleet: "Fleet") -> dict[str, Any]:
-    """What `amicus run --json` prints."""
-    bad_rows, path = fleet.warehouse["rejected_rows"].read(), fleet.path_of_user
-    summary = of_files(fleet) | {
-        "rows_left_out_count": bad_rows.height,
+    def path(user_key: str) -> str:
+        return str(source / user_key if is_folder else source)
+
+    summary = {
+        "users": found.users,
+        "written": len(found.written),
+        "unchanged": found.unchanged(len(found.written)),
+        "failed": [{"path": path(key), "error": cause} for key, cause in found.failed.items()],
+        "opted_out": len(found.opted_out),
+        "cleared": list(map(path, found.cleared)),
+        "deferred": len(found.deferred),
+        "deferred_files": list(map(path, found.deferred)),
+        "deferred_because": [WHY_NOT_STORED[outcome] for outcome in found.deferred.values()],
+        "left_for_another_time": len(found.for_another_time),
+        "notes": [{"path": path(key), "note": note} for key, note in found.notes.items()],
+        "shrank_from": found.shrank_from,
+        "read": found.read,
+        "opened": found.opened,
+        "skipped": list(map(path, found.other_databases)),
+        "passed_over": warehouse.ledger.passed_over,
+        "as_of": warehouse.ledger.time,
+        "rows_left_out_count": bad_rows.select("user_key").count().collect().item(),
         "rows_left_out": [
             {"path": path(user), "table": table, "key": key, "reason": reason}
-            for user, table, key, reason in bad_rows.head(_BAD_ROWS_IN_JSON).iter_rows()
+            for user, table, key, reason in bad_rows.head(_BAD_ROWS_IN_JSON).collect().iter_rows()
         ],
-        "dry_run": fleet.dry_run,
-        "warehouse": fleet.workspace.warehouse,
+        "dry_run": warehouse.dry_run,
+        "write_back": settings.write_back,
+        "warehouse": warehouse.workspace.warehouse,
     }
-    if fleet.dry_run:
-        changes = fleet.outcome().targets_written.items()
+    if warehouse.dry_run:
+        changes = found.written.items()
         summary["would_write"] = [{"path": path(key), "tables": names} for key, names in changes]
     return summary
 
@@ -69,23 +76,31 @@ def show(summary: dict[str, Any], *, as_json: bool) -> None:
     remove = "would remove" if summary["dry_run"] else "removed"
     _lines([f"{remove} our rows from {path}: opted out" for path in summary["cleared"]], err=False)
     say(counts(summary, "would be written" if summary["dry_run"] else "written"))
+    if not summary["write_back"]:
+        say("The files were only read (--no-write-back).")
     if summary["users"] and not summary["dry_run"]:
         say(f"Warehouse: {summary['warehouse']}")
 
 
 def warn(summary: dict[str, Any], *, as_json: bool) -> None:
-    """On stderr. Beside JSON, only what a program that reads the exit code would miss."""
+    """Print to stderr. Beside JSON, print only what the exit code does not tell."""
     if before := summary["shrank_from"]:
         say(
             f"warning: the fleet shrank from {counted(before, 'user')} to {summary['users']}",
             err=True,
         )
+    _lines([f"warning: {each['path']}: {each['note']}" for each in summary["notes"]])
+    if count := summary["left_for_another_time"]:
+        left = f"{counted(count, 'file')} left unwritten"
+        say(f"warning: this is a look at another time: {left}; --force stores it", err=True)
     if as_json:
         return
     _lines([f"skipped {path}: not a user.db" for path in summary["skipped"]])
-    _lines(
-        [f"deferred {path} to the next run: it kept changing" for path in summary["deferred_files"]]
-    )
+    deferred = zip(summary["deferred_files"], summary["deferred_because"], strict=True)
+    _lines([f"deferred {path} to the next run: {why}" for path, why in deferred])
+    if count := summary["passed_over"]:
+        where = "in trash or system folders, excluded, or copies of others"
+        say(f"passed over {counted(count, 'database')}: {where}", err=True)
     for failure in summary["failed"]:
         say(f"failed {failure['path']}: {failure['error']}".replace("\n", " "), err=True)
     if not summary["users"]:

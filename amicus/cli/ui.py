@@ -15,7 +15,7 @@ import amicus
 from amicus import catalog
 from amicus.cli import options
 from amicus.cli.output import say
-from amicus.userfile.consent import opt_in_is_required
+from amicus.settings import with_variables
 
 _LOCK_WAIT_SECONDS = 3.0  # Someone is watching, and can try again.
 
@@ -60,7 +60,13 @@ def command(
         ) as db,
         server.listen(port) as listener,
     ):
-        site = Site(db, path, catalog.load(scripture_db), as_of, opt_in_is_required(require_opt_in))
+        site = Site(
+            db,
+            path,
+            catalog.load(scripture_db),
+            as_of,
+            with_variables(require_opt_in=require_opt_in).require_opt_in,
+        )
         token = access.load_token()
         url = f"{server.address(listener)}?{urlencode({'token': token})}"
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # Closes the file, as Ctrl-C does.

@@ -1,1 +1,4 @@
-"""The computation: DuckDB and Polars over any number of users. One user is a fleet of one."""
+"""The pipeline, and its computation by DuckDB and Polars. One user is a fleet of one.
+
+`pipeline`, `builtin`, `extensions` and `updates` import neither engine.
+"""

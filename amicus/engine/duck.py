@@ -1,4 +1,4 @@
-"""Running a query of `sql/` on DuckDB, over Polars frames, and asking its parser what one reads."""
+"""Running a query on DuckDB, over Polars frames, and asking its parser what the query reads."""
 
 import json
 import os
@@ -40,7 +40,7 @@ class _Stream:
 def run(
     query: str, inputs: Mapping[str, pl.DataFrame], parameters: Mapping[str, object]
 ) -> pl.DataFrame:
-    """The query sees `inputs` and no other table, and takes those `parameters` that it names."""
+    """Run a query that sees `inputs` and no other table, with the `parameters` that it names."""
     named = {name: parameters[name] for name in lineage(query).parameters}
     with cursor(threaded=any(f.height >= _ROWS_WORTH_THREADS for f in inputs.values())) as con:
         for table, frame in inputs.items():
@@ -52,15 +52,15 @@ def run(
 def lineage(query: str) -> Lineage:
     with cursor() as con:
         [(text,)] = con.execute("select json_serialize_sql(?)", [query]).fetchall()
-    if (parsed := json.loads(text))["error"]:
-        raise ValueError(f"{parsed['error_message']}, in the query that begins {query[:80]!r}")
+    if (parsed := json.loads(text))["error"] or len(parsed["statements"]) != 1:
+        raise ValueError(parsed.get("error_message", "it must be one select statement"))
     (statement,) = parsed["statements"]
     parameters = sorted(entry["key"] for entry in statement["named_param_map"])
     return Lineage(tuple(sorted(set(_tables(statement, frozenset())))), tuple(parameters))
 
 
 def header(query: str) -> str:
-    """A query's opening comment, which gives its grain."""
+    """Return a query's opening comment, which gives its grain."""
     return " ".join(re.findall(r"^-- (.*)", query.partition("\n\n")[0], re.MULTILINE))
 
 

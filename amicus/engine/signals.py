@@ -21,7 +21,6 @@ def profile_signals(
             reading_changes_at=pl.min("changes_at"),
         )
     )
-    focus = current_focus.lazy().filter("is_focus")
     journeys = journey_status.lazy()
     parts = (
         reading,
@@ -37,7 +36,7 @@ def profile_signals(
             recent_chapters.lazy(),
             recent_chapters=pl.struct("book_id", "chapter_num", "last_visit"),
         ),
-        focus.select(
+        current_focus.lazy().select(
             "user_key",
             current_focus=pl.struct("book_id", "chapters_in_range", "days_in_range"),
             focus_changes_at="changes_at",

@@ -1,94 +1,62 @@
-"""From tables to what each file should hold."""
+"""The work for one person that needs no engine: their draft, and what their file should hold."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from functools import cache
-from typing import NamedTuple, Self
+import json
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 
-from amicus.engine.context import Frames
-from amicus.engine.profiles import inputs_for
-from amicus.engine.steps import upstream
-from amicus.profile.cache import row_for, stamped
-from amicus.profile.draft import Draft
-from amicus.profile.request import Request
-from amicus.profile.rules import Rules
-from amicus.userfile.extract import Extracted
+from amicus import times
+from amicus.engine.pipeline import Pipeline
+from amicus.profile import cache
+from amicus.profile.draft import Draft, draft_of, facts_of
+from amicus.settings import Settings
+from amicus.userfile.extract import FileState
 from amicus.userfile.publish import Update
-from amicus.userfile.sources import SOURCES
 from amicus.userfile.stored import Choices, Rows, Stored
-from amicus.userfile.targets import COPIES, PROFILE, Target
+
+_ANOTHER_TIME = timedelta(days=1)
 
 
-class KnownFile(NamedTuple):
-    """A file as we last read it, or left it."""
-
-    user_key: str
-    stored: Stored
-    digests: dict[str, str]
-    fingerprint: str | None
-    opted_out: bool
-    just_read: bool = True
-    is_checked: bool = False
-
-    @classmethod
-    def of(cls, file: Extracted) -> Self:
-        key, snapshot, fingerprint = file
-        return cls(key, snapshot.stored, snapshot.digests, fingerprint, snapshot.opted_out)
+def drafts(pipeline: Pipeline, as_of: datetime, rows: Sequence[str]) -> list[Draft]:
+    """Word some rows of `amicus.engine.profiles.signal_rows`."""
+    sections, catalog, rules = pipeline.sections, pipeline.catalog, pipeline.rules
+    return [
+        draft_of(row, *facts_of(row, sections, catalog, rules, as_of), sections)
+        for row in map(json.loads, rows)
+    ]
 
 
-@cache
-def sources_of(*tables: str) -> tuple[str, ...]:
-    needed = frozenset[str]().union(*map(upstream, tables))
-    return tuple(source.name for source in SOURCES if source.name in needed)
+def update_for(
+    state: FileState,
+    draft: Draft | None,
+    copies: dict[str, Rows],
+    pipeline: Pipeline,
+    settings: Settings,
+    as_of: datetime,
+    restamp: bool = True,
+) -> Update:
+    """Decide what a file should hold. A target for which no result is given stays as it is.
+
+    An old stamp only costs the next call some work. Without `restamp`, it is no reason to write.
+    """
+    before, force = state.stored, settings.force and draft is not None
+    if state.opted_out:
+        after = Stored(None, None, before.choices, {})
+    else:
+        kept = {name: rows for name, rows in (before.copies | copies).items() if rows}
+        after = Stored(before.row, before.cache_stamp, before.choices, kept)
+    if draft:
+        after = after._replace(row=cache.row_for(None if force else before.row, draft, as_of))
+        if settings.app_compat is not None:
+            choices = before.choices or Choices()
+            after = after._replace(choices=choices._replace(app_compat=settings.app_compat))
+        if restamp or force or after != before:
+            after = cache.stamped(state._replace(stored=after), draft, pipeline.version, as_of)
+    is_look = bool(settings.as_of) and is_another_time(as_of, before)
+    return Update(state, after, force, is_look, pipeline.sources, pipeline.copies)
 
 
-def profile_sources(choices: Choices, rules: Rules) -> tuple[str, ...]:
-    return sources_of("profile_signals", *inputs_for(choices, rules))
-
-
-def updates(
-    files: Iterable[KnownFile],
-    tables: Frames,
-    request: Request,
-    targets: Collection[Target],
-    *,
-    with_copies: bool = True,
-) -> Iterator[Update]:
-    """One per file, whether or not anything differs. `with_copies` is as it was extracted."""
-    drafts = _drafts(tables) if PROFILE in targets else None
-    copies = {target.name: _rows(tables, target) for target in COPIES if target in targets}
-    for file in files:
-        key, before = file.user_key, file.stored
-        if file.opted_out:
-            after = Stored(None, None, before.choices, {})
-        else:
-            wanted = before.copies | {name: rows.get(key, []) for name, rows in copies.items()}
-            kept = {name: rows for name, rows in wanted.items() if rows}
-            after = Stored(before.row, before.cache_stamp, before.choices, kept)
-            if drafts is not None:
-                after = _with_profile(after, file, drafts[key], request)
-        force = request.force and drafts is not None and not file.opted_out
-        source = file.fingerprint, file.digests, file.opted_out, request.require_opt_in, with_copies
-        yield Update(key, before, after, force, *source, file.is_checked)
-
-
-def _with_profile(stored: Stored, file: KnownFile, draft: Draft, request: Request) -> Stored:
-    choices, row = request.choices(stored.choices), row_for(stored.row, draft, request)
-    stored = Stored(row, stored.cache_stamp, choices, stored.copies)
-    # An old stamp only costs the next call a computation. That is no reason to open a file.
-    if file.just_read or request.force or stored != file.stored:
-        digests = {name: file.digests[name] for name in profile_sources(choices, request.rules)}
-        return stamped(stored, draft, digests, request)
-    return stored
-
-
-def _drafts(tables: Frames) -> dict[str, Draft]:
-    keys, *columns = (tables["profiles"][name].to_list() for name in ("user_key", *Draft._fields))
-    return dict(zip(keys, map(Draft, *columns), strict=True))
-
-
-def _rows(tables: Frames, target: Target) -> dict[str, Rows]:
-    by_user = defaultdict(list)
-    for key, *row in tables[target.made_from].select("user_key", *target.columns).iter_rows():
-        by_user[key].append(row)
-    return by_user
+def is_another_time(as_of: datetime, stored: Stored) -> bool:
+    """Whether `as_of` is more than a day ahead of the clock, or before the stored row."""
+    born = stored.row.born() if stored.row else None
+    is_past = born is not None and as_of.timestamp() < born - _ANOTHER_TIME.total_seconds()
+    return is_past or as_of - times.resolve(None) > _ANOTHER_TIME

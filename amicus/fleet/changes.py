@@ -1,80 +1,79 @@
 """Whether a source holds work for a run. Reads, and our own writes, do not count."""
 
 import time
-from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
-from amicus import code_version
-from amicus.errors import FileError, LockedError, NotAUserDatabaseError
-from amicus.fleet.manifest import Entry, Manifest
-from amicus.fleet.scan import scan
+from amicus import code_version, home
+from amicus.engine.pipeline import Pipeline
+from amicus.fleet import manifest as manifests
+from amicus.fleet.entry import Entry
+from amicus.fleet.files import read_files
+from amicus.fleet.scan import File, scan
 from amicus.fleet.warehouse import Warehouse
-from amicus.fleet.workspace import Workspace
-from amicus.sqlite.connection import Connection
+from amicus.settings import Settings
 from amicus.sqlite.fingerprint import fingerprint
-from amicus.userfile.extract import extract
+from amicus.sqlite.presence import is_open_elsewhere
 
 # Dagster gives a sensor 60 seconds. Past this, a file that was touched counts as changed.
 _LOOK_SECONDS = 20
-_LOCK_WAIT_SECONDS = 0.1
 
 
-class Content(NamedTuple):
-    last_run: str  # The last complete one.
-    at_last_run: str
-    now: str
-
-
-def content(source: Path, require_opt_in: bool) -> Content:
-    """Opens only the files that were touched since a run last read or wrote them."""
+def waiting(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> str | None:
+    """Digest the work that is waiting, if there is any. Only files that were touched are opened."""
     deadline = time.monotonic() + _LOOK_SECONDS
-    # The run that follows warns of a damaged manifest.
-    manifest = Manifest.load(Warehouse(Workspace.of(source), warn=lambda warning: None))
-    marks = {}
-    for key, path in scan(source).files.items():
-        entry = manifest.entries.get(key)
-        if entry and entry.deferred:
-            marks[key] = "waiting"
-        elif entry and manifest.vouches_for(key, path, require_opt_in):
-            marks[key] = _mark(entry)
+    manifest, files = manifests.load(warehouse), scan(settings).files
+    work = {
+        key: "gone"
+        for key, entry in manifest.items()
+        if entry.path and key not in files and entry.status != "other_database"
+    }
+    for key, file in files.items():
+        entry = manifest.get(key)
+        if entry and entry.vouches_for(file, settings.require_opt_in):
+            found = None
         elif time.monotonic() > deadline:
-            marks[key] = f"touched {fingerprint(path)}"
-        elif entry and entry.write_error and (settled := fingerprint(path, wait=True)):
-            marks[key] = f"touched {settled}"  # It may have been mended, with its rows the same.
+            found = f"touched {fingerprint(file.path)}"
+        elif (
+            entry
+            and entry.can_be_written
+            and entry.error
+            and (settled := fingerprint(file.path, wait=True))
+        ):
+            found = f"touched {settled}"  # It may have been mended, with its rows the same.
         else:
-            marks[key] = _look_inside(path, entry, require_opt_in)
-    latest = manifest.latest
-    return Content(
-        latest.completed_run,
-        latest.completed_content if latest.number else _combined({}),
-        _combined(marks),
+            found = _changed_content(file, entry, pipeline, settings, warehouse.workspace.work)
+        if found := found or (_unfinished(entry, file) if entry else None):
+            work[key] = found
+    is_behind = any(
+        number < warehouse.ledger.number for number, _ in warehouse.ledger.tables.values()
     )
+    return code_version.digest(sorted(work.items())) if work or is_behind else None
 
 
-def content_of(entries: Mapping[str, Entry]) -> str:
-    # A key that ends in a slash is a folder that could not be listed.
-    return _combined({key: _mark(entry) for key, entry in entries.items() if key[-1] != "/"})
-
-
-def _mark(entry: Entry) -> str:
-    return entry.digests or entry.state
-
-
-def _look_inside(path: str, entry: Entry | None, require_opt_in: bool) -> str:
-    try:
-        with Connection.to_read(path, timeout=_LOCK_WAIT_SECONDS) as connection:
-            snapshot = extract(connection, require_opt_in=require_opt_in, with_copies=False)
-    except LockedError:
-        return _mark(entry) if entry else "unreadable"  # A later look will tell.
-    except NotAUserDatabaseError:
-        return "unreadable" if entry and entry.was_user else "other_database"
-    except FileError:
-        return "unreadable"
-    return "opted_out" if snapshot.opted_out else " ".join(snapshot.digests.values())
-
-
-def _combined(marks: Mapping[str, str]) -> str:
-    return code_version.digest(
-        sorted(item for item in marks.items() if item[1] != "other_database")
+def _changed_content(
+    file: File, entry: Entry | None, pipeline: Pipeline, settings: Settings, scratch: Path
+) -> str | None:
+    if not settings.write_back:
+        home.private_folder(scratch)
+    ((now, _),) = read_files(pipeline, settings, scratch, 0, [file])
+    if entry and now.outcome == "locked":
+        return None  # A later look will tell.
+    if now.status == "other_database" and not (entry and entry.was_user):
+        return None
+    is_same = entry and (entry.content, entry.status == "user") == (
+        now.content,
+        now.status == "user",
     )
+    return None if is_same else now.content or "unreadable"
+
+
+def _unfinished(entry: Entry, file: File) -> str | None:
+    """A run read the file and has not written it, and might now."""
+    if (
+        not entry.can_be_written
+        or entry.valid_until
+        or entry.error
+        or entry.outcome == "other_time"
+    ):
+        return None
+    return None if entry.outcome == "in_use" and is_open_elsewhere(file.path) else entry.content

@@ -1,130 +1,102 @@
-"""What we know of each file of a source. It lets a run leave files unopened, and keep stored rows.
+"""What we know of each file of a source. It lets a run leave files unopened."""
 
-Extractions are numbered. A table notes the number that it was built at, and each entry the number
-at which that user last changed, so a table's outdated rows are those of the users with a later one.
-"""
-
-import json
-from collections.abc import Container
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Callable
+from dataclasses import dataclass, fields
 from operator import attrgetter
-from typing import Literal, Self
-from uuid import uuid4
+from typing import Self
 
 import polars as pl
 
+from amicus.fleet.entry import Entry
 from amicus.fleet.warehouse import MANIFEST, Warehouse
-from amicus.sqlite.fingerprint import fingerprint
-from amicus.userfile.consent import Consent, is_opted_out
-from amicus.userfile.stored import Stored
+from amicus.userfile.publish import Outcome
 
-State = Literal["user", "opted_out", "other_database", "unreadable"]
+Manifest = dict[str, Entry]  # By `user_key`.
 
-
-@dataclass(slots=True)
-class Entry:
-    state: State
-    fingerprint: str | None = None
-    # What the file holds while it has that fingerprint.
-    consent: Consent | None = None
-    digests: str = ""  # Of its source tables.
-    stored_json: str = ""
-    choices_json: str = ""
-    is_checked: bool = False  # For damage, by our last write.
-    read_error: str | None = None
-    was_user: bool = False
-    # For the tables.
-    changed_in: int = 0  # The extraction that last found other rows.
-    dated_in: int = 0  # The one that last set these two:
-    as_of: int = 0
-    app_compat: bool | None = None
-    # What the last run did.
-    read: bool = False
-    opened: bool = False
-    written: str = ""  # Targets, between spaces.
-    write_error: str | None = None
-    deferred: bool = False
-
-    def hold(self, fingerprint: str | None, stored: Stored) -> None:
-        self.fingerprint = fingerprint
-        self.stored_json, self.choices_json = stored.to_json(), json.dumps(stored.choices)
+_TYPES: dict[object, type[pl.DataType]] = {int: pl.Int64, bool: pl.Boolean, bytes: pl.Binary}
+_COLUMNS = {field.name: _TYPES.get(field.type, pl.String) for field in fields(Entry)}
+_MOST_LOST = 0.10  # Of the fleet, between two runs.
 
 
-@dataclass
-class Extraction:
-    """The latest one."""
-
-    series: str = field(default_factory=lambda: uuid4().hex)  # Numbers compare within one.
-    number: int = 0
-    changed_in: int = 0  # The last in which any user changed or left.
-    run: str = ""
-    as_of: int = 0
-    require_opt_in: bool = False
-    users_before: int = 0
-    gone: list[str] = field(default_factory=list)  # The first few of those who have left.
-    # The last run that wrote all targets for the whole fleet, and the content that it saw, until
-    # an extraction finds other content.
-    completed_run: str = ""
-    completed_content: str = ""
+def load(warehouse: Warehouse) -> Manifest:
+    """Read the manifest. It is empty if it is missing or damaged."""
+    if not warehouse.has(MANIFEST):
+        return {}
+    rows = warehouse.scan(MANIFEST).collect()
+    if rows.columns != list(_COLUMNS):
+        return _of_an_earlier_format(rows)
+    return {entry.user_key: entry for entry in map(Entry, *(column.to_list() for column in rows))}
 
 
-_GONE_NAMED = 50
-_TYPES = {int: pl.Int64, bool: pl.Boolean, bool | None: pl.Boolean}
-_COLUMNS = {f.name: _TYPES.get(f.type, pl.String) for f in fields(Entry)}  # type: ignore[arg-type]
+def save(warehouse: Warehouse, manifest: Manifest) -> None:
+    entries = [manifest[key] for key in sorted(manifest)]
+    columns = {name: list(map(attrgetter(name), entries)) for name in _COLUMNS}
+    warehouse.store(MANIFEST, pl.LazyFrame(columns, _COLUMNS))
 
 
-@dataclass
-class Manifest:
-    latest: Extraction = field(default_factory=Extraction)
-    entries: dict[str, Entry] = field(default_factory=dict)  # By `user_key`, in order.
+def _of_an_earlier_format(rows: pl.DataFrame) -> Manifest:
+    """Keep who was a user, so that an unmounted source and an opt-out are still noticed."""
+    manifest = {}
+    for row in rows.iter_rows(named=True):
+        key, inode = row["user_key"], (row["fingerprint"] or "").partition(":")[0]
+        identity = row.get("identity", f"/{inode}/{key.rpartition('/')[2]}")
+        manifest[key] = Entry(key, was_user=row["was_user"], identity=identity)
+    return manifest
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Where the last run left the files, by `user_key`."""
+
+    users: int
+    read: int
+    opened: int
+    written: dict[str, list[str]]  # With the targets.
+    unreadable: dict[str, str]  # With the cause.
+    unwritable: dict[str, str]
+    deferred: dict[str, Outcome]
+    for_another_time: list[str]  # Left as they are, since the run was a look at another time.
+    opted_out: list[str]
+    cleared: list[str]  # Those of them from whose files our rows were just removed.
+    other_databases: list[str]
+    notes: dict[str, str]
+    shrank_from: int | None  # How many users there were, if many have gone.
 
     @classmethod
-    def load(cls, warehouse: Warehouse) -> Self:
-        """Without one, every file is read."""
-        table = warehouse.get(MANIFEST)
-        if not table or table.scan().collect_schema().names() != ["user_key", *_COLUMNS]:
-            return cls()
-        keys, *columns = (column.to_list() for column in table.read())
+    def of(cls, warehouse: Warehouse) -> Self:
+        entries = load(warehouse).values()
+
+        def where(holds: Callable[[Entry], object]) -> Manifest:
+            return {entry.user_key: entry for entry in entries if holds(entry)}
+
+        failed, others = where(lambda e: e.error), where(lambda e: e.status == "other_database")
+        users, before = len(entries) - len(others), warehouse.ledger.users_before
+        written = where(lambda e: e.written)
         return cls(
-            Extraction(**table.built_from), dict(zip(keys, map(Entry, *columns), strict=True))
+            users=users,
+            read=len(where(lambda e: e.read)),
+            opened=len(where(lambda e: e.opened)),
+            written={k: e.written.split() for k, e in written.items() if e.status == "user"},
+            unreadable={k: str(e.error) for k, e in failed.items() if not e.can_be_written},
+            unwritable={k: str(e.error) for k, e in failed.items() if e.can_be_written},
+            deferred={e.user_key: e.outcome for e in entries if e.outcome in ("in_use", "changed")},
+            for_another_time=list(where(lambda e: e.outcome == "other_time")),
+            opted_out=list(
+                where(lambda e: e.status == "opted_out" and not (e.error or e.is_deferred))
+            ),
+            cleared=[key for key, entry in written.items() if entry.status == "opted_out"],
+            other_databases=list(others),
+            notes={k: str(e.note) for k, e in where(lambda e: e.note).items()},
+            shrank_from=before if users < before * (1 - _MOST_LOST) else None,
         )
 
-    def save(self, warehouse: Warehouse) -> None:
-        entries = self.entries.values()
-        columns = {name: list(map(attrgetter(name), entries)) for name in _COLUMNS}
-        frame = pl.LazyFrame(
-            {"user_key": list(self.entries)} | columns, {"user_key": pl.String} | _COLUMNS
-        )
-        warehouse.store(MANIFEST, [frame], asdict(self.latest))
+    @property
+    def failed(self) -> dict[str, str]:
+        return dict(sorted((self.unreadable | self.unwritable).items()))
 
-    def vouches_for(self, key: str, path: str, require_opt_in: bool) -> bool:
-        """Whether the file is as we last read it or left it."""
-        entry = self.entries.get(key)
-        if not entry or entry.state == "unreadable" or entry.fingerprint is None:
-            return False
-        left_out = entry.consent is not None and is_opted_out(entry.consent, require_opt_in)
-        return left_out == (entry.state == "opted_out") and entry.fingerprint == fingerprint(path)
+    @property
+    def has_only_failures(self) -> bool:
+        return 0 < self.users == len(self.failed)
 
-    def start_afresh(self) -> None:
-        """Every file will be read, and no stored row kept."""
-        self.latest.series = uuid4().hex
-        self.entries = {
-            k: Entry("unreadable", was_user=e.was_user) for k, e in self.entries.items()
-        }
-
-    def keep_only(self, present: Container[str]) -> None:
-        # An empty source goes on warning, until people are back.
-        if before := [key for key, entry in self.entries.items() if entry.was_user]:
-            self.latest.users_before = len(before)
-            self.latest.gone = [key for key in before if key not in present][:_GONE_NAMED]
-        self.entries = {key: entry for key, entry in self.entries.items() if key in present}
-
-    def begin(self, run: str, require_opt_in: bool) -> None:
-        self.latest.number += 1
-        self.latest.run, self.latest.require_opt_in = run, require_opt_in
-        for entry in self.entries.values():
-            entry.read, entry.opened, entry.written = False, False, ""
-
-    def users(self) -> dict[str, Entry]:
-        """Those who have rows in the warehouse."""
-        return {key: entry for key, entry in self.entries.items() if entry.state == "user"}
+    def unchanged(self, written: int) -> int:
+        return self.users - written - len(self.failed) - len(self.deferred) - len(self.opted_out)

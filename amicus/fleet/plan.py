@@ -1,4 +1,4 @@
-"""What a run would do, foreseen by its own code on a warehouse that stays in memory."""
+"""What a run would do. It takes the run's own steps, on a warehouse that is never committed."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -7,13 +7,16 @@ from itertools import chain, zip_longest
 from statistics import median_low
 from typing import Self
 
-from amicus.fleet import extraction
-from amicus.fleet.opening import Fleet
-from amicus.fleet.write_back import write_back
-from amicus.profile import prose, tokens
-from amicus.profile.sections import SECTIONS
+from amicus.engine.pipeline import Pipeline
+from amicus.engine.tables import tables_of
+from amicus.fleet import manifest, run
+from amicus.fleet.extract import extract
+from amicus.fleet.warehouse import Warehouse
+from amicus.profile import cache, prose, tokens
+from amicus.settings import Settings
+from amicus.userfile.extract import FileState
 from amicus.userfile.stored import Stored
-from amicus.userfile.targets import MONTHS, TARGETS
+from amicus.userfile.targets import MONTHS
 
 
 @dataclass(frozen=True)
@@ -59,21 +62,22 @@ class Plan:
     monthly_rows: dict[str, int]  # Added, changed and removed.
 
 
-def plan(fleet: Fleet) -> Plan:
-    """`fleet` is open for a dry run."""
-    extraction.extract(fleet)
-    held = {key: entry.stored_json for key, entry in fleet.manifest.entries.items()}
-    write_back(fleet, TARGETS)
+def plan(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Plan:
+    assert warehouse.dry_run
+    extract(warehouse, pipeline, settings)
+    held = {key: entry.state for key, entry in manifest.load(warehouse).items()}
+    run.build(warehouse, pipeline, settings, tables_of(pipeline))
+    run.write(warehouse, pipeline, settings, pipeline.targets)
 
     before, after, removed = list[str](), list[str](), 0
     by_kind: dict[frozenset[tuple[str, str]], list[Change]] = defaultdict(list)
     months = Counter({"added": 0, "changed": 0, "removed": 0})
-    for key, entry in fleet.manifest.entries.items():
-        if entry.state not in ("user", "opted_out"):
+    for key, entry in manifest.load(warehouse).items():
+        if not entry.can_be_written:
             continue
-        old = Stored.from_json(held[key])
-        new = old if entry.stored_json == held[key] else Stored.from_json(entry.stored_json)
-        if entry.state == "opted_out":
+        old = FileState.from_json(held[key]).stored
+        new = old if entry.state == held[key] else FileState.from_json(entry.state).stored
+        if entry.status == "opted_out":
             removed += bool(old.row and not new.row)
             months["removed"] += 0 if new.copies else len(old.copies.get(MONTHS.name, ()))
             continue
@@ -81,20 +85,22 @@ def plan(fleet: Fleet) -> Plan:
         before += [old.row.profile_prose] if old.row else []
         after += [new.row.profile_prose] if new.row else []
         if new.row and (text := old.row.profile_prose if old.row else "") != new.row.profile_prose:
-            change = Change(key, text, new.row.profile_prose)
-            by_kind[frozenset(_section_changes(change))].append(change)
+            kind = frozenset(_section_changes(old, new))
+            by_kind[kind].append(Change(key, text, new.row.profile_prose))
 
     tally = Counter[tuple[str, str]]()
     for kind, changes in by_kind.items():
         tally.update(dict.fromkeys(kind, len(changes)))
     in_turn = chain.from_iterable(zip_longest(*sorted(by_kind.values(), key=len, reverse=True)))
-    counted = dict(fleet.warehouse["profiles"].read().select("profile_prose", "token_count").rows())
+    counted = dict(
+        warehouse.scan("profiles").select("profile_prose", "token_count").collect().rows()
+    )
     return Plan(
         [change for change in in_turn if change],
         removed,
         {
             s.name: SectionChanges(*(tally[s.name, how] for how in ("gain", "lose", "reworded")))
-            for s in SECTIONS
+            for s in pipeline.sections
         },
         Profiles.of(before, counted),
         Profiles.of(after, counted),
@@ -102,8 +108,10 @@ def plan(fleet: Fleet) -> Plan:
     )
 
 
-def _section_changes(change: Change) -> Iterable[tuple[str, str]]:
-    before, after = prose.split(change.before), prose.split(change.after)
+def _section_changes(old: Stored, new: Stored) -> Iterable[tuple[str, str]]:
+    before, after = cache.sentences(old), cache.sentences(new)
+    if before is None or after is None:
+        return  # The app's own prose, or an earlier format's, has no sections that we know.
     for name in before | after:
         if before.get(name) != after.get(name):
             yield (

@@ -1,38 +1,132 @@
 """Finding the files of a source, and naming each by its `user_key`."""
 
 import os
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 
 from amicus import home
-from amicus.errors import FileError
+from amicus.errors import FileError, InvalidInputError
+from amicus.settings import Settings
 from amicus.sqlite.connection import Connection
+from amicus.userfile.copies import GZIP
+
+_DATABASES = (".db", f".db{GZIP}")
+_SYSTEM_FOLDER = re.compile(
+    r"\..*|lost\+found|@eaDir|#recycle|#snapshot|\$RECYCLE\.BIN|System Volume Information|__MACOSX",
+    re.IGNORECASE | re.DOTALL,
+)
+# macOS's attributes of a copied file, and Windows' thumbnails.
+_SYSTEM_FILE = re.compile(r"\._.*|(eh)?thumbs(_vista)?\.db", re.IGNORECASE)
+# As Syncthing, Dropbox, Nextcloud, ownCloud, Seafile and Synology Drive name them.
+_CONFLICT_COPY = re.compile(
+    r"\.sync-conflict-\d|\(.*(conflicted copy|case conflict|SFConflict).*\)"
+    r"|_conflict-\d{8}|-\d{4}_\w*Conflict\b",
+    re.IGNORECASE,
+)
+
+
+class File(NamedTuple):
+    user_key: str
+    path: str  # With links resolved.
+    identity: str  # Stays the same when its folder is moved.
+    size: int
 
 
 @dataclass
 class Scan:
-    files: dict[str, str] = field(default_factory=dict)  # `user_key` to real path.
-    unreadable_folders: dict[str, str] = field(default_factory=dict)  # Relative path to cause.
+    files: dict[str, File] = field(default_factory=dict)  # By `user_key`, in order.
+    unreadable_folders: dict[str, str] = field(default_factory=dict)  # With the cause.
+    passed_over: list[str] = field(default_factory=list)  # Files and folders.
+
+    def count_passed_over(self) -> int:
+        """Count the databases that were passed over, those in folders included."""
+        inside = (
+            name for path in self.passed_over for *_, names in os.walk(path) for name in names
+        )
+        return sum(name.endswith(_DATABASES) for name in (*self.passed_over, *inside))
 
 
-def require_source(source: Path) -> None:
-    """A folder, or a user.db. Nothing is created or changed."""
-    if not source.is_dir():
-        with Connection.to_read(str(source)) as connection:
-            connection.require_user_file()
+def source_of(settings: Settings) -> Path:
+    assert settings.source
+    if re.match(r"\w{2,}:/", settings.source) and not os.path.lexists(settings.source):
+        raise InvalidInputError(
+            f"{settings.source}: a source is a local file or folder;"
+            " docs/server.md shows how to sync one from object storage"
+        )
+    return home.expanded(settings.source)
 
 
-def scan(source: Path) -> Scan:
-    """A folder is searched for `*.db` at any depth. Links to folders are not followed."""
+def require_source(settings: Settings) -> None:
+    """Refuse what is neither a folder nor a user.db. Nothing is created or changed."""
+    source = source_of(settings)
+    if source.is_dir():
+        return
+    if not settings.write_back or source.name.endswith(GZIP):
+        scan(settings)  # Only a copy of it may be opened.
+        return
+    with Connection.to_read(str(source)) as connection:
+        connection.require_user_file()
+
+
+def scan(settings: Settings) -> Scan:
+    """Search a folder for `*.db` at any depth. Links to folders are not followed."""
+    source, found = source_of(settings), Scan()
     if not source.exists():
         raise FileError(source, "no such file or folder")
     real = source.resolve()
-    if not real.is_dir():
-        return Scan({_key(real.name): str(real)})
+    paths = _walk(source, settings.exclude, found) if real.is_dir() else [(real.name, str(real))]
+    seen: set[str] = set()
+    # Of two names for one file, a link gives way. Of two files with one name, the gzipped one does.
+    for name, path in sorted(paths, key=lambda pair: (os.path.islink(pair[1]), pair)):  # noqa: PTH114
+        file = file_at(_key(plain := name.removesuffix(GZIP)), path)
+        inode = file.identity.rpartition("/")[0]
+        if inode in seen or plain in seen or (name != plain and settings.write_back):
+            found.passed_over.append(path)
+            continue
+        seen |= {inode, plain} - {""}
+        while file.user_key in found.files:  # Two names can be spelled alike.
+            file = file._replace(user_key=f"{file.user_key}~")
+        found.files[file.user_key] = file
+    if not found.files and any(
+        path.endswith(GZIP) for path in found.passed_over if settings.write_back
+    ):
+        raise FileError(
+            source, "gzipped files cannot be written to; read them with --no-write-back"
+        )
+    found.files = dict(sorted(found.files.items()))
+    return found
 
-    found = Scan()
-    ours = {str(home.sources()), str(home.dagster())}
-    pending = [(str(real), "")]
+
+def find_user(settings: Settings, found: Scan | None = None) -> File:
+    """Find the file of `settings.user`, among those that a run lists."""
+    files = (found or scan(settings)).files
+    if settings.user is None or settings.user not in files:
+        example = next((f", such as {key!r}" for key in files), "")
+        raise InvalidInputError(
+            f"no user {settings.user!r} in {settings.source};"
+            f" a user is a file's path within the source{example}"
+        )
+    return files[settings.user]
+
+
+def file_at(user_key: str, path: str) -> File:
+    real = os.path.realpath(path) if os.path.islink(path) else path  # noqa: PTH114 - for speed
+    try:
+        found = os.stat(real)  # noqa: PTH116
+    except OSError:
+        return File(user_key, real, "", 0)  # Opening it will name the cause.
+    name = _key(real.rpartition(os.sep)[2])  # Inodes are used again, so one alone is not enough.
+    return File(user_key, real, f"{found.st_dev}/{found.st_ino}/{name}", found.st_size)
+
+
+def _walk(source: Path, exclude: Sequence[str], found: Scan) -> Iterator[tuple[str, str]]:
+    """Give each database's path within the source, and in full."""
+    ours = set(map(str, (home.root(), home.sources(), home.demo(), home.dagster())))
+    pending = [(str(source.resolve()), "")]
     while pending:
         folder, prefix = pending.pop()
         try:
@@ -43,23 +137,25 @@ def scan(source: Path) -> Scan:
             found.unreadable_folders[_key(prefix)] = str(error.strerror).lower()
             continue
         for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                if entry.path not in ours:
-                    pending.append((entry.path, f"{prefix}{entry.name}/"))
-            elif entry.name.endswith(".db") and not _is_left_by_the_system(entry.name):
-                path = os.path.realpath(entry) if entry.is_symlink() else entry.path
-                found.files[_key(prefix + entry.name)] = path
-    found.files = dict(sorted(found.files.items()))
-    return found
+            is_folder, name = entry.is_dir(follow_symlinks=False), prefix + entry.name
+            if entry.path in ours or not (is_folder or name.endswith(_DATABASES)):
+                continue
+            if (
+                (_SYSTEM_FOLDER if is_folder else _SYSTEM_FILE).fullmatch(entry.name)
+                or _CONFLICT_COPY.search(entry.name)
+                or any(_matches(name, glob) for glob in exclude)
+            ):
+                found.passed_over.append(entry.path)
+            elif is_folder:
+                pending.append((entry.path, f"{name}/"))
+            else:
+                yield name, entry.path
 
 
-def _is_left_by_the_system(name: str) -> bool:
-    """macOS's attributes of a copied file, and Windows' thumbnails."""
-    return name.startswith("._") or name.lower() in (
-        "thumbs.db",
-        "ehthumbs.db",
-        "ehthumbs_vista.db",
-    )
+def _matches(name: str, glob: str) -> bool:
+    """A glob stands for a path within the source, or for a name at any depth."""
+    glob = glob.removeprefix("./").rstrip("/")
+    return fnmatchcase(name, glob) or fnmatchcase(name.rpartition("/")[2], glob.removeprefix("**/"))
 
 
 def _key(relative_path: str) -> str:

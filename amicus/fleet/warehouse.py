@@ -1,137 +1,203 @@
-"""Stored tables: Parquet files that are replaced in one step, and that their owner alone can read.
+"""The runner's storage on Parquet: one source's tables, and the ledger that says which are current.
 
-Each holds, in its own metadata, a checksum and a note of what it was built from.
+Changes to the users are numbered. The manifest has the number at which each user last changed,
+and the ledger the number at which each table was built. So a table's outdated rows are those of
+the users with a later number. New tables wait in `work/` until `commit`.
 """
 
-import io
 import json
 import os
-import zlib
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
-from amicus import home
-from amicus.errors import AmicusError, FileError
-from amicus.fleet.workspace import Workspace
+from amicus.engine.columns import require_declared
+from amicus.engine.storage import Frames
+from amicus.errors import AmicusError
+from amicus.fleet import parquet
+from amicus.fleet.logs import log
+from amicus.fleet.parquet import Parquet
+from amicus.fleet.workers import batched
+from amicus.fleet.workspace import Workspace, translated
 
-MANIFEST = "manifest"
+MANIFEST, LEDGER, TOTALS = "manifest", "ledger", "fleet_totals"
 
-_MARK = b"amicus-crc32:"
-_BLANK = b"00000000"
+# Of extracted rows, in one batch of users. It bounds memory, however many or large they are.
+BATCH_BYTES = 24 * 2**20
+BYTES_PER_USER = 4_000  # Of their results, whatever they have read.
+_KEPT_IN_MEMORY = 2**18  # Bytes of one batch's rows of one table.
 
 
-@dataclass(frozen=True)
-class Table:
-    content: bytes  # Polars is never given a path, in which it would read `*` or `[` as patterns.
-    built_from: dict[str, Any]
+@dataclass
+class Ledger:
+    number: int = 0
+    # The latest extraction.
+    source: str = ""
+    run: str = ""
+    read_at: int = 0  # Epoch seconds, by the real clock.
+    code_version: str = ""
+    require_opt_in: bool = False
+    users_before: int = 0
+    passed_over: int = 0
+    # What the tables at `number` are computed for.
+    as_of: int = 0
+    is_on_the_clock: bool = False  # Nobody gave that time.
+    version: str = ""
+    tables: dict[str, tuple[int, str]] = field(default_factory=dict)  # Number, and checksum.
 
-    def scan(self) -> pl.LazyFrame:
-        return pl.scan_parquet(self.content)
-
-    def read(self) -> pl.DataFrame:
-        return pl.read_parquet(self.content)
-
-    @cached_property
-    def height(self) -> int:
-        return int(self.scan().select(pl.len()).collect().item())
+    @property
+    def time(self) -> datetime:
+        return datetime.fromtimestamp(self.as_of, UTC)
 
 
 class Warehouse:
-    """With `in_memory`, what is stored stays in this object and the disk is only read."""
+    """Change it only under the workspace's lock. A dry run never commits."""
 
-    def __init__(
-        self, workspace: Workspace, warn: Callable[[str], None], *, in_memory: bool = False
-    ) -> None:
-        self._workspace = workspace
-        self._warn = warn
-        self._in_memory = in_memory
-        self._tables: dict[str, Table | None] = {}
+    def __init__(self, workspace: Workspace, *, dry_run: bool = False) -> None:
+        self.workspace = workspace
+        self.dry_run = dry_run
+        self.gone: list[str] = []  # Users whom an extraction has just removed. No file keeps them.
+        self.reload()
 
-    def __getitem__(self, name: str) -> Table:
-        if table := self.get(name):
-            return table
-        raise AmicusError(f"{self.path(name)} is missing or damaged; a run builds it again")
-
-    def get(self, name: str) -> Table | None:
-        """None if it is missing, or is not byte for byte what we stored."""
-        if name not in self._tables:
-            self._tables[name] = self._load(name)
-        return self._tables[name]
+    def reload(self) -> None:
+        """Take up what other steps have committed since."""
+        self._files: dict[str, Parquet | None] = {}
+        stored = parquet.verified(self.path(LEDGER))
+        self.ledger = Ledger(**json.loads(stored.scan().collect().item())) if stored else Ledger()
 
     def path(self, name: str) -> Path:
         """What is no asset lies outside the folder that analysts query."""
-        table, _, part = name.partition(".")
-        is_asset = not part and name != MANIFEST
-        folder = self._workspace.warehouse if is_asset else self._workspace.folder / part
-        return folder / f"{table}.parquet"
+        folder = self.workspace.folder if name in (MANIFEST, LEDGER) else self.workspace.warehouse
+        return folder / f"{name}.parquet"
 
-    def store(
-        self, name: str, parts: Sequence[pl.LazyFrame], built_from: Mapping[str, Any]
-    ) -> None:
-        """The table becomes `parts`, one after another."""
-        metadata = {"amicus": json.dumps(built_from), "amicus_checksum": (_MARK + _BLANK).decode()}
-        buffer = io.BytesIO()
-        pl.concat(parts).sink_parquet(buffer, compression="lz4", metadata=metadata)
-        before, _, after = _split(buffer.getvalue())
-        content = b"".join((before, _checksum(before, after), after))
-        if not self._in_memory:
-            replace_file(self.path(name), content)
-        self._tables[name] = Table(content, dict(built_from))
+    def has(self, name: str) -> bool:
+        """Whether the table is there and undamaged, current or not."""
+        if name not in self._files:
+            path = self.path(name)
+            self._files[name] = parquet.verified(path)
+            if not self._files[name] and path.exists() and name in self.ledger.tables:
+                log.warning("%s is damaged, or was changed by another program", path)
+        return self._files[name] is not None
 
-    def _load(self, name: str) -> Table | None:
-        try:
-            content = (path := self.path(name)).read_bytes()
-        except FileNotFoundError:
-            return None
-        except OSError as error:
-            raise FileError(path, str(error.strerror).lower()) from error
-        # Polars can panic on a damaged file, so it sees none.
-        before, checksum, after = _split(content)
-        if checksum == _checksum(before, after):
-            return Table(content, json.loads(pl.read_parquet_metadata(content)["amicus"]))
-        if _MARK in content or not self._may_be_format_3(name):
-            self._warn(f"{path} is damaged, or was changed by another program; it is built again")
-        return None
+    def scan(self, name: str) -> pl.LazyFrame:
+        if not (self.has(name) and (file := self._files[name])):
+            raise AmicusError(f"{self.path(name)} is missing or damaged; a run builds it again")
+        return file.scan()
 
-    def _may_be_format_3(self, name: str) -> bool:
-        """That format has no checksums, so its tables are replaced without a warning."""
-        if name == MANIFEST:
-            return not self.path("user_files").exists()
-        return not ((manifest := self.get(MANIFEST)) and manifest.built_from["completed_run"])
+    def built_at(self, name: str) -> int:
+        """Return the number at which the table was built, or 0 if it is not the ledger's."""
+        number, checksum = self.ledger.tables.get(name, (0, ""))
+        file = self._files[name] if self.has(name) else None
+        return number if file and file.checksum == checksum else 0
+
+    def is_current(self, name: str) -> bool:
+        return 0 < self.built_at(name) == self.ledger.number
+
+    def users(self) -> pl.DataFrame:
+        """Those who have rows here, in order."""
+        users = self.scan(MANIFEST).filter(status="user")
+        return users.select("user_key", "changed_in", "size").collect()
+
+    def batches(self, names: Sequence[str]) -> Iterator[Frames]:
+        users, is_due = self.users(), pl.col("changed_in") > min(map(self.built_at, names))
+        due = users.filter(is_due).select("user_key", pl.col("size") + BYTES_PER_USER).rows()
+        parts: dict[str, list[pl.LazyFrame]] = {name: [] for name in names}
+        # A table of no users still needs its columns.
+        for batch in list(batched(due, lambda user: user[1], BATCH_BYTES)) or [[]]:
+            yield (frames := _Batch(self, [key for key, _ in batch]))
+            for name in names:
+                if "user_key" in frames[name].columns or not parts[name]:
+                    parts[name].append(self.set_aside(frames[name]))
+        for name in names:
+            self.replace_rows(name, users.filter(~is_due)["user_key"], parts[name])
+
+    def rows_of(self, name: str, keys: Sequence[str]) -> pl.DataFrame:
+        """Read some users' rows. `keys` are in order. A table that is not by user comes whole."""
+        rows, key = self.scan(name), pl.col("user_key")
+        if "user_key" not in rows.collect_schema():
+            return rows.collect()
+        if not keys:
+            return rows.clear().collect()
+        near = key.is_between(pl.lit(keys[0]), pl.lit(keys[-1]))  # Lets Polars skip row groups.
+        return rows.filter(near, key.is_in(pl.Series(keys).implode())).collect()
+
+    def set_aside(self, rows: pl.DataFrame) -> pl.LazyFrame:
+        """Keep one batch's rows for `replace_rows`: on disk, unless they are few."""
+        if "user_key" in rows.columns:
+            rows = rows.sort("user_key", maintain_order=True)
+        if rows.estimated_size() <= _KEPT_IN_MEMORY:
+            return rows.lazy()
+        return parquet.write(rows.lazy(), self.workspace.work).scan()
+
+    def replace_rows(self, name: str, kept: pl.Series, parts: Iterable[pl.LazyFrame]) -> None:
+        """Make the table the stored rows of the `kept` users, and `parts`. If it is, it stays."""
+        rows = pl.concat(parts)
+        require_declared(name, rows.collect_schema())
+        if self.built_at(name):
+            old = self.scan(name)
+            is_mixed = "user_key" in old.collect_schema() and not kept.is_empty()
+            is_kept = pl.col("user_key").is_in(kept.implode()) if is_mixed else pl.lit(False)
+            if _are_same(old.filter(~is_kept), rows):
+                self.mark_current([name])
+                return
+            if is_mixed:
+                rows = old.filter(is_kept).merge_sorted(rows, "user_key")
+        self.store(name, rows)
+
+    def store(self, name: str, rows: pl.LazyFrame, built_at: int | None = None) -> None:
+        file = self._files[name] = parquet.write(rows, self.workspace.work)
+        if name != TOTALS:  # It is a record, which no extraction outdates.
+            number = self.ledger.number if built_at is None else built_at
+            self.ledger.tables[name] = number, file.checksum
+
+    def mark_current(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.ledger.tables[name] = self.ledger.number, self.ledger.tables[name][1]
+
+    def names(self) -> list[str]:
+        """List the tables of ours that are on disk, the totals aside."""
+        paths = filter(parquet.is_ours, self.workspace.warehouse.glob("*.parquet"))
+        return sorted({path.stem for path in paths} - {TOTALS})
+
+    def keep_only(self, names: Collection[str]) -> None:
+        """Delete the tables that the pipeline no longer has."""
+        for name in {*self.names(), *self.ledger.tables} - {*names, MANIFEST}:
+            self.ledger.tables.pop(name, None)
+            if not self.dry_run:
+                self.path(name).unlink(missing_ok=True)
+
+    def commit(self) -> None:
+        """Put the new tables in place, each in one step, and then the ledger."""
+        if self.dry_run:
+            return
+        new = {name: f for name, f in self._files.items() if f and f.path != self.path(name)}
+        ledger = pl.LazyFrame({"json": [json.dumps(asdict(self.ledger))]})
+        new[LEDGER] = parquet.write(ledger, self.workspace.work)
+        with translated(self.workspace.folder):
+            for file in new.values():
+                with file.path.open("r+b") as opened:
+                    os.fsync(opened.fileno())
+            for name, file in new.items():
+                self._files[name] = file._replace(path=file.path.replace(self.path(name)))
 
 
-def packed(frame: pl.DataFrame) -> pl.LazyFrame:
-    """The same rows, in a fraction of the memory."""
-    buffer = io.BytesIO()
-    frame.write_parquet(buffer, compression="lz4")
-    return pl.scan_parquet(buffer.getvalue())
+class _Batch(Frames):
+    """Some users' rows of the stored tables. Each is read when it is first asked for."""
+
+    def __init__(self, warehouse: Warehouse, keys: Sequence[str]) -> None:
+        self._warehouse, self._keys = warehouse, keys
+
+    def __missing__(self, name: str) -> pl.DataFrame:
+        return self.setdefault(name, self._warehouse.rows_of(name, self._keys))
 
 
-def replace_file(path: Path, content: bytes) -> None:
-    """Whole or not at all, durably, and for its owner alone."""
-    partial = home.private_folder(path.parent) / f"{path.name}.partial"
-    try:
-        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        partial.unlink(missing_ok=True)
-        raise FileError(path, f"cannot be written: {str(error.strerror).lower()}") from error
-
-
-def _split(content: bytes) -> tuple[memoryview, bytes, memoryview]:
-    """Around the checksum, which is the last thing that we put in the footer."""
-    start = content.rfind(_MARK) + len(_MARK)
-    view, end = memoryview(content), start + len(_BLANK)
-    return view[:start], content[start:end], view[end:]
-
-
-def _checksum(before: memoryview, after: memoryview) -> bytes:
-    return b"%08x" % zlib.crc32(after, zlib.crc32(before))
+def _are_same(one: pl.LazyFrame, other: pl.LazyFrame) -> bool:
+    """Compare rows and their order by a digest, which needs no memory."""
+    if one.collect_schema() != other.collect_schema():
+        return False
+    digest = pl.len(), pl.struct(pl.all()).hash().sum().alias("digest")
+    first, second = pl.collect_all(t.with_row_index("#").select(digest) for t in (one, other))
+    return first.equals(second)

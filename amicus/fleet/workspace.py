@@ -3,38 +3,53 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 import filelock
 
-from amicus import home
+from amicus import home, limits
+from amicus.errors import FileError, LockedError
+from amicus.fleet.logs import log
+
+_HEARTBEAT_SECONDS = 2
 
 
 class Workspace:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.warehouse = folder / "warehouse"
-        self.work = folder / "work"  # What workers hand back. It lasts as long as the lock.
+        self.work = folder / "work"  # Unfinished tables and copies. It lasts as long as the lock.
+        self._holder = folder / "lock.holder"  # Names a process, which touches it while it runs.
 
     @classmethod
-    def of(cls, source: Path) -> Self:
-        return cls(home.sources() / hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:16])
+    def of(cls, source: Path, name: str | None = None) -> Self:
+        by_path = hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:16]
+        return cls(home.sources() / (name or by_path))
+
+    @classmethod
+    def every(cls) -> list[Self]:
+        return [cls(path.parent) for path in sorted(home.sources().glob("*/manifest.parquet"))]
 
     @contextmanager
-    def claimed(self, on_wait: Callable[[str], None]) -> Iterator[None]:
-        """Wait for any other run on this source. The thread that holds the lock may claim again."""
+    def claimed(self, wait: float | None = None) -> Iterator[None]:
+        """Hold the lock, after any other run on this source. Its holder may claim it again."""
         home.private_folder(self.warehouse)
         lock = self._lock()
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            on_wait("Waiting for another run on this source to finish.")
-            lock.acquire()
-        try:
+        if lock.is_locked:
             yield
+            return
+        with translated(self.folder):
+            self._acquire(lock, limits.RUN_WAIT_SECONDS if wait is None else wait)
+        try:
+            self._remove_leftovers()
+            with self._heartbeat():
+                home.private_folder(self.work)
+                yield
         finally:
             try:
                 self._remove_leftovers()
@@ -51,13 +66,58 @@ class Workspace:
         except filelock.Timeout:
             return True
 
+    def _acquire(self, lock: filelock.BaseFileLock, wait: float) -> None:
+        began, has_said = time.time(), False
+        while True:
+            with suppress(filelock.Timeout):
+                lock.acquire(timeout=0.2)
+                return
+            holder, seen = "another process", time.time()
+            with suppress(FileNotFoundError):  # It has only just taken the lock.
+                holder, seen = self._holder.read_text("utf-8"), self._holder.stat().st_mtime
+            if not has_said:
+                log.warning("Waiting for another run on this source to finish: %s.", holder)
+                has_said = True
+            if time.time() - max(seen, began) > limits.SILENT_RUN_SECONDS:
+                raise LockedError(self.folder, f"locked by {holder}, which has stopped; end it")
+            if time.time() - began > wait:
+                raise LockedError(self.folder, f"locked by {holder} for over {wait:g} seconds")
+
+    @contextmanager
+    def _heartbeat(self) -> Iterator[None]:
+        def beat() -> None:
+            while not over.wait(_HEARTBEAT_SECONDS):
+                os.utime(self._holder)
+
+        with translated(self.folder):
+            self._holder.touch(mode=0o600)
+            self._holder.write_text(f"process {os.getpid()}", "utf-8")
+        over, thread = threading.Event(), threading.Thread(target=beat, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            over.set()
+            thread.join()
+
     def _remove_leftovers(self) -> None:
-        """Ours, or a killed run's. They hold people's rows."""
-        if self.work.exists():
-            shutil.rmtree(self.work)
-        for partial in self.folder.rglob("*.partial"):
-            partial.unlink()
+        """Remove what we, a killed run or format 4 left. It holds people's rows."""
+        for folder in (self.work, self.folder / "bad_rows"):
+            if folder.exists():
+                shutil.rmtree(folder)
+        for path in (*self.folder.rglob("*.partial"), self._holder):
+            path.unlink(missing_ok=True)
 
     def _lock(self) -> filelock.BaseFileLock:
         # The system frees it when its holder dies, so a killed run needs no clean-up.
         return filelock.FileLock(self.folder / "lock", mode=0o600, is_singleton=True)
+
+
+@contextmanager
+def translated(path: Path) -> Iterator[None]:
+    """Turn a failure to write into one line that names the place and the cause."""
+    try:
+        yield
+    except OSError as error:
+        cause = str(error.strerror or error).lower()
+        raise FileError(path, f"cannot be written: {cause}") from error

@@ -113,21 +113,6 @@ def explain(
     return explanations
 
 
-def split(text: str) -> dict[str, str]:
-    """Stored prose by section, going by how their sentences begin."""
-    starts, at = {}, 0
-    for section in SECTIONS:
-        found = (
-            f". {text}".find(f"{end} {words}", at) for words in section.openings for end in ".?!"
-        )
-        if (start := min((index for index in found if index >= 0), default=None)) is not None:
-            starts[section.name] = at = start
-    ends = [*starts.values(), len(text)][1:]
-    return {
-        name: text[at:end].strip() for (name, at), end in zip(starts.items(), ends, strict=True)
-    }
-
-
 def _without_hidden(facts: Facts, choices: Choices, sections: Sequence[Section]) -> Facts:
     """The facts without those of the sections that are off, so that no other can tell them."""
     extra = facts.extra.copy()

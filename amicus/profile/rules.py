@@ -1,6 +1,6 @@
 """Every threshold of the profile. A query takes those that it needs as `$name` parameters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 RECENT_CHAPTERS = 10
@@ -12,7 +12,7 @@ MAX_AGE = timedelta(days=7)
 
 @dataclass(frozen=True, slots=True)
 class Rules:
-    """The thresholds that a rules file may set."""
+    """What a rules file may set."""
 
     recent_days: int = 30
     focus_days: int = 14
@@ -22,6 +22,9 @@ class Rules:
     max_tokens: int = 200
     optional_sections: tuple[str, ...] = ()
     monthly_quotas: tuple[int, ...] = (300, 1500)  # For the report alone.
+    extensions: tuple[str, ...] = ()  # Each is `module:name`.
+    # The rules file's folder, from which an extension may be imported.
+    folder: str | None = field(default=None, compare=False, repr=False)
 
     @property
     def tradition_share_text(self) -> str:

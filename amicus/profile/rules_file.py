@@ -2,24 +2,26 @@
 
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from amicus import home
 from amicus.errors import FileError, InvalidInputError
 from amicus.profile.rules import Rules
-from amicus.profile.sections import SECTIONS
 
 _Requirement = tuple[str, Callable[[Any], bool]]
 
 
 def load(path: str | os.PathLike[str] | None = None) -> Rules:
-    """The rules in `path`, else in `AMICUS_RULES`, else the defaults."""
+    """Read the rules in `path`, else in `AMICUS_RULES`, else the defaults."""
     if not (path := path or os.environ.get("AMICUS_RULES")):
         return Rules()
+    file = home.expanded(path)
     try:
-        values = tomllib.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
+        values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise FileError(Path(path), str(error.strerror).lower()) from error
     except UnicodeDecodeError:
@@ -36,12 +38,12 @@ def load(path: str | os.PathLike[str] | None = None) -> Rules:
         if not holds(value):
             raise InvalidInputError(f"{path}: {key} must be {wanted}, not {value!r}")
         if type(value) is list:
-            values[key] = tuple(sorted(set(value)))
-    return Rules(**values)
+            # The order of extensions is the order of their sentences.
+            values[key] = tuple(dict.fromkeys(value if key == "extensions" else sorted(value)))
+    return Rules(**values, folder=str(file.absolute().parent))
 
 
 def _requirements() -> dict[str, _Requirement]:
-    optional = [section.name for section in SECTIONS if section.optional]
     count = _whole(1, 1_000_000)
     return {
         "recent_days": _whole(1, 3_650),
@@ -54,8 +56,12 @@ def _requirements() -> dict[str, _Requirement]:
         ),
         "max_tokens": _whole(20, 2_000),  # A thin profile's one sentence must fit.
         "optional_sections": (
-            f"a list of some of {optional}",
-            lambda value: type(value) is list and all(name in optional for name in value),
+            "a list of names of sections",
+            lambda value: _all_match(value, r"\w+"),
+        ),
+        "extensions": (
+            'a list like ["module:name"]',
+            lambda value: _all_match(value, r"\w+(\.\w+)*:\w+"),
         ),
         "monthly_quotas": (
             "a list of whole numbers above 0",
@@ -67,3 +73,9 @@ def _requirements() -> dict[str, _Requirement]:
 def _whole(least: int, most: int) -> _Requirement:
     wanted = f"a whole number from {least:,} to {most:,}"
     return wanted, lambda value: type(value) is int and least <= value <= most
+
+
+def _all_match(value: object, pattern: str) -> bool:
+    return type(value) is list and all(
+        type(item) is str and re.fullmatch(pattern, item) for item in value
+    )

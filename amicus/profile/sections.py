@@ -52,9 +52,8 @@ class Section:
     name: str
     rule: str  # In words. `{rules.NAME}` stands for a threshold.
     find: Callable[[Facts], Finding]
-    openings: tuple[str, ...] = ()  # How its sentence can begin.
     signals: tuple[str, ...] = ()  # Those of the nine that hiding it empties.
-    query: str | None = None  # In sql/signals/. The person's rows are `facts.extra[name]`.
+    query: str | None = None  # A table. The person's rows are `facts.extra[name]`.
     optional: bool = False  # Off, unless the person or the rules turn it on.
     in_thin_profile: bool = False
 
@@ -243,7 +242,6 @@ SECTIONS = (
         "baseline",
         "any chapter has been read",
         baseline,
-        ("Studied ",),
         ("total_chapters_read", "last_30_day_chapters", "genre_distribution"),
         query="top_books",
         in_thin_profile=True,
@@ -253,21 +251,18 @@ SECTIONS = (
         "{rules.focus_chapters} or more chapters of one book were read in the last"
         " {rules.focus_days} days",
         focus,
-        ("Recently focused on ",),
         ("current_focus",),
     ),
     Section(
         "scholars",
         "one scholar's commentary was opened {rules.deep_opens} or more times",
         scholars,
-        ("Engages deeply with ",),
         ("top_scholars_opened",),
     ),
     Section(
         "tradition",
         "more than {rules.tradition_share} of the commentary opened is from one tradition",
         tradition,
-        ("Shows interest in ",),
         ("tradition_distribution",),
         query="tradition_counts",
     ),
@@ -275,14 +270,12 @@ SECTIONS = (
         "journeys",
         "a journey is completed or in progress",
         journeys,
-        ("Completed ", "Follows a journey", "Has begun a guided study journey"),
         ("completed_journeys", "active_journey"),
     ),
     Section(
         "position",
         "any chapter has been read",
         position,
-        ("Currently reading ", "Last read "),
         ("recent_chapters",),
         in_thin_profile=True,
     ),
@@ -290,7 +283,6 @@ SECTIONS = (
         "annotations",
         f"one book has {_MARKS_IN_A_BOOK} or more notes, bookmarks and highlights together",
         annotations,
-        ("Marks passages most in ",),
         query="annotated_books",
         optional=True,
     ),
@@ -298,7 +290,6 @@ SECTIONS = (
         "approach",
         f"{_PANELS_OPENED} or more study panels were opened, over half of them of one kind",
         approach,
-        ("Often opens ",),
         query="leading_panel",
         optional=True,
     ),

@@ -7,7 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from amicus.profile.sections import SECTIONS
+from amicus.engine.pipeline import Pipeline
+from amicus.profile.sections import Section
 from amicus.report import privacy, queries, totals
 from amicus.report.queries import FileCounts, Tables
 
@@ -46,14 +47,14 @@ def compute(
     days: pl.DataFrame,
     files: FileCounts,
     as_of: datetime,
-    quotas: Sequence[int],
+    pipeline: Pipeline,
     warnings: Sequence[str] = (),
 ) -> Figures:
     """The figures at `as_of`. `tables` has each of `TABLES`, and `days` is `fleet_totals`."""
     inputs = {
         **queries.totals_inputs(tables, files, as_of),
-        **_use_inputs(tables, as_of, quotas),
-        **_study_inputs(tables),
+        **_use_inputs(tables, as_of, pipeline.rules.monthly_quotas),
+        **_study_inputs(tables, pipeline.sections),
         totals.NAME: totals.upgraded(days).lazy(),
     }
 
@@ -102,7 +103,7 @@ def _use_inputs(tables: Tables, as_of: datetime, quotas: Sequence[int]) -> Table
     }
 
 
-def _study_inputs(tables: Tables) -> Tables:
+def _study_inputs(tables: Tables, sections: Sequence[Section]) -> Tables:
     """Only the catalog's books and scholars count: any other id is text from a person's file."""
     books, scholars = tables["catalog_books"], tables["catalog_scholars"]
     read = tables["book_counts"].join(books, on="book_id", how="semi")
@@ -118,6 +119,6 @@ def _study_inputs(tables: Tables) -> Tables:
         "profile_sections": tables["profiles"].select("sections"),
         "known_sections": pl.LazyFrame(
             {"section": section.name, "is_optional": section.optional, "place": place}
-            for place, section in enumerate(SECTIONS)
+            for place, section in enumerate(sections)
         ),
     }

@@ -1,123 +1,111 @@
 """The report's reads and writes under AMICUS_HOME. No user's file is opened here."""
 
-from collections.abc import Callable, Sequence
+import tempfile
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
 import polars as pl
 
-from amicus import times
-from amicus.engine.steps import is_dated
+from amicus.engine.pipeline import Pipeline
+from amicus.engine.storage import good_rows
 from amicus.errors import FileError
-from amicus.fleet.building import build
-from amicus.fleet.manifest import Manifest
-from amicus.fleet.opening import Fleet
-from amicus.fleet.outcome import Outcome
-from amicus.fleet.warehouse import Warehouse, replace_file
-from amicus.fleet.workspace import Workspace
+from amicus.fleet import run
+from amicus.fleet.logs import log
+from amicus.fleet.manifest import Summary
+from amicus.fleet.scan import source_of
+from amicus.fleet.warehouse import TOTALS, Warehouse
+from amicus.fleet.workspace import translated
 from amicus.report import figures, totals
 from amicus.report.figures import TABLES, Figures
 from amicus.report.queries import FileCounts
+from amicus.settings import Settings
 
 
-def record_totals(fleet: Fleet) -> None:
-    """Add the run's row to `fleet_totals`. A damaged table is set aside, never overwritten."""
-    build(fleet, *totals.INPUTS)
-    as_of = datetime.fromtimestamp(fleet.manifest.latest.as_of, UTC)
-    # A run on the clock may end after midnight.
-    is_on_the_clock = fleet.manifest.latest.run == fleet.run and not fleet.options.as_of
-    is_live = is_on_the_clock or as_of.date() == times.resolve(None).date()
-    tables = {name: fleet.warehouse[name].scan() for name in totals.INPUTS}
-    row = totals.row_of(tables, _file_counts(fleet.manifest), as_of, is_live=is_live)
-    if (days := _days(_quiet_warehouse(fleet.workspace))) is None:
-        _set_aside(fleet.warehouse.path(totals.NAME), fleet.listener.warn)
+def record_totals(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> list[str]:
+    """Add the run's row to `fleet_totals`. Returns the tables that this stored.
+
+    A run in which every file failed adds no row, and neither does a look at another time.
+    """
+    built, summary = run.build(warehouse, pipeline, settings, totals.INPUTS), Summary.of(warehouse)
+    if summary.has_only_failures or summary.for_another_time:
+        return built
+    as_of, read_at = warehouse.ledger.time, datetime.fromtimestamp(warehouse.ledger.read_at, UTC)
+    # A run on the clock may begin before midnight and end after it.
+    is_on_the_clock = warehouse.ledger.is_on_the_clock or as_of.date() == read_at.date()
+    tables = {name: good_rows(warehouse.scan(name)) for name in totals.INPUTS}
+    row = totals.row_of(tables, _file_counts(summary), as_of, is_live=is_on_the_clock)
+    if (days := _days(warehouse)) is None:
+        _set_aside(warehouse.path(TOTALS))
         days = pl.DataFrame()
-    fleet.warehouse.store(totals.NAME, [totals.with_row(days, row).lazy()], {})
+    warehouse.store(TOTALS, totals.with_row(days, row).lazy())
+    warehouse.commit()
+    return [*built, TOTALS]
 
 
-def edit_totals(source: Path, edit: Callable[[pl.DataFrame], pl.DataFrame]) -> None:
+def edit_totals(warehouse: Warehouse, edit: Callable[[pl.LazyFrame], pl.LazyFrame]) -> None:
     """Replace `fleet_totals`, if there is one, with `edit` of it."""
-    workspace = Workspace.of(source)
-    with workspace.claimed(on_wait=lambda message: None):
-        warehouse = _quiet_warehouse(workspace)
-        if table := warehouse.get(totals.NAME):
-            warehouse.store(totals.NAME, [edit(table.read()).lazy()], {})
+    if warehouse.has(TOTALS):
+        warehouse.store(TOTALS, edit(warehouse.scan(TOTALS)))
+        warehouse.commit()
 
 
-def read_figures(source: Path, quotas: Sequence[int], on_wait: Callable[[str], None]) -> Figures:
-    """The figures of the warehouse as it is. Waits for a run that is at work on the source."""
-    workspace = Workspace.of(source)
-    if not workspace.folder.is_dir():
-        raise _no_warehouse(source)
-    with workspace.claimed(on_wait):
-        warehouse = _quiet_warehouse(workspace)
-        manifest = Manifest.load(warehouse)
-        if not manifest.latest.number:
-            raise _no_warehouse(source)
-        if lacking := [name for name in TABLES if not warehouse.get(name)]:
-            cause = f"{', '.join(lacking)} missing or damaged in its warehouse"
-            raise FileError(source, f"{cause}; run `amicus run` on it first")
-        tables, days = {name: warehouse[name].scan() for name in TABLES}, _days(warehouse)
-    # A run for one user, or one that leaves profiles alone, is no refresh of the fleet.
-    as_of = min(
-        datetime.fromtimestamp(manifest.latest.as_of, UTC),
-        times.parse(warehouse["profiles"].built_from["as_of"]),
-    )
+def read_figures(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Figures:
+    """Compute the figures of the warehouse as it is."""
+    if not warehouse.ledger.number:
+        raise no_warehouse(settings)
+    if lacking := [name for name in TABLES if not warehouse.has(name)]:
+        cause = f"{', '.join(lacking)} missing or damaged in its warehouse"
+        raise FileError(source_of(settings), f"{cause}; run `amicus run` on it first")
     warnings = []
-    if behind := [name for name in TABLES if _is_behind(name, warehouse, manifest)]:
+    if behind := [name for name in TABLES if not warehouse.is_current(name)]:
         warnings.append(
             f"The last run refreshed only part of the warehouse, and not {', '.join(behind)}."
             " Figures may disagree with one another until a whole run."
         )
-    if days is None:
-        warnings.append(f"The table {totals.NAME} is damaged, so there is no trend.")
+    if (days := _days(warehouse)) is None:
+        warnings.append(f"The table {TOTALS} is damaged, so there is no trend.")
         days = pl.DataFrame()
-    return figures.compute(tables, days, _file_counts(manifest), as_of, quotas, warnings)
+    tables = {name: good_rows(warehouse.scan(name)) for name in TABLES}
+    files, as_of = _file_counts(Summary.of(warehouse)), warehouse.ledger.time
+    return figures.compute(tables, days, files, as_of, pipeline, warnings)
 
 
-def write_page(source: Path, html: str) -> Path:
+def write_page(warehouse: Warehouse, html: str) -> Path:
     """Keep the page in the source's own folder under AMICUS_HOME, for its owner alone."""
-    workspace = Workspace.of(source)
-    with workspace.claimed(on_wait=lambda message: None):
-        replace_file(path := workspace.folder / "report.html", html.encode())
-    return path
+    workspace = warehouse.workspace
+    with translated(path := workspace.folder / "report.html"):
+        with tempfile.NamedTemporaryFile(dir=workspace.work, delete=False) as file:
+            file.write(html.encode())
+        return Path(file.name).replace(path)
 
 
-def _quiet_warehouse(workspace: Workspace) -> Warehouse:
-    """Its own warning would promise to rebuild a damaged table, which the report never does."""
-    return Warehouse(workspace, warn=lambda warning: None)
+def no_warehouse(settings: Settings) -> FileError:
+    if not (source := source_of(settings)).exists() and not settings.warehouse:
+        return FileError(source, "no such file or folder")
+    return FileError(
+        settings.warehouse or source, "has no warehouse yet; run `amicus run` on it first"
+    )
 
 
 def _days(warehouse: Warehouse) -> pl.DataFrame | None:
-    """`fleet_totals`: empty before the first run, and None if it is damaged."""
-    if table := warehouse.get(totals.NAME):
-        return table.read()
-    return None if warehouse.path(totals.NAME).exists() else pl.DataFrame()
+    """Read `fleet_totals`. It is empty before the first run, and None if it is damaged."""
+    if warehouse.has(TOTALS):
+        return warehouse.scan(TOTALS).collect()
+    return None if warehouse.path(TOTALS).exists() else pl.DataFrame()
 
 
-def _file_counts(manifest: Manifest) -> FileCounts:
-    run = Outcome.of(manifest)
+def _file_counts(run: Summary) -> FileCounts:
     return FileCounts(run.users, len(run.opted_out), len(run.failed), len(run.deferred))
 
 
-def _is_behind(name: str, warehouse: Warehouse, manifest: Manifest) -> bool:
-    """Whether the table predates the files' last change. The last run's rules are not compared."""
-    built_from, latest = warehouse[name].built_from, manifest.latest
-    needed = latest.number if is_dated(name) else latest.changed_in
-    return bool(built_from["series"] != latest.series or built_from["extraction"] < needed)
-
-
-def _no_warehouse(source: Path) -> FileError:
-    if not source.exists():
-        return FileError(source, "no such file or folder")
-    return FileError(source, "has no warehouse yet; run `amicus run` on it first")
-
-
-def _set_aside(path: Path, warn: Callable[[str], None]) -> None:
+def _set_aside(path: Path) -> None:
     """Move the file out of the warehouse's folder, which analysts query."""
     kept = path.parents[1] / f"{path.stem}.damaged-{datetime.now(UTC):%Y%m%dT%H%M%S.%f}.parquet"
     path.rename(kept)
-    warn(
-        f"{path} is damaged, or was changed by another program. Its earlier days cannot be"
-        f" rebuilt, so the trend starts again; the file is kept as {kept}"
+    log.warning(
+        "%s is damaged, or was changed by another program. Its earlier days cannot be rebuilt, so"
+        " the trend starts again; the file is kept as %s",
+        path,
+        kept,
     )

@@ -6,29 +6,24 @@ from typing import Self
 from amicus import limits
 from amicus.chats.sessions import SessionStore
 from amicus.chats.store import ChatStore
+from amicus.engine import builtin
+from amicus.engine.pipeline import Pipeline
 from amicus.profile import rules_file
-from amicus.profile.rules import Rules
+from amicus.settings import Settings, with_variables
 from amicus.sqlite.connection import Connection
 from amicus.store.profile import ProfileStore
 from amicus.store.usage import UsageStore
-from amicus.userfile.consent import opt_in_is_required
 
 
 class Database:
     """An open user.db. It is safe to share between threads."""
 
-    def __init__(
-        self,
-        connection: Connection,
-        scripture_db: str | os.PathLike[str] | None = None,
-        rules: Rules | None = None,
-        require_opt_in: bool = False,
-    ) -> None:
+    def __init__(self, connection: Connection, pipeline: Pipeline, settings: Settings) -> None:
         self._connection = connection
-        self.profile = ProfileStore(connection, scripture_db, rules or Rules(), require_opt_in)
+        self.profile = ProfileStore(connection, pipeline, settings)
         self.chats = ChatStore(connection)
         self.sessions = SessionStore(self.chats)
-        self.usage = UsageStore(connection, require_opt_in)
+        self.usage = UsageStore(connection, settings)
         self.chats._resume_wipe()
 
     def close(self) -> None:
@@ -54,13 +49,30 @@ def open(
     timeout: float = limits.LOCK_WAIT_SECONDS,
     rules: str | os.PathLike[str] | None = None,
     require_opt_in: bool = False,
+    app_waits: bool = False,
 ) -> Database:
     """Open a user.db. Nothing is written to it until you write.
 
     `create` makes the file, or the Amicus tables in it. `scripture_db` replaces the bundled
     catalog (default: `AMICUS_SCRIPTURE_DB`). `timeout` is how long to wait for a lock. `rules` is
-    a TOML file of thresholds (default: `AMICUS_RULES`). With `require_opt_in`, someone who never
-    consented has no profile.
+    a TOML file of rules (default: `AMICUS_RULES`). With `require_opt_in`, someone who never
+    consented has no profile. `app_waits` says that the app sets a busy timeout, so that a profile
+    may be stored while it has the file open.
     """
-    settings = scripture_db, rules_file.load(rules), opt_in_is_required(require_opt_in)
-    return Database(Connection.to_user_file(path, create=create, timeout=timeout), *settings)
+    settings = with_variables(
+        scripture_db=scripture_db, rules=rules, require_opt_in=require_opt_in, app_waits=app_waits
+    )
+    return opened(path, settings, create=create, timeout=timeout)
+
+
+def opened(
+    path: str | os.PathLike[str],
+    settings: Settings,
+    *,
+    create: bool = False,
+    timeout: float = limits.LOCK_WAIT_SECONDS,
+) -> Database:
+    pipeline = builtin.assemble(rules_file.load(settings.rules))
+    return Database(
+        Connection.to_user_file(path, create=create, timeout=timeout), pipeline, settings
+    )

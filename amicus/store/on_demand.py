@@ -1,96 +1,138 @@
-"""Calling `amicus.engine.single` from a store, which must not import an engine until it needs one.
+"""The pipeline on one open file, in memory. It imports the engines, and writes nothing."""
 
-Polars' threads do not survive a fork, and the child would wait for them for ever. So a process
-that was forked after Polars was loaded, as a preloading web server's is, computes in a helper
-process. That is started at the first need, and ends when its pipe is closed.
-"""
+import json
+import logging
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
 
-import atexit
-import os
-import pickle
-import subprocess
-import sys
-import threading
-from contextlib import suppress
-from importlib import import_module
-from typing import Any
+import polars as pl
 
-from amicus.errors import AmicusError
-from amicus.profile.request import Request
+from amicus.engine import checks, profiles, runner
+from amicus.engine.pipeline import Pipeline
+from amicus.engine.storage import Memory, raw_tables, user_files
+from amicus.engine.tables import rejected_rows, tables_of
+from amicus.engine.updates import update_for
+from amicus.profile import prose
+from amicus.profile.app_hash import app_hash
+from amicus.profile.draft import Draft, facts_of
+from amicus.profile.signals import Focus
+from amicus.settings import Settings
 from amicus.sqlite.connection import Connection
+from amicus.text import printable
+from amicus.userfile.extract import FileState, extract
+from amicus.userfile.publish import Update
+from amicus.userfile.sources import Source
+from amicus.userfile.stored import Rows
+from amicus.userfile.targets import PROFILE, Target
+
+log = logging.getLogger(__name__)
+
+_BAD_ROWS_LOGGED = 10
 
 
-class _Helper:
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._process: subprocess.Popen[bytes] | None = None
-        atexit.register(self._stop)
+def update(
+    connection: Connection,
+    pipeline: Pipeline,
+    settings: Settings,
+    as_of: datetime,
+    targets: Collection[Target] = (PROFILE,),
+) -> Update:
+    """Extract, build and check, and return what the file should hold."""
+    copies = [target for target in targets if target != PROFILE]
 
-    def ask(self, *question: object) -> Any:
-        with self._lock:
-            if not self._process or self._process.poll() is not None:
-                self._stop()
-                self._process = _start()
-            process = self._process
-            assert process.stdin and process.stdout
-            try:
-                pickle.dump(question, process.stdin)
-                process.stdin.flush()
-                return pickle.load(process.stdout)
-            except BaseException as error:
-                self._stop()  # Or its late answer would go to the next caller.
-                if isinstance(error, EOFError | BrokenPipeError | pickle.UnpicklingError):
-                    cause = f"the process that computes profiles ended with {process.returncode}"
-                    raise AmicusError(cause) from error
-                raise
+    def needed(state: FileState) -> list[str]:
+        choices = state.choices(settings.app_compat)
+        for_profile = profiles.inputs(pipeline, choices) if PROFILE in targets else []
+        return [*for_profile, *(target.made_from for target in copies)]
 
-    def _stop(self) -> None:
-        process, self._process = self._process, None
-        if process:
-            with suppress(BrokenPipeError), process:  # Closing flushes what it never read.
-                process.kill()
+    state, memory = _built(connection, pipeline, settings, as_of, needed)
+    if state.opted_out:
+        return update_for(state, None, {}, pipeline, settings, as_of)
+    _log_bad_rows(connection, memory)
+    for name in profiles.inputs(pipeline):
+        memory.setdefault(name, pl.DataFrame())  # Its section is off for this person.
+    tables, names = tables_of(pipeline), [target.made_from for target in targets]
+    runner.build(tables, names, memory, as_of)
+    checks.enforce(checks.guarding(tables, names), memory, pipeline.rules)
+    draft = Draft(*memory["profiles"].row(0)[1:]) if PROFILE in targets else None
+    rows = {target.name: _rows(memory, target) for target in copies}
+    return update_for(state, draft, rows, pipeline, settings, as_of)
 
 
-_helper: _Helper | None = None
-
-
-def call(function: str, connection: Connection, request: Request) -> Any:
-    if not _helper:
-        return getattr(import_module("amicus.engine.single"), function)(connection, request)
-    result = _helper.ask(function, connection.absolute_path, connection.timeout, request)
-    if isinstance(result, AmicusError):
-        raise result
-    return result
-
-
-def serve() -> None:
-    """The helper's side of `call`."""
-    answers, sys.stdout = sys.stdout.buffer, sys.stderr
-    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        function, path, timeout, request = pickle.load(sys.stdin.buffer)
-        try:
-            with Connection(path, timeout=timeout) as connection:
-                result = call(function, connection, request)
-        except AmicusError as error:
-            result = error
-        pickle.dump(result, answers)
-        answers.flush()
-
-
-def _start() -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-        start_new_session=True,  # Ctrl-C is the caller's to handle.
+def explain(
+    connection: Connection, pipeline: Pipeline, settings: Settings, as_of: datetime
+) -> list[prose.SectionExplanation]:
+    """Explain each section. Someone who has opted out has none."""
+    state, memory = _built(
+        connection, pipeline, settings, as_of, lambda _: profiles.inputs(pipeline)
     )
+    if state.opted_out:
+        return []
+    (row,) = map(json.loads, profiles.signal_rows(pipeline, tables_of(pipeline), memory, as_of))
+    facts, choices = facts_of(row, pipeline.sections, pipeline.catalog, pipeline.rules, as_of)
+    # The book that comes nearest to a focus is the focus under the lowest threshold.
+    del memory["current_focus"]
+    lenient = replace(pipeline, rules=replace(pipeline.rules, focus_chapters=1))
+    runner.build(tables_of(lenient), ["current_focus"], memory, as_of)
+    leaders = memory["current_focus"].select(*Focus.__annotations__).rows()
+    focus = (Focus(book_id=b, chapters_in_range=n, days_in_range=d) for b, n, d in leaders)
+    return prose.explain(replace(facts, leading_book=next(focus, None)), choices, pipeline.sections)
 
 
-def _after_fork() -> None:
-    global _helper
-    _helper = _Helper() if "polars" in sys.modules else None
+def hash_of_the_app(
+    connection: Connection, pipeline: Pipeline, settings: Settings, as_of: datetime
+) -> tuple[str, int | None] | None:
+    """Return the hash that the app computes, and the epoch second at which the clock changes it."""
+    settings = replace(settings, app_compat=True)
+    state, memory = _built(connection, pipeline, settings, as_of, lambda _: ["app_signals"])
+    if state.opted_out:
+        return None
+    row = memory["app_signals"].row(0, named=True)
+    return app_hash(row), row["changes_at"]
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+def rows_for(
+    connection: Connection, pipeline: Pipeline, settings: Settings, as_of: datetime, target: Target
+) -> Rows:
+    """Return the rows that a run would copy into the file."""
+    state, memory = _built(connection, pipeline, settings, as_of, lambda _: [target.made_from])
+    return [] if state.opted_out else _rows(memory, target)
+
+
+def _built(
+    connection: Connection,
+    pipeline: Pipeline,
+    settings: Settings,
+    as_of: datetime,
+    needed: Callable[[FileState], list[str]],
+) -> tuple[FileState, Memory]:
+    """Build the tables that are `needed`, reading only the sources that they are made from."""
+    tables = tables_of(pipeline)
+
+    def sources(state: FileState) -> list[Source]:
+        names = tables.sources_of(needed(state))
+        return [source for source in pipeline.sources if source.name in names]
+
+    state, rows = extract(
+        connection, sources, pipeline.copies, require_opt_in=settings.require_opt_in
+    )
+    memory = Memory(user_files=user_files({"user": state.choices(settings.app_compat)}))
+    if not state.opted_out:
+        memory.update(raw_tables(sources(state), {"user": rows}))
+        runner.build(tables, needed(state), memory, as_of)
+    return state, memory
+
+
+def _rows(memory: Memory, target: Target) -> Rows:
+    return list(map(list, memory[target.made_from].select(*target.columns).iter_rows()))
+
+
+def _log_bad_rows(connection: Connection, memory: Memory) -> None:
+    bad_rows = rejected_rows(memory, (name for name in memory if name.startswith("stg_")))
+    name = printable(Path(connection.path).name)
+    for _, table, key, reason in bad_rows.head(_BAD_ROWS_LOGGED).iter_rows():
+        log.warning("%s: %s row %r is left out: %s", name, table, key, reason)
+    if (more := bad_rows.height - _BAD_ROWS_LOGGED) > 0:
+        log.warning("%s: %d more rows are left out", name, more)

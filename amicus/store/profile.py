@@ -2,33 +2,29 @@
 
 import json
 import logging
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import deepcopy
-from dataclasses import dataclass, field
-from datetime import datetime
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any, NamedTuple
 
 from amicus import catalog, times
-from amicus.catalog import Catalog
+from amicus.engine.pipeline import Pipeline
+from amicus.engine.updates import is_another_time
 from amicus.errors import FileError, InvalidInputError
 from amicus.profile import cache, tokens
 from amicus.profile.prose import NEWCOMER, SectionExplanation
-from amicus.profile.request import Request
 from amicus.profile.rules import Rules
-from amicus.profile.sections import SECTIONS, Section
-from amicus.profile.signals import (
-    NO_SIGNALS,
-    ExtraSignals,
-    Signals,
-    deep_scholars,
-    leading_traditions,
-)
-from amicus.sqlite.connection import Connection
-from amicus.store import on_demand
+from amicus.profile.sections import Section
+from amicus.profile.signals import NO_SIGNALS, ExtraSignals, Signals
+from amicus.settings import Settings
+from amicus.sqlite.connection import Connection, Revision
+from amicus.store.fork_helper import call
 from amicus.userfile.choosing import choose
-from amicus.userfile.extract import Snapshot, extract, extract_stored
-from amicus.userfile.publish import Update
+from amicus.userfile.extract import FileState, extract, extract_stored
+from amicus.userfile.publish import WHY_NOT_STORED, Update, refresh
+from amicus.userfile.sources import Source
 from amicus.userfile.stored import Choices, Stored, delete_profile
 
 log = logging.getLogger(__name__)
@@ -51,6 +47,7 @@ class Profile:
     app_compat: bool = False
     extra_signals: ExtraSignals = field(default_factory=dict)  # Of the sections that are on.
     stored: bool = field(default=True, compare=False)  # Whether the file holds it.
+    why_not_stored: str | None = field(default=None, compare=False)
 
     @property
     def token_count(self) -> int:
@@ -59,77 +56,83 @@ class Profile:
 
 
 class _Seen(NamedTuple):
-    revision: tuple[int, int]
-    catalog: Catalog
-    snapshot: Snapshot
+    """What the last look at the file found, which holds until the file or the catalog changes."""
+
+    revision: Revision
+    pipeline: Pipeline
+    state: FileState
     stamp: cache.Stamp | None
 
 
 class ProfileStore:
-    def __init__(
-        self,
-        connection: Connection,
-        scripture_db: str | os.PathLike[str] | None,
-        rules: Rules,
-        require_opt_in: bool,
-    ) -> None:
+    def __init__(self, connection: Connection, pipeline: Pipeline, settings: Settings) -> None:
         self._connection = connection
-        self._scripture_db = scripture_db
-        self._rules = rules
-        self._require_opt_in = require_opt_in
+        self._loaded = pipeline
+        self._settings = settings
         self._seen: _Seen | None = None
 
     @property
     def rules(self) -> Rules:
         """The thresholds in force."""
-        return self._rules
+        return self._loaded.rules
+
+    @property
+    def sections(self) -> tuple[str, ...]:
+        """The names of the sections, those of extensions included."""
+        return tuple(section.name for section in self._loaded.sections)
 
     def generate(self, force: bool = False, as_of: datetime | str | None = None) -> Profile:
-        """The cached profile if it is still right, else a new one, which is cached if it can be."""
-        request = self._request(as_of)
-        if force:
-            request = request._replace(force=True)
-        elif hit := self._hit(request):
+        """Return the cached profile if it is still right, else make one and cache it if we may."""
+        moment = times.resolve(as_of)
+        if not force and (hit := self._hit(moment)):
             return hit
-        try:
-            self._connection.require_writable()
-        except FileError as error:
-            log.warning("%s, so the profile is not stored", error)
-            return self._preview(request)
-        update, is_stored = on_demand.call("refresh", self._connection, request)
-        return _result(update, request, is_stored=is_stored)
+        return self._refresh(self._asked(as_of, force=force), moment)
 
     def inspect(self, as_of: datetime | str | None = None) -> Profile:
-        """What `generate` would return now, without writing anything."""
-        request = self._request(as_of)
-        return self._hit(request) or self._preview(request)
+        """Return what `generate` would, without writing anything."""
+        moment = times.resolve(as_of)
+        return self._hit(moment) or self._result(self._compute(self._settings, moment), moment)
 
     def stored_prose(self) -> str | None:
-        """The prose in the file now, even if it is out of date or the app's own."""
+        """Return the prose in the file now, even if it is out of date or the app's own."""
         row = extract_stored(self._connection).row
         return row.profile_prose if row else None
 
     def app_keeps_stored(self, as_of: datetime | str | None = None) -> bool:
         """Whether the shipped app would send the stored prose, rather than write its own."""
-        request, row = self._request(as_of), extract_stored(self._connection).row
-        if not row or not cache.is_young(row, request.as_of):
-            return False
-        wanted: str | None = on_demand.call("hash_of_the_app", self._connection, request)
-        return row.raw_signals_hash == wanted
+        return self.app_keeps_stored_until(as_of) is not None
+
+    def app_keeps_stored_until(self, as_of: datetime | str | None = None) -> datetime | None:
+        """Return when the app stops sending the stored prose, if nothing more is read or run.
+
+        None if it would not send it now.
+        """
+        moment, row = times.resolve(as_of), extract_stored(self._connection).row
+        if not row or not cache.is_young(row, moment):
+            return None
+        from amicus.store.on_demand import hash_of_the_app
+
+        found = call(hash_of_the_app, self._connection, self._pipeline(), self._settings, moment)
+        if not found or found[0] != row.raw_signals_hash:
+            return None
+        return datetime.fromtimestamp(cache.valid_until(row, found[1]), UTC)
 
     def explain(
         self, as_of: datetime | str | None = None, *, all_sections: bool = False
     ) -> list[SectionExplanation]:
-        """Each section's rule, and the numbers that put it in or left it out. Writes nothing.
+        """Give each section's rule, and the numbers that put it in or left it out. Writes nothing.
 
         An optional section is listed while it is on, or with `all_sections`.
         """
-        found = on_demand.call("explain", self._connection, self._request(as_of))
+        from amicus.store.on_demand import explain
+
+        moment = times.resolve(as_of)
+        found = call(explain, self._connection, self._pipeline(), self._settings, moment)
         return [s for s in found if all_sections or not (s.optional and s.hidden)]
 
     def hide(self, section: str, as_of: datetime | str | None = None) -> Profile:
         """Keep a section out of what is sent, from now on, however busy the file is."""
-        name = _section(section).name
+        name = self._section(section).name
         return self._choose(
             lambda old: old._replace(
                 hidden=_with(old.hidden, name), shown=_without(old.shown, name)
@@ -139,7 +142,7 @@ class ProfileStore:
 
     def unhide(self, section: str, as_of: datetime | str | None = None) -> Profile:
         """Send a hidden section again, or turn on an optional one."""
-        found = _section(section)
+        found = self._section(section)
 
         def change(old: Choices) -> Choices:
             shown = _with(old.shown, found.name) if found.optional else old.shown
@@ -157,98 +160,128 @@ class ProfileStore:
             delete_profile(con)
         self._connection.empty_wal()  # It holds old copies of the row.
 
-    def _request(self, as_of: datetime | str | None) -> Request:
-        books_and_scholars = catalog.load(self._scripture_db)
-        return Request(times.resolve(as_of), books_and_scholars, self._rules, self._require_opt_in)
+    def _pipeline(self) -> Pipeline:
+        """The catalog is looked at on each call, since the app updates its content database."""
+        if (found := catalog.load(self._settings.scripture_db)) is not self._loaded.catalog:
+            self._loaded = replace(self._loaded, catalog=found)
+        return self._loaded
+
+    def _asked(self, as_of: datetime | str | None, **changes: Any) -> Settings:
+        return replace(self._settings, as_of=None if as_of is None else str(as_of), **changes)
+
+    def _section(self, name: str) -> Section:
+        known = {section.name: section for section in self._loaded.sections}
+        if name not in known:
+            raise InvalidInputError(f"no section {name!r}; the sections are {', '.join(known)}")
+        return known[name]
 
     def _choose(
         self, change: Callable[[Choices], Choices], as_of: datetime | str | None
     ) -> Profile:
-        moment = self._request(as_of).as_of  # A wrong time or catalog is refused before the change.
-        choose(self._connection, change, self._require_opt_in)
-        return self.generate(as_of=moment)
+        moment = times.resolve(as_of)
+        self._pipeline()  # A wrong catalog is refused before the change.
+        is_look = as_of is not None and is_another_time(moment, extract_stored(self._connection))
+        choose(self._connection, change, self._settings.require_opt_in)
+        if is_look:
+            return self.inspect(moment)
+        # The person asked for this, so it is written even beside the app.
+        return self._hit(moment) or self._refresh(self._asked(as_of, app_waits=True), moment)
 
-    def _hit(self, request: Request) -> Profile | None:
+    def _hit(self, as_of: datetime) -> Profile | None:
+        pipeline = self._pipeline()
+
+        def stamped_sources(state: FileState) -> Iterator[Source]:
+            names = stamp.sources if (stamp := cache.stamp_of(state.stored)) else ()
+            return (source for source in pipeline.sources if source.name in names)
+
         with self._connection.read():
             revision, seen = self._connection.revision(), self._seen
-            if not seen or seen.revision != revision or seen.catalog is not request.catalog:
-                snapshot = extract(
-                    self._connection,
-                    require_opt_in=request.require_opt_in,
-                    sources=lambda held: stamp.sources if (stamp := cache.stamp_of(held)) else (),
-                    with_copies=False,
-                )
-                stamp = cache.true_stamp(snapshot.stored, snapshot.digests, request)
-                seen = self._seen = _Seen(revision, request.catalog, snapshot, stamp)
-        stored = seen.snapshot.stored
-        if seen.snapshot.opted_out and stored == Stored(None, None, stored.choices, {}):
-            return _opted_out(stored.choices, request)
-        if seen.stamp and seen.stamp.covers(request.as_of):
-            return _profile(stored, seen.stamp, request, cache_hit=True, is_stored=True)
+            if not seen or seen.revision != revision or seen.pipeline is not pipeline:
+                require_opt_in = self._settings.require_opt_in
+                state, _ = extract(self._connection, stamped_sources, require_opt_in=require_opt_in)
+                if state.opted_out:  # Our monthly rows must be gone too.
+                    state, _ = extract(
+                        self._connection,
+                        stamped_sources,
+                        pipeline.copies,
+                        require_opt_in=require_opt_in,
+                    )
+                stamp = cache.true_stamp(state, pipeline.version)
+                seen = self._seen = _Seen(revision, pipeline, state, stamp)
+        state = seen.state
+        if state.opted_out and state.stored == Stored(None, None, state.stored.choices, {}):
+            return _opted_out(state, as_of)
+        if seen.stamp and seen.stamp.covers(as_of):
+            return _profile(state, seen.stamp, cache_hit=True)
         return None
 
-    def _preview(self, request: Request) -> Profile:
-        update: Update = on_demand.call("preview", self._connection, request)
-        return _result(update, request, is_stored=False)
+    def _compute(self, settings: Settings, as_of: datetime) -> Update:
+        from amicus.store.on_demand import update
 
+        return call(update, self._connection, self._pipeline(), settings, as_of)
 
-def _result(update: Update, request: Request, *, is_stored: bool) -> Profile:
-    if update.opted_out:
-        return _opted_out(update.after.choices, request)
-    stamp, hit = (
-        cache.stamp_of(update.after),
-        not request.force and update.before.row == update.after.row,
-    )
-    assert stamp
-    return _profile(update.after, stamp, request, cache_hit=hit, is_stored=is_stored or hit)
+    def _refresh(self, settings: Settings, as_of: datetime) -> Profile:
+        compute = partial(self._compute, settings, as_of)
+        try:
+            self._connection.require_writable()
+        except FileError as error:
+            log.warning("%s, so the profile is not stored", error)
+            return self._result(compute(), as_of, "the file cannot be written")
+        update, outcome = refresh(self._connection, compute, settings)
+        return self._result(update, as_of, WHY_NOT_STORED.get(outcome))
+
+    def _result(
+        self, update: Update, as_of: datetime, why_not_stored: str | None = "it is a preview"
+    ) -> Profile:
+        state = update.state._replace(stored=update.after)
+        if state.opted_out:
+            return _opted_out(state, as_of)
+        stamp, hit = cache.stamp_of(state.stored), not update.targets
+        assert stamp
+        return _profile(state, stamp, hit, None if hit else why_not_stored)
 
 
 def _profile(
-    stored: Stored, stamp: cache.Stamp, request: Request, *, cache_hit: bool, is_stored: bool
+    state: FileState,
+    stamp: cache.Stamp,
+    cache_hit: bool,
+    why_not_stored: str | None = None,
 ) -> Profile:
-    assert stored.row
-    signals: Signals = json.loads(stored.row.raw_signals_json)
-    hidden, rules = stored.choices.hidden, request.rules
-    is_thin = stored.row.profile_prose.startswith(NEWCOMER)
-    # Hiding the baseline can empty the stored total, but a profile that is not thin has a chapter.
-    read: Signals = signals if is_thin else {**signals, "total_chapters_read": 1}
+    row, choices = state.stored.row, state.choices()
+    assert row
+    signals: Signals = json.loads(row.raw_signals_json)
+    # Under app compatibility, hiding empties some stored signals, so the lists are in the stamp.
     return Profile(
-        prose=stored.row.profile_prose,
-        generated_at=times.parse(stored.row.generated_at),
-        raw_signals_hash=stored.row.raw_signals_hash,
+        prose=row.profile_prose,
+        generated_at=times.parse(row.generated_at),
+        raw_signals_hash=row.raw_signals_hash,
         raw_signals=signals,
-        preferred_scholars=() if "scholars" in hidden else deep_scholars(read, rules),
-        preferred_traditions=() if "tradition" in hidden else leading_traditions(read, rules),
-        hidden_sections=hidden,
+        preferred_scholars=tuple(stamp.preferred[0]),
+        preferred_traditions=tuple(stamp.preferred[1]),
+        hidden_sections=choices.hidden,
         cache_hit=cache_hit,
-        is_thin=is_thin,
-        app_compat=stored.choices.app_compat,
+        is_thin=row.profile_prose.startswith(NEWCOMER),
+        app_compat=bool(choices.app_compat),
         extra_signals=deepcopy(stamp.extra_signals) if stamp.extra_signals else {},
-        stored=is_stored,
+        stored=why_not_stored is None,
+        why_not_stored=why_not_stored,
     )
 
 
-def _opted_out(choices: Choices, request: Request) -> Profile:
+def _opted_out(state: FileState, as_of: datetime) -> Profile:
     return Profile(
         prose="",
-        generated_at=request.as_of,
+        generated_at=as_of,
         raw_signals_hash="",
         raw_signals=deepcopy(NO_SIGNALS),
         preferred_scholars=(),
         preferred_traditions=(),
-        hidden_sections=choices.hidden,
+        hidden_sections=state.choices().hidden,
         cache_hit=False,
         opted_out=True,
-        app_compat=choices.app_compat,
+        app_compat=bool(state.choices().app_compat),
         stored=False,
     )
-
-
-def _section(name: str) -> Section:
-    known = {section.name: section for section in SECTIONS}
-    if name not in known:
-        raise InvalidInputError(f"no section {name!r}; the sections are {', '.join(known)}")
-    return known[name]
 
 
 def _with(names: tuple[str, ...], name: str) -> tuple[str, ...]:

@@ -6,11 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from amicus import catalog, times
+from amicus import times
+from amicus.engine.builtin import builtin
 from amicus.errors import AmicusError, InvalidInputError, QuotaError
-from amicus.profile.request import Request
+from amicus.settings import Settings
 from amicus.sqlite.connection import Connection
-from amicus.store import on_demand
+from amicus.store.fork_helper import call
+from amicus.userfile.targets import MONTHS
 
 log = logging.getLogger(__name__)
 
@@ -58,9 +60,9 @@ class MonthlyUsage:
 class UsageStore:
     """Counts queries by UTC day, as the app does."""
 
-    def __init__(self, connection: Connection, require_opt_in: bool) -> None:
+    def __init__(self, connection: Connection, settings: Settings) -> None:
         self._connection = connection
-        self._require_opt_in = require_opt_in
+        self._settings = settings
 
     def increment(self, as_of: datetime | str | None = None) -> int:
         """Count one query, and return the day's total. A bad row for the day starts again at 1."""
@@ -115,10 +117,10 @@ class UsageStore:
     def monthly(self, *, live: bool = False) -> list[MonthlyUsage]:
         """The rollup, oldest month first: as the last run stored it or, `live`, as of now."""
         if live:
-            request = Request(
-                times.resolve(None), catalog.bundled(), require_opt_in=self._require_opt_in
-            )
-            rows = on_demand.call("monthly_rows", self._connection, request)
+            from amicus.store.on_demand import rows_for
+
+            now = times.resolve(None)
+            rows = call(rows_for, self._connection, builtin(), self._settings, now, MONTHS)
             return [MonthlyUsage(*row) for row in rows]
         with self._connection.read() as con:
             if "amicus_usage_monthly" not in self._connection.tables():

@@ -10,14 +10,13 @@ from amicus.userfile.stored import Choices, delete_daily_prompt, write_stored
 def choose(
     connection: Connection, change: Callable[[Choices], Choices], require_opt_in: bool
 ) -> None:
-    """The cached row goes in the same transaction, since it knows nothing of the new choice."""
+    """Change the choices, and delete the cached row with them, since it ignores the new ones."""
     connection.require_writable()
     connection.require_sound()
     with connection.write() as con:
-        before = extract(
-            connection, require_opt_in=require_opt_in, sources=lambda stored: (), with_copies=False
-        ).stored
-        if (choices := change(before.choices)) != before.choices:
-            write_stored(con, before, before._replace(row=None, cache_stamp=None, choices=choices))
-        if set(choices.hidden) - set(before.choices.hidden):
+        state, _ = extract(connection, lambda state: (), require_opt_in=require_opt_in)
+        before, old = state.stored, state.stored.choices or Choices()
+        if (new := change(old)) != old:
+            write_stored(con, before, before._replace(row=None, cache_stamp=None, choices=new))
+        if set(new.hidden) - set(old.hidden):
             delete_daily_prompt(con)

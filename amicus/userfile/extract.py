@@ -1,63 +1,78 @@
-"""One file's source tables, read in one transaction."""
+"""Reading one file in one transaction: its consent, what we stored in it, and its source tables."""
 
-from collections.abc import Callable, Container
-from dataclasses import dataclass
-from typing import NamedTuple
+import json
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, Self
 
+from amicus.sqlite import wiping
 from amicus.sqlite.connection import Connection
 from amicus.userfile.consent import Consent, is_opted_out, read_consent
-from amicus.userfile.rows import BadRow, read_rows
-from amicus.userfile.sources import SOURCES
-from amicus.userfile.stored import Stored, read_stored, text_as_bytes
+from amicus.userfile.rows import SourceRows, read_rows
+from amicus.userfile.sources import Source
+from amicus.userfile.stored import CacheRow, Choices, Stored, read_stored, text_as_bytes
+from amicus.userfile.targets import Target
 
 
-@dataclass(frozen=True, slots=True)
-class Snapshot:
+class FileState(NamedTuple):
+    """What a file held when we read it, apart from the rows of its sources."""
+
+    stored: Stored
+    digests: dict[str, str]  # Of each source that was read.
     consent: Consent
     opted_out: bool  # None of their history was read.
-    stored: Stored
-    columns: dict[str, tuple[str, ...]]  # By source: one JSON array a column.
-    digests: dict[str, str]  # By source.
-    bad_rows: list[BadRow]
-    size: int
+    is_apps: bool  # The app made the file.
+    has_other_row: bool  # It has a cached profile, and we cannot show that it is ours.
+    needs_wipe: bool
 
+    def choices(self, app_compat: bool | None = None) -> Choices:
+        """Return the choices in force. A run's `app_compat` comes first, then the stored one."""
+        stored = self.stored.choices or Choices()
+        by_default = self.is_apps and self.consent == "given"
+        in_force = next(on for on in (app_compat, stored.app_compat, by_default) if on is not None)
+        return Choices(in_force, stored.hidden, stored.shown)
 
-class Extracted(NamedTuple):
-    user_key: str
-    snapshot: Snapshot
-    fingerprint: str | None = None  # Taken before the snapshot.
+    def to_json(self) -> str:
+        return json.dumps(self)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        (row, stamp, chosen, *rest_of_stored), *rest = json.loads(text)
+        choices = chosen and Choices(chosen[0], tuple(chosen[1]), tuple(chosen[2]))
+        return cls(Stored(row and CacheRow(*row), stamp, choices, *rest_of_stored), *rest)
 
 
 def extract(
     connection: Connection,
+    sources: Callable[[FileState], Iterable[Source]],
+    copies: Sequence[Target] = (),
     *,
     require_opt_in: bool = False,
-    sources: Callable[[Stored], Container[str]] | None = None,
-    with_copies: bool = True,
-) -> Snapshot:
-    """Read what we stored earlier, and the sources: all, or those that `sources` then names.
-
-    A missing table is an empty source.
-    """
+) -> tuple[FileState, SourceRows]:
+    """Read a file's state with our rows in `copies`, then the sources that `sources` picks."""
     with connection.read() as con:
         tables = connection.require_user_file()
-        lacks_a_table = with_copies and connection.has_lost_tables(tables)
+        lacks_a_table = bool(copies) and connection.has_lost_tables(tables)
+        needs_wipe = bool(copies) and wiping.is_pending(connection)
         with text_as_bytes(con):
             consent = read_consent(con, connection.path, tables)
+            stored = read_stored(con, connection.path, tables, copies)
             opted_out = is_opted_out(consent, require_opt_in)
-            stored = read_stored(con, connection.path, tables, with_copies or opted_out)
-            if opted_out:
-                return Snapshot(consent, True, stored.redacted(), {}, {}, [], 0)
-            wanted = sources(stored) if sources else None
-            chosen = [s for s in SOURCES if wanted is None or s.name in wanted]
-            rows = read_rows(connection, con, chosen, tables)
-    stored = stored._replace(lacks_a_table=lacks_a_table)
-    return Snapshot(consent, False, stored, rows.columns, rows.digests, rows.bad_rows, rows.size)
+            state = FileState(
+                stored.redacted() if opted_out else stored._replace(lacks_a_table=lacks_a_table),
+                digests={},
+                consent=consent,
+                opted_out=opted_out,
+                is_apps="_migrations" in tables,
+                has_other_row=opted_out and bool(stored.row) and not stored.row_is_ours(),
+                needs_wipe=needs_wipe,
+            )
+            rows = SourceRows() if opted_out else read_rows(connection, con, sources(state), tables)
+    return state._replace(digests=rows.digests), rows
 
 
 def extract_stored(connection: Connection) -> Stored:
-    """The stored profile and choices alone."""
+    """Read the stored profile and choices alone."""
     with connection.read() as con:
         tables = connection.require_user_file()
         with text_as_bytes(con):
-            return read_stored(con, connection.path, tables, with_copies=False)
+            return read_stored(con, connection.path, tables, ())

@@ -3,32 +3,43 @@
 Message text, note text and thread titles are absent on purpose: they never leave the file.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 
 @dataclass(frozen=True)
 class Column:
+    """A row whose value has another type is left out, and reported."""
+
     name: str
     type: Literal["text", "integer"] = "text"
     nullable: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Source:
-    name: str
-    description: str
+    """Some columns of a table in each user.db. They become the table `raw_TABLE`."""
+
     table: str
-    columns: tuple[Column, ...]
-    key: tuple[str, ...] = ("rowid",)  # Names a bad row in reports.
+    columns: Sequence[Column]
+    description: str = "One row per row of the table."
+    key: Sequence[str] = ("rowid",)  # Names a bad row in reports.
     where: str = "1"
     query: str | None = None  # Read instead of the table itself.
+    alias: str | None = None  # For a second source on one table.
+
+    @cached_property
+    def name(self) -> str:
+        return f"raw_{self.alias or self.table}".lower()
 
 
 def _annotations(table: str, noun: str) -> Source:
-    columns = (Column("rowid", "integer"), Column("verse_ref"), Column("created_at"))
     return Source(
-        f"raw_{table}", f"One row per {noun}: where and when it was made.", table, columns
+        table=table,
+        description=f"One row per {noun}: where and when it was made.",
+        columns=(Column("rowid", "integer"), Column("verse_ref"), Column("created_at")),
     )
 
 
@@ -45,10 +56,9 @@ WHERE role = 'assistant' AND citations_json != '' AND iif(
 
 SOURCES = (
     Source(
-        "raw_reading_progress",
-        "One row per chapter that was read.",
-        "reading_progress",
-        (
+        table="reading_progress",
+        description="One row per chapter that was read.",
+        columns=(
             Column("book_id"),
             Column("chapter_num", "integer"),
             Column("completed_at"),
@@ -58,10 +68,9 @@ SOURCES = (
         where="completed_at IS NOT NULL",
     ),
     Source(
-        "raw_study_session_events",
-        "One row per study event, without the `panel_close` twin of each open.",
-        "study_session_events",
-        (
+        table="study_session_events",
+        description="One row per study event, without the `panel_close` twin of each open.",
+        columns=(
             Column("event_type"),
             Column("panel_type", nullable=True),
             Column("scholar_id", nullable=True),
@@ -69,56 +78,59 @@ SOURCES = (
         where="event_type IS NOT 'panel_close'",
     ),
     Source(
-        "raw_study_plans",
-        "One row per plan that is a journey. People word the titles of other plans themselves.",
-        "study_plans",
-        (Column("id"), Column("title"), Column("created_at"), Column("archived_at", nullable=True)),
+        table="study_plans",
+        description="One row per plan that is a journey. Other plans' titles are private.",
+        columns=(
+            Column("id"),
+            Column("title"),
+            Column("created_at"),
+            Column("archived_at", nullable=True),
+        ),
         key=("id",),
         where="plan_type = 'journey'",
     ),
     Source(
-        "raw_study_plan_items",
-        "One row per item of a study plan.",
-        "study_plan_items",
-        (Column("plan_id"), Column("item_num", "integer"), Column("completed_at", nullable=True)),
+        table="study_plan_items",
+        description="One row per item of a study plan.",
+        columns=(
+            Column("plan_id"),
+            Column("item_num", "integer"),
+            Column("completed_at", nullable=True),
+        ),
         key=("plan_id", "item_num"),
     ),
     Source(
-        "raw_study_depth",
-        "One row per first open of a section's panel.",
-        "study_depth",
-        (Column("panel_type"),),
+        table="study_depth",
+        description="One row per first open of a section's panel.",
+        columns=(Column("panel_type"),),
     ),
     _annotations("user_notes", "note"),
     _annotations("bookmarks", "bookmark"),
     _annotations("verse_highlights", "highlight"),
     Source(
-        "raw_amicus_threads",
-        "One row per chat thread, without its title.",
-        "amicus_threads",
-        (Column("thread_id"), Column("chapter_ref", nullable=True), Column("created_at")),
+        table="amicus_threads",
+        description="One row per chat thread, without its title.",
+        columns=(Column("thread_id"), Column("chapter_ref", nullable=True), Column("created_at")),
         key=("thread_id",),
     ),
     Source(
-        "raw_amicus_messages",
-        "One row per chat message, without its text.",
-        "amicus_messages",
-        (Column("message_id"), Column("role"), Column("created_at")),
+        table="amicus_messages",
+        description="One row per chat message, without its text.",
+        columns=(Column("message_id"), Column("role"), Column("created_at")),
         key=("message_id",),
     ),
     Source(
-        "raw_amicus_citations",
-        "One row per citation of a scholar in an answer.",
-        "amicus_messages",
-        (Column("message_id"), Column("cited_scholar")),
+        table="amicus_messages",
+        alias="amicus_citations",
+        description="One row per citation of a scholar in an answer.",
+        columns=(Column("message_id"), Column("cited_scholar")),
         key=("message_id",),
         query=_CITATIONS,
     ),
     Source(
-        "raw_amicus_usage",
-        "One row per UTC day that has a query counter.",
-        "amicus_usage",
-        (Column("day"), Column("query_count", "integer")),
+        table="amicus_usage",
+        description="One row per UTC day that has a query counter.",
+        columns=(Column("day"), Column("query_count", "integer")),
         key=("day",),
     ),
 )

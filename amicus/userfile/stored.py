@@ -3,15 +3,15 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from amicus import times
 from amicus.errors import FileError, InvalidInputError
-from amicus.userfile.targets import COPIES
+from amicus.userfile.targets import Target
 
-Rows = list[list[str | int | float | None]]
+Rows = list[list[Any]]
 
 _STAMP = "profile_note"  # Its name in `amicus_pipeline_state`.
 _SET_STATE = "INSERT OR REPLACE INTO amicus_pipeline_state (name, value_json) VALUES (?, ?)"
@@ -20,7 +20,7 @@ _SET_STATE = "INSERT OR REPLACE INTO amicus_pipeline_state (name, value_json) VA
 class Choices(NamedTuple):
     """The person's settings. They outlast runs and `clear`."""
 
-    app_compat: bool = False
+    app_compat: bool | None = None  # None until someone chooses.
     hidden: tuple[str, ...] = ()  # Sorted.
     shown: tuple[str, ...] = ()  # Optional sections that they turned on. Sorted.
 
@@ -43,20 +43,13 @@ class CacheRow(NamedTuple):
 
 
 class Stored(NamedTuple):
+    """All that the pipeline keeps in one file."""
+
     row: CacheRow | None
     cache_stamp: str | None  # JSON: how we made the row. See `amicus.profile.cache`.
-    choices: Choices
+    choices: Choices | None  # None if the file has no such row.
     copies: dict[str, Rows]  # By target. One that has no rows is absent.
     lacks_a_table: bool = False  # One of ours was dropped. Any write makes it again.
-
-    def to_json(self) -> str:
-        return json.dumps(self)
-
-    @classmethod
-    def from_json(cls, text: str) -> Self:
-        row, stamp, (app_compat, hidden, shown), copies, lacks_a_table = json.loads(text)
-        choices = Choices(app_compat, tuple(hidden), tuple(shown))
-        return cls(row and CacheRow(*row), stamp, choices, copies, lacks_a_table)
 
     def parsed_stamp(self) -> Any:
         try:
@@ -65,7 +58,7 @@ class Stored(NamedTuple):
             return None  # A garbled stamp vouches for nothing, and is replaced.
 
     def row_is_ours(self) -> bool:
-        """The app replaces our row, and leaves our stamp."""
+        """Compare the row with the stamp, which stays when the app replaces our row."""
         match self.row, self.parsed_stamp():
             case CacheRow() as row, {"row": digest}:
                 return bool(digest == row.digest())
@@ -74,32 +67,38 @@ class Stored(NamedTuple):
         return False
 
     def redacted(self) -> "Stored":
-        """Of someone who has opted out: only which of our rows are left to remove."""
-        row = CacheRow("", "", "", "") if self.row_is_ours() else None
+        """Keep only which of our rows are left to remove, for someone who has opted out."""
+        is_ours = self.row and self.row_is_ours()
+        row = CacheRow("", "", "", self.row.generated_at) if self.row and is_ours else None
         stamp = None if self.cache_stamp is None else ""
         blanks: dict[str, Rows] = {name: [[] for _ in rows] for name, rows in self.copies.items()}
         return Stored(row, stamp, self.choices, blanks)
 
 
-def read_stored(con: sqlite3.Connection, path: str, tables: set[str], with_copies: bool) -> Stored:
-    """Needs a connection that gives text as bytes. A garbled row just differs from ours."""
+def read_stored(
+    con: sqlite3.Connection, path: str, tables: set[str], targets: Iterable[Target]
+) -> Stored:
+    """Read our rows, on a connection that gives text as bytes. A garbled one just differs."""
     row = _read_cache_row(con, path) if "partner_profile_cache" in tables else None
     state = {}
     if "amicus_pipeline_state" in tables:
         rows = con.execute("SELECT name, value_json FROM amicus_pipeline_state")
         state = {_plain(name): str(_plain(value)) for name, value in rows}
     copies = {}
-    for target in COPIES if with_copies else ():
+    for target in targets:
         if target.name in tables:
             columns = ", ".join(target.columns)
             rows = con.execute(f"SELECT {columns} FROM {target.name} ORDER BY {columns}")
             if found := [list(map(_plain, values)) for values in rows]:
                 copies[target.name] = found
-    choices = _parse_choices(state["settings"], path) if "settings" in state else Choices()
+    choices = _parse_choices(state["settings"], path) if "settings" in state else None
     return Stored(row, state.get(_STAMP), choices, copies)
 
 
-def write_stored(con: sqlite3.Connection, before: Stored, after: Stored) -> None:
+def write_stored(
+    con: sqlite3.Connection, before: Stored, after: Stored, targets: Iterable[Target] = ()
+) -> None:
+    """Write what differs, in the caller's transaction."""
     if after.row != before.row:
         if after.row:
             con.execute(
@@ -115,9 +114,9 @@ def write_stored(con: sqlite3.Connection, before: Stored, after: Stored) -> None
             con.execute(_SET_STATE, (_STAMP, after.cache_stamp))
         else:
             con.execute("DELETE FROM amicus_pipeline_state WHERE name = ?", (_STAMP,))
-    if after.choices != before.choices:
+    if after.choices and after.choices != before.choices:
         con.execute(_SET_STATE, ("settings", json.dumps(after.choices._asdict())))
-    for target in COPIES:
+    for target in targets:
         if after.copies.get(target.name) != before.copies.get(target.name):
             con.execute(f"DELETE FROM {target.name}")
             con.executemany(
@@ -128,21 +127,21 @@ def write_stored(con: sqlite3.Connection, before: Stored, after: Stored) -> None
 
 
 def delete_profile(con: sqlite3.Connection) -> None:
-    """The cached row, whoever wrote it, and all that was made from it."""
+    """Delete the cached row, whoever wrote it, and all that was made from it."""
     con.execute("DELETE FROM partner_profile_cache")
     con.execute("DELETE FROM amicus_pipeline_state WHERE name = ?", (_STAMP,))
     delete_daily_prompt(con)
 
 
 def delete_daily_prompt(con: sqlite3.Connection) -> None:
-    """The app words it from the profile, and makes another when it finds none."""
+    """Delete the prompt that the app wrote from the profile. The app then makes another."""
     if con.execute("PRAGMA table_info(amicus_daily_prompt_cache)").fetchall():
         con.execute("DELETE FROM amicus_daily_prompt_cache")
 
 
 @contextmanager
 def text_as_bytes(con: sqlite3.Connection) -> Iterator[None]:
-    """So that one cell of invalid UTF-8 does not fail a whole query."""
+    """Fetch text as bytes, so that one cell of invalid UTF-8 does not fail a whole query."""
     con.text_factory = bytes
     try:
         yield
@@ -169,9 +168,11 @@ def _parse_choices(text: str, path: str) -> Choices:
     except (ValueError, TypeError, RecursionError):
         value = None
     match value:
-        case {"app_compat": bool(app_compat), "hidden": list(hidden), "shown": list(shown)} if all(
-            isinstance(name, str) and name.isidentifier() for name in hidden + shown
-        ):
+        case {
+            "app_compat": bool() | None as app_compat,
+            "hidden": list(hidden),
+            "shown": list(shown),
+        } if all(isinstance(name, str) and name.isidentifier() for name in hidden + shown):
             return Choices(app_compat, tuple(sorted(hidden)), tuple(sorted(shown)))
     # Going on with defaults would send what the person chose to hide.
     raise FileError(

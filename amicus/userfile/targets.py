@@ -1,12 +1,13 @@
 """What a run writes back to each user.db. Each target is a table there, and a Dagster asset.
 
-To copy another warehouse table's rows into people's files, add its migration and one entry here.
+Every target but the profile holds the person's rows of a warehouse table as they are, in the order
+of its primary key. To add one, write its migration and list it in `amicus.engine.builtin`.
 """
 
 from dataclasses import dataclass
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Target:
     name: str
     made_from: str  # A warehouse table.
@@ -40,7 +41,3 @@ MONTHS = Target(
         "threads_started": "INTEGER",
     },
 )
-
-# These hold the person's rows of `made_from` as they are, in the order of the primary key.
-COPIES = (MONTHS,)
-TARGETS = (PROFILE, *COPIES)

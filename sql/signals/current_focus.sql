@@ -1,5 +1,5 @@
 -- At most one row per user: the book with most chapters in the $focus_days days up to $as_of.
--- It is a focus at $focus_chapters or more. Ties go to the first `book_id`.
+-- It needs $focus_chapters or more. Ties go to the first `book_id`.
 -- `changes_at` is the epoch second at which one of its own chapters leaves the window.
 -- `book_counts` tells when a visit that is dated ahead enters it.
 with books_in_range as (
@@ -11,6 +11,7 @@ with books_in_range as (
     from stg_chapters
     where visited_at >= $as_of - to_days($focus_days) and not is_ahead(visited_at, $as_of)
     group by all
+    having count(*) >= $focus_chapters
 )
 
 select
@@ -18,8 +19,7 @@ select
     book_id,
     chapters_in_range,
     cast($focus_days as bigint) as days_in_range,
-    chapters_in_range >= $focus_chapters as is_focus,
-    case when is_focus then leaves_window(first_visit, $focus_days) end as changes_at
+    leaves_window(first_visit, $focus_days) as changes_at
 from books_in_range
 qualify row_number() over (partition by user_key order by chapters_in_range desc, book_id asc) = 1
 order by user_key

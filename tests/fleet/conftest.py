@@ -3,11 +3,11 @@ import shutil
 import pytest
 
 from amicus import demo
-from amicus.engine.raw import RAW_TABLES
-from amicus.engine.steps import STEPS
+from amicus.engine.builtin import builtin
+from amicus.engine.tables import tables_of
 from tests.helpers import NOW, User
 
-TABLES = ("user_files", *RAW_TABLES, *(name for step in STEPS.values() for name in step.outputs))
+TABLES = tuple(tables_of(builtin()))
 
 
 @pytest.fixture(scope="session")

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from amicus.engine.context import Frames
-from amicus.engine.steps import upstream
+from amicus.engine.runner import Tables
+from amicus.engine.storage import Storage, good_rows
 from amicus.errors import AmicusError
 from amicus.profile.rules import Rules
-from amicus.userfile.targets import Target
 
 _ROUNDING = 1e-9
 
@@ -19,42 +18,47 @@ class Invariant:
     name: str
     tables: tuple[str, ...]  # It is about the first, and reads them all.
     claim: str  # `{rules.NAME}` stands for a threshold.
-    offenders: Callable[[Frames, Rules], pl.DataFrame]
+    offenders: Callable[..., pl.LazyFrame]  # From the rules and the tables.
+
+    def violations(self, storage: Storage, rules: Rules) -> int:
+        found = self.offenders(rules, *(good_rows(storage.scan(name)) for name in self.tables))
+        return int(found.select(pl.len()).collect().item())
 
 
-def guarding(targets: Collection[Target]) -> list[Invariant]:
-    return [i for i in INVARIANTS if any(i.tables[0] in upstream(t.made_from) for t in targets)]
+def guarding(tables: Tables, names: Collection[str]) -> list[Invariant]:
+    """List the invariants on these tables and on all that they are made from."""
+    upstream = {table.name for table in tables.upstream(names)}
+    return [invariant for invariant in INVARIANTS if invariant.tables[0] in upstream]
 
 
-def enforce(tables: Frames, rules: Rules, targets: Collection[Target]) -> None:
-    """Every way to a write-back passes here, with Dagster or without."""
-    for invariant in guarding(targets):
-        if count := invariant.offenders(tables, rules).height:
+def enforce(invariants: Collection[Invariant], storage: Storage, rules: Rules) -> None:
+    for invariant in invariants:
+        if count := invariant.violations(storage, rules):
             raise AmicusError(f"write-back stopped: {count} rows break the check {invariant.name}")
 
 
-def _shares_off_one(tables: Frames, rules: Rules) -> pl.DataFrame:
+def _shares_off_one(rules: Rules, signals: pl.LazyFrame) -> pl.LazyFrame:
     lists = pl.col("genre_distribution", "tradition_distribution")
     total = lists.list.eval(pl.element().struct.field("share")).list.sum()
     is_off = (lists.list.len() > 0) & ~((total - 1).abs() <= _ROUNDING)
-    return tables["profile_signals"].filter(pl.any_horizontal(is_off))
+    return signals.filter(pl.any_horizontal(is_off))
 
 
-def _prose_over_budget(tables: Frames, rules: Rules) -> pl.DataFrame:
+def _prose_over_budget(rules: Rules, profiles: pl.LazyFrame) -> pl.LazyFrame:
     is_long = pl.col("token_count") > rules.max_tokens
-    return tables["profiles"].filter(is_long | pl.col("profile_prose").str.contains(r"[\r\n<>]"))
+    return profiles.filter(is_long | pl.col("profile_prose").str.contains(r"[\r\n<>]"))
 
 
-def _totals_off_counters(tables: Frames, rules: Rules) -> pl.DataFrame:
+def _totals_off_counters(rules: Rules, months: pl.LazyFrame, days: pl.LazyFrame) -> pl.LazyFrame:
     month = pl.col("usage_day").dt.truncate("1mo")
-    daily = tables["stg_usage_days"].group_by("user_key", month=month).agg(n=pl.sum("query_count"))
+    daily = days.group_by("user_key", month=month).agg(n=pl.sum("query_count"))
     daily = daily.with_columns(pl.col("month").dt.strftime("%Y-%m"))
-    both = tables["monthly_usage"].join(daily, on=["user_key", "month"], how="full")
+    both = months.join(daily, on=["user_key", "month"], how="full")
     return both.filter(pl.col("query_count").ne_missing(pl.col("n").fill_null(0)))
 
 
-def _repeated(table: str, *key: str) -> Callable[[Frames, Rules], pl.DataFrame]:
-    return lambda tables, rules: tables[table].filter(pl.struct(key).is_duplicated())
+def _repeated(*key: str) -> Callable[[Rules, pl.LazyFrame], pl.LazyFrame]:
+    return lambda rules, table: table.filter(pl.struct(key).is_duplicated())
 
 
 INVARIANTS = (
@@ -74,7 +78,7 @@ INVARIANTS = (
         "profile_keys_are_unique",
         ("profiles",),
         "Each user has one profile.",
-        _repeated("profiles", "user_key"),
+        _repeated("user_key"),
     ),
     Invariant(
         "monthly_totals_equal_daily_counters",
@@ -86,6 +90,6 @@ INVARIANTS = (
         "month_keys_are_unique",
         ("monthly_usage",),
         "Each user has at most one row a month.",
-        _repeated("monthly_usage", "user_key", "month"),
+        _repeated("user_key", "month"),
     ),
 )

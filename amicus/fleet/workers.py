@@ -1,4 +1,4 @@
-"""Where batches run, if not in this process: on a process pool, or on a Dask cluster."""
+"""Where batches run: in this process, on a process pool, or on a Dask cluster."""
 
 import multiprocessing
 import os
@@ -8,36 +8,77 @@ import tempfile
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Future, ProcessPoolExecutor
-from contextlib import contextmanager
-from functools import partial
+from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 from itertools import islice
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from amicus.errors import AmicusError, FileError
+from amicus.errors import AmicusError
+from amicus.fleet.workspace import translated
+from amicus.settings import Settings
 
 if TYPE_CHECKING:
-    from amicus.engine.context import Mapper
+    from amicus.engine.runner import Mapper
 
 _Batch = TypeVar("_Batch")
 _Result = TypeVar("_Result")
 
-_BATCHES_IN_FLIGHT = 64  # Bounds memory, however large the fleet.
+_BATCHES_WORTH_A_POOL = 4
+_IN_FLIGHT = 3  # Batches for each worker. It bounds memory, however large the fleet.
 _DASK_WAIT_SECONDS = 20
 _WORKER_DIED = "a worker process died; every file is whole, so run again"
 
 
+def batched(
+    items: Iterable[_Batch], weight: Callable[[_Batch], float], most: float
+) -> Iterator[list[_Batch]]:
+    """Split items into batches that weigh `most` or less, or that hold one item."""
+    batch, total = list[_Batch](), 0.0
+    for item in items:
+        total += (own := weight(item))
+        if batch and total > most:
+            yield batch
+            batch, total = [], own
+        batch.append(item)
+    if batch:
+        yield batch
+
+
+@contextmanager
+def workers(settings: Settings, spool: Path) -> Iterator["Mapper"]:
+    """Give a `map` that starts its workers when it first has enough batches for them."""
+    with ExitStack() as stack:
+
+        @cache
+        def started() -> "Mapper":
+            if settings.scheduler:
+                return stack.enter_context(_dask(settings.scheduler))
+            return stack.enter_context(_processes(settings.workers or default_workers(), spool))
+
+        def mapper(
+            function: Callable[[_Batch], _Result], batches: Sequence[_Batch]
+        ) -> Iterator[_Result]:
+            is_asked_for = settings.scheduler or settings.workers
+            is_worth_it = len(batches) >= (1 if is_asked_for else _BATCHES_WORTH_A_POOL)
+            if is_worth_it and (settings.scheduler or settings.workers != 1):
+                return started()(function, batches)
+            return map(function, batches)
+
+        yield mapper
+
+
 def default_workers() -> int:
-    """More than the cores, since each worker mostly waits for its commits to reach the disk."""
+    """Return more than the cores, since each worker often waits for a commit to reach the disk."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(4 * (cores or 1), max(16, cores or 1), 60)
 
 
 @contextmanager
-def processes(workers: int, spool: Path) -> Iterator["Mapper"]:
+def _processes(workers: int, spool: Path) -> Iterator["Mapper"]:
     """Tasks and results travel as files in `spool`, and only their names through the pool's pipes.
 
     A name is sent whole or not at all. The pool would wait for ever for the rest of a longer
@@ -46,7 +87,7 @@ def processes(workers: int, spool: Path) -> Iterator["Mapper"]:
     # Forking a process that runs DuckDB's or Dagster's threads is not safe.
     if has_fork_server := "forkserver" in multiprocessing.get_all_start_methods():
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(["amicus.fleet.batches", __name__])
+        context.set_forkserver_preload(["amicus.fleet.files", __name__])
     else:
         context = multiprocessing.get_context("spawn")  # type: ignore[assignment]
     lifeline, our_end = context.Pipe(duplex=False)
@@ -62,7 +103,7 @@ def processes(workers: int, spool: Path) -> Iterator["Mapper"]:
         with lifeline, our_end:  # Closing it stops the workers. Each file is whole, even then.
             if has_fork_server:
                 _start_fork_server()
-            yield partial(_map, submit, result, max(_BATCHES_IN_FLIGHT, 2 * workers))
+            yield partial(_map, submit, result, _IN_FLIGHT * workers)
     except BrokenExecutor as error:
         raise AmicusError(_WORKER_DIED) from error
     finally:
@@ -70,7 +111,7 @@ def processes(workers: int, spool: Path) -> Iterator["Mapper"]:
 
 
 @contextmanager
-def dask(address: str) -> Iterator["Mapper"]:
+def _dask(address: str) -> Iterator["Mapper"]:
     """Dask itself would wait for ever for a worker, or for a scheduler that has stopped."""
     try:
         import distributed
@@ -116,7 +157,7 @@ def dask(address: str) -> Iterator["Mapper"]:
                 raise AmicusError(lost) from error
 
     try:
-        yield partial(_map, submit, result, max(_BATCHES_IN_FLIGHT, 2 * threads()))
+        yield partial(_map, submit, result, _IN_FLIGHT * threads())
     finally:
         client.close()
 
@@ -128,7 +169,7 @@ def _map(
     function: Callable[[_Batch], _Result],
     batches: Iterable[_Batch],
 ) -> Iterator[_Result]:
-    """Results in order."""
+    """Give the results in order, with at most `in_flight` batches under way."""
     # In a partial, so that Dask does not search a batch for task keys.
     submitted = (submit(partial(function, batch)) for batch in batches)
     running = deque(islice(submitted, in_flight))
@@ -147,11 +188,8 @@ def _run_spooled(task: Path) -> Path:
 
 
 def _spooled(value: object, folder: Path) -> Path:
-    try:
-        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
-            pickle.dump(value, file)
-    except OSError as error:
-        raise FileError(folder, f"cannot be written: {str(error.strerror).lower()}") from error
+    with translated(folder), tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+        pickle.dump(value, file)
     return Path(file.name)
 
 
@@ -162,7 +200,7 @@ def _unspooled(path: Path) -> Any:
 
 
 def _start_fork_server() -> None:
-    """With Ctrl-C held back, which it inherits: it would print a traceback while it imports.
+    """Start it with Ctrl-C held back, or it would print a traceback while it imports.
 
     Make the executor first. That starts Python's resource tracker, which lets Ctrl-C through again.
     """

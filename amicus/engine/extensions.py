@@ -1,0 +1,97 @@
+"""Adding a host's extension to a pipeline. What is wrong with one is named before anything runs."""
+
+import re
+import sys
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+from amicus import code_version
+from amicus.engine.pipeline import Extension, Pipeline, Query, queries_in
+from amicus.errors import InvalidInputError
+from amicus.profile.sections import Section
+from amicus.userfile.sources import Source
+
+# Tables that are neither a source nor a query, and so could be taken by mistake.
+_RESERVED = re.compile(
+    r"(raw|catalog|fleet)_\w+|user_files|profiles|profile_signals|rejected_rows|manifest|ledger"
+)
+# What people wrote, or what quotes it. It never leaves their file.
+_PRIVATE = re.compile(
+    r"amicus_(thread_summaries|daily_prompt_cache|pipeline_\w+)\..*|\w*_fts\w*\..*"
+    r"|amicus_messages\.(content|\w+_json)|amicus_threads\.title|user_notes\.note_text",
+    re.IGNORECASE,
+)
+
+
+def extended(pipeline: Pipeline, name: str) -> Pipeline:
+    """Return the pipeline with the extension `module:name`."""
+    try:
+        extension, code = _imported(name, pipeline.rules.folder)
+        for source in extension.sources:
+            _check(source, pipeline)
+            pipeline = replace(pipeline, sources=(*pipeline.sources, source))
+        return replace(
+            pipeline,
+            queries=pipeline.queries + _queries(extension, pipeline),
+            sections=_sections(extension, pipeline),
+            extension_code=(*pipeline.extension_code, code),
+        )
+    except Exception as error:  # Importing it runs the host's code, which may raise anything.
+        cause = error if type(error) is InvalidInputError else f"{type(error).__name__}: {error}"
+        raise InvalidInputError(f"the extension {name} cannot be used: {cause}") from error
+
+
+def _imported(name: str, rules_folder: str | None) -> tuple[Extension, str]:
+    """Import an extension, and digest its whole package."""
+    module, _, attribute = name.partition(":")
+    if rules_folder and rules_folder not in sys.path:
+        sys.path.append(rules_folder)
+    if not isinstance(extension := getattr(import_module(module), attribute), Extension):
+        raise InvalidInputError("it is not an amicus.extend.Extension")
+    top = sys.modules[module.partition(".")[0]]
+    return extension, code_version.of(*map(Path, getattr(top, "__path__", [top.__file__])))
+
+
+def _check(source: Source, pipeline: Pipeline) -> None:
+    if source.name in (known.name for known in pipeline.sources):
+        raise InvalidInputError(f"{source.name} exists already; give the source an alias")
+    if source.query or not source.columns:
+        raise InvalidInputError(f"{source.name} must name columns, and no query")
+    names = [column.name for column in source.columns]
+    for name in (source.table, source.name, *names, *source.key):
+        _require_name(name)
+    for name in (*names, *source.key):
+        if _PRIVATE.fullmatch(column := f"{source.table}.{name}"):
+            raise InvalidInputError(f"{column} holds people's own words, which no run may read")
+    if "user_key" in names or {column.type for column in source.columns} - {"text", "integer"}:
+        raise InvalidInputError(f"{source.name} needs text or integer columns, and no user_key")
+
+
+def _queries(extension: Extension, pipeline: Pipeline) -> tuple[Query, ...]:
+    if extension.queries is None:
+        return ()
+    if not (folder := Path(extension.queries)).is_dir():
+        raise InvalidInputError(f"there is no folder {folder}")
+    taken = {query.name for query in pipeline.queries} | {t.name for t in pipeline.targets}
+    for query in (queries := queries_in(folder, "extensions")):
+        _require_name(query.name, "[a-z][a-z0-9_]*")
+        if query.name in taken or _RESERVED.fullmatch(query.name):
+            raise InvalidInputError(f"the name of {query.name}.sql is taken; rename the file")
+    return queries
+
+
+def _sections(extension: Extension, pipeline: Pipeline) -> tuple[Section, ...]:
+    """A section with a known name changes that one's wording, and nothing about who sees it."""
+    sections = {section.name: section for section in pipeline.sections}
+    for new in extension.sections:
+        _require_name(new.name)
+        if old := sections.get(new.name):
+            new = replace(old, rule=new.rule, find=new.find, query=new.query or old.query)
+        sections[new.name] = new
+    return tuple(sections.values())
+
+
+def _require_name(name: str, pattern: str = "[A-Za-z_][A-Za-z0-9_]*") -> None:
+    if not re.fullmatch(pattern, name):
+        raise InvalidInputError(f"{name!r} is not a name like study_time")

@@ -1,0 +1,85 @@
+"""The pipeline as a value: what is read, computed and written back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from amicus import code_version, sql
+from amicus.catalog import Catalog
+from amicus.profile.rules import Rules
+from amicus.profile.sections import Section
+from amicus.userfile.sources import Source
+from amicus.userfile.targets import PROFILE, Target
+
+_OUR_CODE = ("catalog", "engine", "fleet", "profile", "userfile", "text.py", "times.py")
+
+
+class Query(NamedTuple):
+    name: str  # Of the table that it gives.
+    group: str
+    text: str
+
+    @property
+    def is_extension(self) -> bool:
+        return self.group == "extensions"
+
+
+@dataclass(frozen=True)
+class Extension:
+    """A host's own sources, folder of queries and sections."""
+
+    sources: Sequence[Source] = ()
+    queries: str | Path | None = None
+    sections: Sequence[Section] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    """All that decides a result. Two with the same `version` are equal."""
+
+    sources: tuple[Source, ...]
+    queries: tuple[Query, ...]
+    sections: tuple[Section, ...]
+    targets: tuple[Target, ...]
+    rules: Rules
+    catalog: Catalog
+    extension_code: tuple[str, ...] = ()  # Digests.
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pipeline) and self.version == other.version
+
+    def __hash__(self) -> int:
+        return hash(self.version)
+
+    @cached_property
+    def copies(self) -> tuple[Target, ...]:
+        """The targets that hold a table's rows as they are: all but the profile."""
+        return tuple(target for target in self.targets if target != PROFILE)
+
+    @cached_property
+    def code_version(self) -> str:
+        """A digest of our code and of the sources. When it changes, every file is read again."""
+        ours = code_version.of(sql.ROOT, *(code_version.PACKAGE / name for name in _OUR_CODE))
+        return code_version.digest(ours, self.sources)
+
+    @cached_property
+    def version(self) -> str:
+        """A digest of all that decides a result. When it changes, every row is computed again."""
+        rules = replace(self.rules, monthly_quotas=())  # Only the report uses those.
+        sections = [section.name for section in self.sections]
+        return code_version.digest(
+            self.code_version,
+            self.extension_code,
+            self.queries,
+            sections,
+            rules,
+            self.catalog.digest,
+        )
+
+
+def queries_in(folder: Path, group: str) -> tuple[Query, ...]:
+    """Read each `NAME.sql` of a folder."""
+    paths = sorted(path for path in folder.glob("*.sql") if not path.name.startswith("."))
+    return tuple(Query(path.stem, group, path.read_text(encoding="utf-8-sig")) for path in paths)

@@ -1,0 +1,120 @@
+"""A pipeline's tables: what each one reads, and how it is built. Each is one Dagster asset."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from datetime import datetime
+from functools import lru_cache, partial
+from graphlib import CycleError, TopologicalSorter
+from string import Template
+
+import polars as pl
+
+from amicus.catalog import Book, Scholar
+from amicus.engine import duck, profiles
+from amicus.engine.each_user import run_for_each_user
+from amicus.engine.pipeline import Pipeline, Query
+from amicus.engine.runner import Mapper, Table, Tables
+from amicus.engine.signals import profile_signals
+from amicus.engine.storage import UNREADABLE_ROWS, Frames, good_rows
+from amicus.errors import InvalidInputError
+from amicus.profile.rules import RECENT_CHAPTERS, TOP_SCHOLARS, Rules
+
+_SIGNAL_INPUTS = (
+    "user_files",
+    "book_counts",
+    "scholar_counts",
+    "journey_status",
+    "recent_chapters",
+    "current_focus",
+)
+
+
+@lru_cache(maxsize=8)
+def tables_of(pipeline: Pipeline) -> Tables:
+    tables = Tables()
+    found = {table.name: table for table in _all(pipeline, tables)}
+    for table in found.values():
+        if missing := sorted(set(table.inputs) - found.keys()):
+            raise InvalidInputError(f"{table.name} reads {missing[0]}, and there is no such table")
+    try:
+        order = TopologicalSorter({name: table.inputs for name, table in found.items()})
+        tables.update((name, found[name]) for name in order.static_order())
+    except CycleError as error:
+        raise InvalidInputError(f"tables read one another: {' > '.join(error.args[1])}") from None
+    return tables
+
+
+def _all(pipeline: Pipeline, tables: Tables) -> Iterable[Table]:
+    extracted = {
+        "user_files": "One row per user.db that can be read and has not opted out: the person's"
+        " settings. Only files that changed are read.",
+        UNREADABLE_ROWS: "One row per source row that holds a value of the wrong type.",
+    } | {source.name: f"{source.description} From `{source.table}`." for source in pipeline.sources}
+    for name, description in extracted.items():
+        yield Table(name, "extract", "sqlite", description)
+    yield _catalog("book", Book._fields, pipeline.catalog.books.values())
+    yield _catalog("scholar", Scholar._fields, pipeline.catalog.scholars.values())
+    yield from (_query(query, pipeline.rules) for query in pipeline.queries)
+    yield Table(
+        "profile_signals",
+        "signals",
+        "polars",
+        "One row per user: the nine signals, and the epoch second when the clock next moves them.",
+        _SIGNAL_INPUTS,
+        lambda frames, *_: profile_signals(*(frames[name] for name in _SIGNAL_INPUTS)),
+    )
+    rules = pipeline.rules
+    yield Table(
+        "profiles",
+        "signals",
+        "python",
+        f"One row per user: the prose, of at most {rules.max_tokens} tokens, and the signals' JSON"
+        f" and hash. It names a scholar at {rules.deep_opens} opens, and a tradition above a share"
+        f" of {rules.tradition_share}. Optional sections that are on for all:"
+        f" {', '.join(rules.optional_sections) or 'none'}.",
+        ("user_files", *profiles.inputs(pipeline)),
+        partial(profiles.build, pipeline, tables),
+    )
+    staged = tuple(query.name for query in pipeline.queries if query.group == "staging")
+    yield Table(
+        "rejected_rows",
+        "rollups",
+        "polars",
+        "One row per source row that was left out: its table, its key and the reason.",
+        (UNREADABLE_ROWS, *staged),
+        lambda frames, *_: rejected_rows(frames, staged),
+    )
+
+
+def rejected_rows(frames: Frames, staged: Iterable[str]) -> pl.DataFrame:
+    """Gather the rows that extraction left out, and those that these tables mark as bad."""
+    marked = (frames[name] for name in staged if "bad_row" in frames[name].columns)
+    found = (frame.select("user_key", "bad_row").drop_nulls().unnest("bad_row") for frame in marked)
+    return pl.concat([frames[UNREADABLE_ROWS], *found]).sort(pl.all())
+
+
+def _catalog(noun: str, fields: tuple[str, ...], rows: Iterable[tuple[object, ...]]) -> Table:
+    frame = pl.DataFrame(list(rows), dict.fromkeys(fields, pl.String), orient="row")
+    description = f"One row per {noun} of the catalog: the bundled one, or the app's."
+    return Table(f"catalog_{noun}s", "catalog", "python", description, (), lambda *_: frame)
+
+
+def _query(query: Query, rules: Rules) -> Table:
+    values = asdict(rules) | {"recent_chapters": RECENT_CHAPTERS, "top_scholars": TOP_SCHOLARS}
+    try:
+        inputs, named = duck.lineage(query.text)
+    except ValueError as error:
+        raise InvalidInputError(f"{query.name}.sql is not a query: {error}") from None
+    if unknown := set(named) - {*values, "as_of"}:
+        raise InvalidInputError(f"{query.name}.sql names ${min(unknown)}, which is no rule")
+
+    def build(frames: Frames, as_of: datetime, mapper: Mapper) -> pl.DataFrame:
+        given = {name: good_rows(frames[name]) for name in inputs}
+        parameters = values | {"as_of": as_of.replace(tzinfo=None)}
+        if query.is_extension:
+            return run_for_each_user(query, given, parameters)
+        return duck.run(query.text, given, parameters)
+
+    description = Template(duck.header(query.text)).safe_substitute(values, as_of="`as_of`")
+    follows_clock = query.is_extension and "as_of" in named
+    return Table(query.name, query.group, "duckdb", description, inputs, build, follows_clock)

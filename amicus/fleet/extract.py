@@ -1,0 +1,210 @@
+"""Bringing the manifest and the raw tables up to date. Only files that changed are read."""
+
+import os
+import time
+from collections.abc import Collection, Iterator
+from datetime import datetime
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+import polars as pl
+
+from amicus import code_version, limits
+from amicus.engine.pipeline import Pipeline
+from amicus.engine.runner import Mapper
+from amicus.engine.storage import raw_tables, user_files
+from amicus.engine.tables import tables_of
+from amicus.errors import FileError
+from amicus.fleet import manifest as manifests
+from amicus.fleet.entry import Entry
+from amicus.fleet.files import read_files
+from amicus.fleet.logs import report_progress
+from amicus.fleet.manifest import Manifest
+from amicus.fleet.other_warehouses import spread_opt_outs
+from amicus.fleet.scan import File, find_user, scan, source_of
+from amicus.fleet.warehouse import BATCH_BYTES, BYTES_PER_USER, MANIFEST, Warehouse
+from amicus.fleet.workers import batched, workers
+from amicus.settings import Settings
+from amicus.userfile.extract import FileState
+from amicus.userfile.rows import SourceRows
+
+FILES_PER_BATCH = 32  # A batch that is written stays open to its end, at three descriptors a file.
+_FILE_BYTES_PER_BATCH = 32 * 2**20
+_MANY_USERS = 10  # To lose, before a source that still has some is taken for unmounted.
+_EMPTIED = "was a user.db, and now has none of the app's tables; remove it if that is meant"
+_CHOICES_LOST = "the person's choices are gone from the file, so what they hid is sent again"
+_ROW_STAYS = "opted out, but the cached profile stays, since nothing shows that it is ours"
+
+
+def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings, run: str = "") -> None:
+    """Read the files that changed, and fix the warehouse's `as_of`."""
+    source, found, as_of = source_of(settings), scan(settings), settings.time()
+    ledger, before = warehouse.ledger, manifests.load(warehouse)
+    if settings.user is not None:
+        find_user(settings, found)
+    known = before if is_extracted(warehouse, pipeline) else {}
+    is_narrow = settings.user is not None and ledger.require_opt_in == settings.require_opt_in
+    manifest = {
+        key: _carried_over(entry, file)
+        for key, file in found.files.items()
+        if (entry := known.get(key))
+        and (
+            (is_narrow and key != settings.user) or entry.vouches_for(file, settings.require_opt_in)
+        )
+    }
+    due = [file for key, file in found.files.items() if key not in manifest]
+    manifest |= {key: Entry(key, error=cause) for key, cause in found.unreadable_folders.items()}
+    users_before = [key for key, entry in before.items() if entry.was_user]
+    warehouse.gone = [key for key in users_before if key not in found.files]
+
+    if due or not known or not before.keys() <= manifest.keys():
+        with workers(settings, warehouse.workspace.work) as mapper:
+            _take_in(warehouse, pipeline, settings, manifest, due, mapper, deadline=0)
+    if locked := [file for file in due if manifest[file.user_key].outcome == "locked"]:
+        deadline = time.time() + limits.LOCK_WAIT_SECONDS
+        _take_in(warehouse, pipeline, settings, manifest, locked, map, deadline)
+    for file in due:
+        _compare(manifest[file.user_key], before.get(file.user_key), settings)
+    if not settings.accept_removals:
+        _require_mounted(source, users_before, warehouse.gone, manifest)
+
+    ledger.source, ledger.read_at = str(source.resolve()), int(time.time())
+    ledger.code_version, ledger.require_opt_in = pipeline.code_version, settings.require_opt_in
+    ledger.users_before, ledger.passed_over = len(users_before), found.count_passed_over()
+    warehouse.keep_only(tables_of(pipeline))
+    has_moved = not known or _users(before).keys() != _users(manifest).keys()
+    _advance(warehouse, pipeline, settings, manifest, as_of, has_moved)
+    ledger.run, ledger.is_on_the_clock = run, not settings.as_of
+    warehouse.commit()
+    if not warehouse.dry_run:
+        spread_opt_outs(warehouse.workspace, manifest.values())
+
+
+def catch_up(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> list[str]:
+    """Make the stored extraction fit these settings. Returns the tables that this stored.
+
+    Files are read only if the extraction is lost, or was made by other code or other consent.
+    """
+    ledger = warehouse.ledger
+    if not is_extracted(warehouse, pipeline) or ledger.require_opt_in != settings.require_opt_in:
+        extract(warehouse, pipeline, settings)
+        return tables_of(pipeline).extracted
+    as_of = settings.time() if settings.as_of else ledger.time
+    if (as_of, _version(pipeline, settings)) == (ledger.time, ledger.version):
+        return []
+    _advance(warehouse, pipeline, settings, manifests.load(warehouse), as_of, has_moved=False)
+    ledger.run, ledger.is_on_the_clock = "", False
+    return ["user_files"]
+
+
+def is_extracted(warehouse: Warehouse, pipeline: Pipeline) -> bool:
+    """Whether the manifest and the raw tables are whole, and agree with each other."""
+    names = (MANIFEST, *tables_of(pipeline).extracted)
+    is_whole = all([warehouse.is_current(name) for name in names])  # noqa: C419 - each may warn
+    return is_whole and warehouse.ledger.code_version == pipeline.code_version
+
+
+def _take_in(
+    warehouse: Warehouse,
+    pipeline: Pipeline,
+    settings: Settings,
+    manifest: Manifest,
+    files: Collection[File],
+    mapper: Mapper,
+    deadline: float,
+) -> None:
+    """Read files into the manifest, and put their rows beside those of the users already in it."""
+    kept = pl.Series(list(_users(manifest)), dtype=pl.String)
+    least = _FILE_BYTES_PER_BATCH / FILES_PER_BATCH
+    batches = list(batched(files, lambda file: max(file.size, least), _FILE_BYTES_PER_BATCH))
+    read = partial(read_files, pipeline, settings, warehouse.workspace.work, deadline)
+
+    def users() -> Iterator[tuple[str, SourceRows]]:
+        for done, (entry, rows) in enumerate(chain.from_iterable(mapper(read, batches)), start=1):
+            report_progress("Reading", done, len(files))
+            manifest[entry.user_key] = entry
+            if entry.status == "user":
+                yield entry.user_key, rows
+
+    parts = {name: [none.lazy()] for name, none in raw_tables(pipeline.sources, {}).items()}
+    for batch in batched(users(), lambda user: user[1].size + BYTES_PER_USER, BATCH_BYTES):
+        for name, rows in raw_tables(pipeline.sources, dict(batch)).items():
+            parts[name].append(warehouse.set_aside(rows))
+    for name in parts:
+        warehouse.replace_rows(name, kept, parts[name])
+
+
+def _advance(
+    warehouse: Warehouse,
+    pipeline: Pipeline,
+    settings: Settings,
+    manifest: Manifest,
+    as_of: datetime,
+    has_moved: bool,
+) -> None:
+    """Give a new number to each user whose results may differ at `as_of`, and save the manifest."""
+    ledger, tables, users = warehouse.ledger, tables_of(pipeline), _users(manifest)
+    version, now = _version(pipeline, settings), int(as_of.timestamp())
+    follows_clock = any(table.follows_clock for table in tables.values())
+    is_all = (
+        version != ledger.version or now < ledger.as_of or (follows_clock and now != ledger.as_of)
+    )
+    due = [entry for entry in users.values() if is_all or entry.valid_until <= now]
+    if due or is_all or has_moved:
+        ledger.number += 1
+    for entry in due:
+        entry.changed_in, entry.valid_until = ledger.number, 0
+    ledger.as_of, ledger.version = now, version
+
+    rows = user_files({key: users[key].choices() for key in sorted(users)}).lazy()
+    if settings.app_compat is not None:
+        rows = rows.with_columns(app_compat=settings.app_compat)
+    warehouse.replace_rows("user_files", pl.Series([]), [rows])
+    warehouse.mark_current(tables.extracted)
+    manifests.save(warehouse, manifest)
+
+
+def _version(pipeline: Pipeline, settings: Settings) -> str:
+    return code_version.digest(pipeline.version, settings.app_compat, settings.write_back)
+
+
+def _users(manifest: Manifest) -> Manifest:
+    return {key: entry for key, entry in manifest.items() if entry.status == "user"}
+
+
+def _carried_over(entry: Entry, file: File) -> Entry:
+    entry.read, entry.opened, entry.written, entry.note = False, False, "", None
+    entry.path, entry.identity = os.fsencode(file.path), file.identity
+    return entry
+
+
+def _compare(entry: Entry, old: Entry | None, settings: Settings) -> None:
+    """Judge a file that was just read by what it was before."""
+    if entry.can_be_written:
+        has_hidden = old and old.choices().hidden and not entry.choices().hidden
+        if has_hidden and FileState.from_json(entry.state).stored.choices is None:
+            entry.note = _CHOICES_LOST
+        if entry.status == "opted_out" and FileState.from_json(entry.state).has_other_row:
+            entry.note = _ROW_STAYS if settings.write_back else None
+    elif old and old.was_user:
+        entry.error = _EMPTIED if entry.status == "other_database" else entry.error
+        entry.status, entry.was_user, entry.choices_json = "unreadable", True, old.choices_json
+    elif entry.user_key == settings.user or not source_of(settings).is_dir():
+        entry.status = "unreadable"
+    elif entry.status == "other_database":
+        entry.outcome, entry.error = "stored", None
+
+
+def _require_mounted(source: Path, before: list[str], gone: list[str], manifest: Manifest) -> None:
+    """A file that is still there, and is now passed over, has not vanished."""
+    lost = sum(
+        not any(os.path.lexists(source / f"{key}{end}") for end in ("", ".gz")) for key in gone
+    )
+    has_none = not any(entry.was_user for entry in manifest.values())
+    if lost and (has_none or (lost >= _MANY_USERS and 2 * lost > len(before))):
+        raise FileError(
+            source,
+            f"{lost:,} of its {len(before):,} users have gone, so it is taken for unmounted and"
+            " nothing was changed; if they were meant to go, run again with --accept-removals",
+        )

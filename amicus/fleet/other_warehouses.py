@@ -1,0 +1,76 @@
+"""What reaches across the warehouses in AMICUS_HOME: a source that moved, and a person who left."""
+
+import os
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import polars as pl
+
+from amicus import limits
+from amicus.errors import LockedError
+from amicus.fleet import manifest
+from amicus.fleet.entry import Entry
+from amicus.fleet.logs import log
+from amicus.fleet.scan import file_at, source_of
+from amicus.fleet.warehouse import MANIFEST, Warehouse
+from amicus.fleet.workspace import Workspace
+from amicus.settings import Settings
+
+
+def workspace_of(settings: Settings) -> Workspace:
+    """Find a source's folder. If the source was moved, its folder is brought along first."""
+    source = source_of(settings)
+    own = Workspace.of(source, settings.warehouse)
+    if settings.warehouse or own.folder.exists() or not source.is_dir():
+        return own
+    for other in Workspace.every():
+        earlier = Warehouse(other)
+        was_at = Path(earlier.ledger.source)
+        has_no_name = earlier.ledger.source and other.folder == Workspace.of(was_at).folder
+        if has_no_name and any(_has_moved(e, source) for e in manifest.load(earlier).values()):
+            with suppress(FileNotFoundError):  # Another run has just done the same.
+                other.folder.replace(own.folder)
+            break
+    return own
+
+
+def spread_opt_outs(own: Workspace, entries: Iterable[Entry]) -> None:
+    """Remove those who have turned Amicus off from the other warehouses that read their files."""
+    if not (off := [entry for entry in entries if entry.consent == "turned_off"]):
+        return
+    for other in Workspace.every():
+        if other.folder != own.folder and (keys := keys_of(Warehouse(other), off)):
+            try:
+                with other.claimed(limits.LOCK_WAIT_SECONDS):  # It may be waiting for our lock.
+                    remove_users(Warehouse(other), keys)
+            except LockedError as error:
+                log.warning("%s; the next run removes those who opted out from it", error)
+
+
+def keys_of(warehouse: Warehouse, files: Collection[Entry]) -> list[str]:
+    """Find the keys under which a warehouse may hold rows from these files."""
+    paths, identities = {file.path for file in files}, {file.identity for file in files} - {""}
+    identities |= {identity.lstrip("0123456789") for identity in identities}  # As format 4 has it.
+    return [
+        key
+        for key, entry in manifest.load(warehouse).items()
+        if entry.status != "opted_out" and (entry.path in paths or entry.identity in identities)
+    ]
+
+
+def remove_users(warehouse: Warehouse, keys: Collection[str]) -> None:
+    """Remove some users from every table. A later run that finds their files reads them anew."""
+    for name in (*warehouse.names(), MANIFEST):
+        if not warehouse.has(name):
+            warehouse.path(name).unlink(missing_ok=True)
+        elif "user_key" in (rows := warehouse.scan(name)).collect_schema():
+            others = rows.filter(~pl.col("user_key").is_in(list(keys)))
+            warehouse.store(name, others, warehouse.built_at(name))
+    warehouse.commit()
+
+
+def _has_moved(entry: Entry, source: Path) -> bool:
+    here = file_at(entry.user_key, str(source / entry.user_key))
+    there = file_at(entry.user_key, os.fsdecode(entry.path))
+    return bool(here.identity) and here.identity == entry.identity != there.identity
