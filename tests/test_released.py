@@ -49,7 +49,7 @@ def test_a_released_file_and_home_work_unchanged(tmp_path, home, cli):
     source, left = tmp_path / "source", FIXTURES / "format-3-home"
     source.mkdir()
     user = User(shutil.copyfile(FIXTURES / "format-3.db", source / "user.db"))
-    before = user.cached()[0], user.cached()[2], user.months()
+    before = user.cached()[2], user.months()
     workspace = Workspace.of(source)
     shutil.copytree(left, workspace.folder)
     (home / "dagster").mkdir()
@@ -62,8 +62,9 @@ def test_a_released_file_and_home_work_unchanged(tmp_path, home, cli):
         *("users", "written", "unchanged", "failed", "opened", "skipped", "rows_left_out_count"),
         *("rows_left_out", "as_of", "dry_run", "warehouse"),
     }
-    # Only the app's hash moves: that release put chapters of one second in the wrong order.
-    assert (user.cached()[0], user.cached()[2], user.months()) == before
+    # The prose is reworded. The app's hash moves: that release misordered chapters of one second.
+    assert (user.cached()[2], user.months()) == before
+    assert user.cached()[0].startswith("Studied 4 chapters total, with 3 read in the last 30 days.")
     tables = sorted((left / "warehouse").iterdir())
     assert len(tables) == 6
     for path in tables:

@@ -1,5 +1,6 @@
 """Names and numbers as the prose says them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,7 +13,7 @@ from amicus.text import one_line
 _NAME_TOKENS = 16
 _LONGEST_TEXT = 1_000  # No budget has room for more, so no time is spent on it.
 # The prose goes between <profile> tags in a prompt. The others become < and > under NFKC.
-_NO_TAGS = dict.fromkeys(map(ord, "<>＜＞﹤﹥"), " ")
+_ANGLE_BRACKETS = re.compile("[<>＜＞﹤﹥]")
 # Not from strftime, which follows the host program's locale.
 _MONTHS = (
     *("January", "February", "March", "April", "May", "June"),
@@ -65,7 +66,7 @@ def month(moment: datetime) -> str:
 
 def plain(text: str) -> str:
     """The text on one line, with no angle brackets."""
-    return one_line(text.translate(_NO_TAGS))
+    return one_line(_ANGLE_BRACKETS.sub(" ", text))
 
 
 def listed(items: Sequence[str]) -> str:

@@ -144,8 +144,8 @@ def test_over_budget_it_shortens_titles_then_drops_detail_then_sections():
         return prose.compose(replace(long, rules=Rules(max_tokens=budget))).text
 
     assert "... Currently reading Job 10; the chapters read before it" in within(155)
-    assert "personal belief" in within(120)
-    assert within(120).endswith("... Currently reading Job 10.")
+    assert "personal belief" in within(115)
+    assert within(115).endswith("... Currently reading Job 10.")
     assert within(15) == "Studied 10 chapters total. Recently focused on Job."
     explained = prose.explain(replace(long, rules=Rules(max_tokens=15)), Choices())
     assert [section.status for section in explained][1:3] == ["included", "over_budget"]
