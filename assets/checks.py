@@ -1,10 +1,9 @@
 """Asset checks. The engine's invariants block the write-back; those on people's files only warn."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import dagster as dg
 import polars as pl
@@ -13,97 +12,75 @@ from amicus import times
 from amicus.assets import metadata
 from amicus.assets.resources import Mount
 from amicus.engine.checks import INVARIANTS, Invariant
+from amicus.engine.pipeline import Pipeline
+from amicus.fleet import run
 from amicus.fleet.manifest import Summary
 from amicus.fleet.warehouse import Warehouse
 from amicus.profile.rules import Rules
+from amicus.settings import Settings
 
 Verdict = tuple[bool, dict[str, Any]]  # Whether it passed, and the details.
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(NamedTuple):
     name: str
-    asset: str
+    assets: Sequence[str]
     claim: str
     evaluate: Callable[[Warehouse, Rules], Verdict]
     reads: Sequence[str] = ()  # Tables, which must be current.
     blocking: bool = False
 
 
-def checks_on(mount: Mount, assets: Collection[str]) -> list[Check]:
-    every = [
-        *(
-            Check(i.name, i.tables[0], i.claim, partial(_holds, i), i.tables, blocking=True)
-            for i in INVARIANTS
-        ),
-        Check("files_are_readable", "user_files", "Every file could be read.", _all_read),
-        Check(
-            "fleet_has_not_shrunk",
-            "user_files",
-            "The source has at least nine tenths of the users that the run before found.",
-            _not_shrunk,
-        ),
-        _is_empty(
-            "no_rows_are_left_out",
-            "rejected_rows",
-            "No source row is of a wrong type or time.",
-            by=("source_table", "reason"),
-        ),
-        _is_empty(
-            "books_and_scholars_are_known",
-            "unknown_ids",
-            "The catalog has every book and scholar in use.",
-            by=("kind",),
-        ),
-        *(
-            Check(
-                "files_are_writable",
-                t.name,
-                "Every file that differed could be written.",
-                _all_written,
-            )
-            for t in mount.pipeline.targets
-        ),
-    ]
-    return [check for check in every if check.asset in assets]
-
-
-def specs(mount: Mount, checks: Sequence[Check]) -> list[dg.AssetCheckSpec]:
+def specs(mount: Mount, assets: Collection[str]) -> list[dg.AssetCheckSpec]:
     return [
         dg.AssetCheckSpec(
             check.name,
-            asset=mount.key(check.asset),
+            asset=mount.key(asset),
             description=check.claim.format(rules=mount.pipeline.rules),
             blocking=check.blocking,
         )
-        for check in checks
+        for check in _checks(mount.pipeline)
+        for asset in check.assets
+        if asset in assets
     ]
-
-
-def selected(
-    mount: Mount, context: dg.AssetExecutionContext, checks: Sequence[Check]
-) -> list[Check]:
-    keys = context.selected_asset_check_keys
-    return [c for c in checks if dg.AssetCheckKey(mount.key(c.asset), c.name) in keys]
 
 
 def results(
-    mount: Mount, checks: Sequence[Check], warehouse: Warehouse, rules: Rules
-) -> list[dg.AssetCheckResult]:
-    """Evaluate checks on the warehouse. Each says when the files were last read."""
+    context: dg.AssetExecutionContext, warehouse: Warehouse, pipeline: Pipeline, settings: Settings
+) -> Iterator[dg.AssetCheckResult]:
+    """Evaluate the step's selected checks. Each says when the files were last read."""
+    checks = {check.name: check for check in _checks(pipeline)}
+    keys = sorted(context.selected_asset_check_keys)
+    run.build(warehouse, pipeline, settings, [t for key in keys for t in checks[key.name].reads])
     read_at = times.to_iso(datetime.fromtimestamp(warehouse.ledger.read_at, UTC))
-    return [
-        dg.AssetCheckResult(
+    for key in keys:
+        passed, details = checks[key.name].evaluate(warehouse, pipeline.rules)
+        yield dg.AssetCheckResult(
             passed=passed,
-            asset_key=mount.key(check.asset),
-            check_name=check.name,
-            severity=dg.AssetCheckSeverity["ERROR" if check.blocking else "WARN"],
+            asset_key=key.asset_key,
+            check_name=key.name,
+            severity=dg.AssetCheckSeverity["ERROR" if checks[key.name].blocking else "WARN"],
             description=f"The files were last read at {read_at}.",
             metadata=details | {"files_last_read": read_at},
         )
-        for check in checks
-        for passed, details in [check.evaluate(warehouse, rules)]
-    ]
+
+
+def _checks(pipeline: Pipeline) -> Iterator[Check]:
+    for i in INVARIANTS:
+        yield Check(i.name, i.tables[:1], i.claim, partial(_holds, i), i.tables, blocking=True)
+    claim = "Every file could be read."
+    yield Check("files_are_readable", ["user_files"], claim, _none(lambda last: last.unreadable))
+    claim, targets = (
+        "Every file that differed could be written.",
+        [t.name for t in pipeline.targets],
+    )
+    yield Check("files_are_writable", targets, claim, _none(lambda last: last.unwritable))
+    claim = "The source has at least nine tenths of the users that the run before found."
+    yield Check("fleet_has_not_shrunk", ["user_files"], claim, _not_shrunk)
+    claim = "No source row is of a wrong type or time."
+    yield _is_empty("no_rows_are_left_out", "rejected_rows", claim, by=("source_table", "reason"))
+    claim = "The catalog has every book and scholar in use."
+    yield _is_empty("books_and_scholars_are_known", "unknown_ids", claim, by=("kind",))
 
 
 def _holds(invariant: Invariant, warehouse: Warehouse, rules: Rules) -> Verdict:
@@ -111,18 +88,16 @@ def _holds(invariant: Invariant, warehouse: Warehouse, rules: Rules) -> Verdict:
     return not violations, {"violations": violations}
 
 
-def _all_read(warehouse: Warehouse, rules: Rules) -> Verdict:
-    unreadable = Summary.of(warehouse).unreadable
-    return not unreadable, metadata.failures(unreadable)
+def _none(failures: Callable[[Summary], dict[str, str]]) -> Callable[[Warehouse, Rules], Verdict]:
+    def evaluate(warehouse: Warehouse, rules: Rules) -> Verdict:
+        causes = failures(Summary(warehouse))
+        return not causes, metadata.failures(causes)
 
-
-def _all_written(warehouse: Warehouse, rules: Rules) -> Verdict:
-    unwritable = Summary.of(warehouse).unwritable
-    return not unwritable, metadata.failures(unwritable)
+    return evaluate
 
 
 def _not_shrunk(warehouse: Warehouse, rules: Rules) -> Verdict:
-    summary = Summary.of(warehouse)
+    summary = Summary(warehouse)
     details = {"users": summary.users, "users_before": warehouse.ledger.users_before}
     gone = metadata.files("files", dict.fromkeys(warehouse.gone, "gone"))
     return summary.shrank_from is None, details | gone
@@ -140,4 +115,4 @@ def _is_empty(name: str, table: str, claim: str, by: Sequence[str]) -> Check:
             details["counts"] = metadata.table(counts.head(metadata.FILES_NAMED))
         return not rows, details
 
-    return Check(name, table, claim, evaluate, [table])
+    return Check(name, [table], claim, evaluate, [table])

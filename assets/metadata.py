@@ -65,7 +65,7 @@ def _of_table(warehouse: Warehouse, name: str, users: int) -> dict[str, Any]:
         "path": dg.MetadataValue.path(warehouse.path(name)),
     }
     if name == "user_files":
-        summary, ledger = Summary.of(warehouse), warehouse.ledger
+        summary, ledger = Summary(warehouse), warehouse.ledger
         metadata |= files("notes", summary.notes) | {
             "source": dg.MetadataValue.path(printable(ledger.source)),
             "as_of": times.to_iso(ledger.time),

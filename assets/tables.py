@@ -22,28 +22,24 @@ def table_assets(mount: Mount) -> list[dg.AssetsDefinition]:
 
 
 def _step(mount: Mount, step: str, tables: Sequence[Table]) -> dg.AssetsDefinition:
-    own_checks = checks.checks_on(mount, [table.name for table in tables])
-
     @dg.multi_asset(
         name=mount.named(step),
         specs=[_spec(mount, table) for table in tables],
-        check_specs=checks.specs(mount, own_checks),
+        check_specs=checks.specs(mount, [table.name for table in tables]),
         can_subset=True,
     )
     @mount.bound
     def store(context: dg.AssetExecutionContext, refresh: SourceResource) -> Iterator[Event]:
         names = [t.name for t in tables if mount.key(t.name) in context.selected_asset_keys]
-        due = checks.selected(mount, context, own_checks)
         with refresh.opened(context.log) as (warehouse, pipeline, settings):
             if lost := set(names) - tables_of(pipeline).keys():
                 raise dg.Failure(f"This run's rules have no {min(lost)}: reload the code location.")
             if step == "extract" and names:
                 extract(warehouse, pipeline, settings, run_id(context))
-            wanted = [*names, *(table for check in due for table in check.reads)]
-            built = run.build(warehouse, pipeline, settings, wanted)
+            built = run.build(warehouse, pipeline, settings, names)
             events = metadata.materializations(mount, warehouse, built, names)
-            verdicts = checks.results(mount, due, warehouse, pipeline.rules)
-        yield from (*events, *verdicts)
+            events += checks.results(context, warehouse, pipeline, settings)
+        yield from events
 
     return store
 

@@ -33,12 +33,12 @@ class WriteBackConfig(dg.Config):
 
 
 def write_back_asset(mount: Mount) -> dg.AssetsDefinition:
-    own_checks = checks.checks_on(mount, [target.name for target in mount.pipeline.targets])
+    every = mount.pipeline.targets
 
     @dg.multi_asset(
         name=mount.named("write_back"),
-        specs=[_spec(mount, target) for target in mount.pipeline.targets],
-        check_specs=checks.specs(mount, own_checks),
+        specs=[_spec(mount, target) for target in every],
+        check_specs=checks.specs(mount, [target.name for target in every]),
         can_subset=True,
     )
     @mount.bound
@@ -46,55 +46,36 @@ def write_back_asset(mount: Mount) -> dg.AssetsDefinition:
         context: dg.AssetExecutionContext, config: WriteBackConfig, refresh: SourceResource
     ) -> Iterator[Event]:
         """Writes only what differs, and never over a source that changed since it was read."""
+        targets, built = [t for t in every if mount.key(t.name) in context.selected_asset_keys], []
         with refresh.opened(context.log) as (warehouse, pipeline, settings):
-            targets = [
-                t for t in pipeline.targets if mount.key(t.name) in context.selected_asset_keys
-            ]
-            built = []
             if targets and warehouse.ledger.run != run_id(context):  # Never an earlier run's data.
                 extract(warehouse, pipeline, settings, run_id(context))
                 built += tables_of(pipeline).extracted
             built += run.write(warehouse, pipeline, settings, targets)
-            events, summary = (
-                metadata.materializations(mount, warehouse, built),
-                Summary.of(warehouse),
-            )
-            details = [_details(warehouse, summary, t, settings.user, config) for t in targets]
-            due = checks.selected(mount, context, own_checks)
-            verdicts = checks.results(mount, due, warehouse, pipeline.rules)
-        if targets and (failure := _total_failure(summary, settings.user)):
-            yield from (*events, *verdicts)
-            raise failure
-        # Only a run that could write to everyone counts towards freshness.
-        is_whole = settings.user is None and not summary.for_another_time
-        for target, found in zip(targets, details, strict=True):
-            kind = dg.MaterializeResult if is_whole else dg.AssetObservation
-            events.append(kind(asset_key=mount.key(target.name), metadata=found))
-        yield from (*events, *verdicts)
+            events, summary = metadata.materializations(mount, warehouse, built), Summary(warehouse)
+            user = settings.user
+            has_failed = bool(targets) and (user in summary.failed or summary.has_only_failures)
+            # Only a run that could write to everyone counts towards freshness.
+            is_whole = user is None and not summary.for_another_time
+            for target in () if has_failed else targets:
+                kind = dg.MaterializeResult if is_whole else dg.AssetObservation
+                details = _details(warehouse, summary, target, user, config.show_prose)
+                events.append(kind(asset_key=mount.key(target.name), metadata=details))
+            events += checks.results(context, warehouse, pipeline, settings)
+        yield from events
+        if has_failed:
+            cause = f"{user}: {summary.failed[user]}" if user else "Every file failed."
+            raise EveryFileFailed(cause, metadata.failures(summary.failed))
 
     return publish
 
 
-def _total_failure(summary: Summary, user: str | None) -> EveryFileFailed | None:
-    if user in summary.failed:
-        return EveryFileFailed(f"{user}: {summary.failed[user]}")
-    if summary.has_only_failures:
-        return EveryFileFailed("Every file failed.", metadata.failures(summary.failed))
-    return None
-
-
 def _details(
-    warehouse: Warehouse,
-    summary: Summary,
-    target: Target,
-    user: str | None,
-    config: WriteBackConfig,
+    warehouse: Warehouse, summary: Summary, target: Target, user: str | None, show_prose: bool
 ) -> dict[str, Any]:
     """The counts cover the whole fleet, even in a run for one user."""
-    written, users = (
-        sum(target.name in names for names in summary.written.values()),
-        warehouse.users(),
-    )
+    written = sum(target.name in names for names in summary.written.values())
+    users = warehouse.users()
     details = {
         "written": written,
         "unchanged": summary.unchanged(written),
@@ -106,7 +87,7 @@ def _details(
         **metadata.failures(summary.failed),
     }
     keys = [key for key in users["user_key"] if user in (None, key)]
-    if config.show_prose and target == PROFILE and len(keys) == 1:
+    if show_prose and target == PROFILE and len(keys) == 1:
         prose = warehouse.rows_of(target.made_from, keys)["profile_prose"].item()
         details["prose"] = dg.MetadataValue.text(prose)
     return details

@@ -117,7 +117,7 @@ class Run:
     def __init__(self, source, warehouse=None):
         self.workspace = Workspace.of(Path(source), warehouse)
         self.warehouse = Warehouse(self.workspace)
-        self.report = Summary.of(self.warehouse)
+        self.report = Summary(self.warehouse)
 
     def table(self, name):
         return good_rows(self.warehouse.scan(name)).collect()

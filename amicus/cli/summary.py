@@ -20,7 +20,7 @@ def of(warehouse: "Warehouse", settings: Settings) -> dict[str, Any]:
     """Say what became, or would become, of the files, as `amicus run --json` prints it."""
     from amicus.fleet.manifest import Summary
 
-    found, source = Summary.of(warehouse), source_of(settings)
+    found, source = Summary(warehouse), source_of(settings)
     is_folder, bad_rows = source.is_dir(), warehouse.scan("rejected_rows")
 
     def path(user_key: str) -> str:

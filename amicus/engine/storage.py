@@ -55,24 +55,24 @@ def good_rows(frame: _Frame) -> _Frame:
     return frame.filter(pl.col("bad_row").is_null()).drop("bad_row")
 
 
-def user_files(choices: Mapping[str, Choices]) -> pl.DataFrame:
-    rows = [(key, *chosen) for key, chosen in choices.items()]
-    return pl.DataFrame(rows, _USER_FILES, orient="row")
-
-
-def raw_tables(sources: Sequence[Source], files: Mapping[str, SourceRows]) -> Frames:
-    """Turn the rows of some files, by `user_key`, into typed tables."""
-    bad_rows = [(key, *bad) for key, rows in files.items() for bad in rows.bad_rows]
+def raw_tables(
+    sources: Sequence[Source], files: Mapping[str, tuple[Choices, SourceRows]]
+) -> Frames:
+    """Turn what was read from some files, by `user_key`, into typed tables."""
+    chosen = [(key, *choices) for key, (choices, _) in files.items()]
+    bad_rows = [(key, *bad) for key, (_, rows) in files.items() for bad in rows.bad_rows]
     unpacked = pl.collect_all(_unpacked(source, files) for source in sources)
-    tables = {source.name: frame for source, frame in zip(sources, unpacked, strict=True)}
-    return tables | {UNREADABLE_ROWS: pl.DataFrame(bad_rows, BAD_ROWS, orient="row")}
+    return {
+        "user_files": pl.DataFrame(chosen, _USER_FILES, orient="row"),
+        UNREADABLE_ROWS: pl.DataFrame(bad_rows, BAD_ROWS, orient="row"),
+    } | {source.name: frame for source, frame in zip(sources, unpacked, strict=True)}
 
 
-def _unpacked(source: Source, files: Mapping[str, SourceRows]) -> pl.LazyFrame:
+def _unpacked(source: Source, files: Mapping[str, tuple[Choices, SourceRows]]) -> pl.LazyFrame:
     names = [column.name for column in source.columns]
     packed = [
         (key, *arrays)
-        for key, rows in files.items()
+        for key, (_, rows) in files.items()
         if (arrays := rows.columns[source.name])[0] != "[]"
     ]
     lists = (pl.col(c.name).str.json_decode(pl.List(_TYPES[c.type])) for c in source.columns)

@@ -1,7 +1,7 @@
 """Whether a source holds work for a run. Reads, and our own writes, do not count."""
 
 import time
-from pathlib import Path
+from collections.abc import Callable
 
 from amicus import code_version, home
 from amicus.engine.pipeline import Pipeline
@@ -20,60 +20,42 @@ _LOOK_SECONDS = 20
 
 def waiting(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> str | None:
     """Digest the work that is waiting, if there is any. Only files that were touched are opened."""
-    deadline = time.monotonic() + _LOOK_SECONDS
+    deadline, ledger = time.monotonic() + _LOOK_SECONDS, warehouse.ledger
+
+    def look_inside(file: File) -> Entry | None:
+        scratch = home.private_folder(warehouse.workspace.work)
+        has_time = time.monotonic() < deadline
+        return read_files(pipeline, settings, scratch, 0, [file])[0][0] if has_time else None
+
     manifest, files = manifests.load(warehouse), scan(settings).files
     work = {
-        key: "gone"
-        for key, entry in manifest.items()
-        if entry.path and key not in files and entry.status != "other_database"
+        key: "gone" for key, e in manifest.items() if e.path and _content(e) and key not in files
     }
     for key, file in files.items():
-        entry = manifest.get(key)
-        if entry and entry.vouches_for(file, settings.require_opt_in):
-            found = None
-        elif time.monotonic() > deadline:
-            found = f"touched {fingerprint(file.path)}"
-        elif (
-            entry
-            and entry.can_be_written
-            and entry.error
-            and (settled := fingerprint(file.path, wait=True))
-        ):
-            found = f"touched {settled}"  # It may have been mended, with its rows the same.
-        else:
-            found = _changed_content(file, entry, pipeline, settings, warehouse.workspace.work)
-        if found := found or (_unfinished(entry, file) if entry else None):
+        if found := _work_in(file, manifest.get(key), look_inside):
             work[key] = found
-    is_behind = any(
-        number < warehouse.ledger.number for number, _ in warehouse.ledger.tables.values()
-    )
+    is_behind = any(number < ledger.number for number, _ in ledger.tables.values())
     return code_version.digest(sorted(work.items())) if work or is_behind else None
 
 
-def _changed_content(
-    file: File, entry: Entry | None, pipeline: Pipeline, settings: Settings, scratch: Path
-) -> str | None:
-    if not settings.write_back:
-        home.private_folder(scratch)
-    ((now, _),) = read_files(pipeline, settings, scratch, 0, [file])
-    if entry and now.outcome == "locked":
-        return None  # A later look will tell.
-    if now.status == "other_database" and not (entry and entry.was_user):
-        return None
-    is_same = entry and (entry.content, entry.status == "user") == (
-        now.content,
-        now.status == "user",
+def _work_in(file: File, entry: Entry | None, look_inside: Callable[[File], Entry | None]) -> str:
+    if not (entry and entry.vouches_for(file.path)):
+        # A file that could not be written may have been mended, with its rows the same.
+        may_be_mended = entry and entry.can_be_written and entry.error
+        if (may_be_mended and fingerprint(file.path, wait=True)) or not (now := look_inside(file)):
+            return f"touched {fingerprint(file.path)}"
+        now.was_user |= bool(entry and entry.was_user)
+        if not entry or (now.outcome != "locked" and _content(now) != _content(entry)):
+            return _content(now)
+    is_unwritten = entry.can_be_written and not entry.valid_until and not entry.error
+    must_wait = entry.outcome == "in_use" and is_open_elsewhere(file.path)
+    return (
+        _content(entry) if is_unwritten and not must_wait and entry.outcome != "other_time" else ""
     )
-    return None if is_same else now.content or "unreadable"
 
 
-def _unfinished(entry: Entry, file: File) -> str | None:
-    """A run read the file and has not written it, and might now."""
-    if (
-        not entry.can_be_written
-        or entry.valid_until
-        or entry.error
-        or entry.outcome == "other_time"
-    ):
-        return None
-    return None if entry.outcome == "in_use" and is_open_elsewhere(file.path) else entry.content
+def _content(entry: Entry) -> str:
+    """Sum up what a run makes of a file. It is empty for a database that is no user's."""
+    if entry.can_be_written:
+        return code_version.digest((state := entry.state).digests, state.consent)
+    return "" if entry.status == "other_database" and not entry.was_user else "unreadable"

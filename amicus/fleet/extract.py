@@ -13,7 +13,7 @@ import polars as pl
 from amicus import code_version, limits
 from amicus.engine.pipeline import Pipeline
 from amicus.engine.runner import Mapper
-from amicus.engine.storage import raw_tables, user_files
+from amicus.engine.storage import raw_tables
 from amicus.engine.tables import tables_of
 from amicus.errors import FileError
 from amicus.fleet import manifest as manifests
@@ -26,11 +26,11 @@ from amicus.fleet.scan import File, find_user, scan, source_of
 from amicus.fleet.warehouse import BATCH_BYTES, BYTES_PER_USER, MANIFEST, Warehouse
 from amicus.fleet.workers import batched, workers
 from amicus.settings import Settings
-from amicus.userfile.extract import FileState
 from amicus.userfile.rows import SourceRows
+from amicus.userfile.stored import Choices
 
 FILES_PER_BATCH = 32  # A batch that is written stays open to its end, at three descriptors a file.
-_FILE_BYTES_PER_BATCH = 32 * 2**20
+_LARGE_FILE = 2**20  # Bytes. A larger file counts as several.
 _MANY_USERS = 10  # To lose, before a source that still has some is taken for unmounted.
 _EMPTIED = "was a user.db, and now has none of the app's tables; remove it if that is meant"
 _CHOICES_LOST = "the person's choices are gone from the file, so what they hid is sent again"
@@ -41,24 +41,17 @@ def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings, run: s
     """Read the files that changed, and fix the warehouse's `as_of`."""
     source, found, as_of = source_of(settings), scan(settings), settings.time()
     ledger, before = warehouse.ledger, manifests.load(warehouse)
-    if settings.user is not None:
-        find_user(settings, found)
-    known = before if is_extracted(warehouse, pipeline) else {}
-    is_narrow = settings.user is not None and ledger.require_opt_in == settings.require_opt_in
+    only = find_user(settings, found) if settings.user is not None else None
+    known = before if _is_extracted(warehouse, pipeline, settings) else {}
     manifest = {
         key: _carried_over(entry, file)
         for key, file in found.files.items()
-        if (entry := known.get(key))
-        and (
-            (is_narrow and key != settings.user) or entry.vouches_for(file, settings.require_opt_in)
-        )
+        if (entry := known.get(key)) and (only not in (None, file) or entry.vouches_for(file.path))
     }
     due = [file for key, file in found.files.items() if key not in manifest]
     manifest |= {key: Entry(key, error=cause) for key, cause in found.unreadable_folders.items()}
-    users_before = [key for key, entry in before.items() if entry.was_user]
-    warehouse.gone = [key for key in users_before if key not in found.files]
 
-    if due or not known or not before.keys() <= manifest.keys():
+    if has_moved := bool(due or not known or before.keys() - manifest.keys()):
         with workers(settings, warehouse.workspace.work) as mapper:
             _take_in(warehouse, pipeline, settings, manifest, due, mapper, deadline=0)
     if locked := [file for file in due if manifest[file.user_key].outcome == "locked"]:
@@ -66,43 +59,45 @@ def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings, run: s
         _take_in(warehouse, pipeline, settings, manifest, locked, map, deadline)
     for file in due:
         _compare(manifest[file.user_key], before.get(file.user_key), settings)
+    users_before = [key for key, entry in before.items() if entry.was_user]
+    warehouse.gone = [key for key in users_before if key not in manifest]
     if not settings.accept_removals:
         _require_mounted(source, users_before, warehouse.gone, manifest)
 
-    ledger.source, ledger.read_at = str(source.resolve()), int(time.time())
-    ledger.code_version, ledger.require_opt_in = pipeline.code_version, settings.require_opt_in
-    ledger.users_before, ledger.passed_over = len(users_before), found.count_passed_over()
     warehouse.keep_only(tables_of(pipeline))
-    has_moved = not known or _users(before).keys() != _users(manifest).keys()
     _advance(warehouse, pipeline, settings, manifest, as_of, has_moved)
-    ledger.run, ledger.is_on_the_clock = run, not settings.as_of
+    ledger.source, ledger.run, ledger.read_at = str(source.resolve()), run, int(time.time())
+    ledger.read_with, ledger.users_before = _read_with(pipeline, settings), len(users_before)
+    ledger.passed_over = found.count_passed_over()
     warehouse.commit()
     if not warehouse.dry_run:
         spread_opt_outs(warehouse.workspace, manifest.values())
 
 
 def catch_up(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> list[str]:
-    """Make the stored extraction fit these settings. Returns the tables that this stored.
-
-    Files are read only if the extraction is lost, or was made by other code or other consent.
-    """
+    """Make the stored extraction fit these settings. Returns the tables that this stored."""
     ledger = warehouse.ledger
-    if not is_extracted(warehouse, pipeline) or ledger.require_opt_in != settings.require_opt_in:
+    if not _is_extracted(warehouse, pipeline, settings):
         extract(warehouse, pipeline, settings)
         return tables_of(pipeline).extracted
     as_of = settings.time() if settings.as_of else ledger.time
-    if (as_of, _version(pipeline, settings)) == (ledger.time, ledger.version):
-        return []
-    _advance(warehouse, pipeline, settings, manifests.load(warehouse), as_of, has_moved=False)
-    ledger.run, ledger.is_on_the_clock = "", False
-    return ["user_files"]
+    if (as_of, pipeline.version) != (ledger.time, ledger.version):
+        _advance(warehouse, pipeline, settings, manifests.load(warehouse), as_of, has_moved=False)
+        ledger.run = ""
+        warehouse.commit()
+    return []
 
 
-def is_extracted(warehouse: Warehouse, pipeline: Pipeline) -> bool:
-    """Whether the manifest and the raw tables are whole, and agree with each other."""
+def _is_extracted(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> bool:
+    """Whether the manifest and the raw tables are whole, and were read as these settings would."""
     names = (MANIFEST, *tables_of(pipeline).extracted)
     is_whole = all([warehouse.is_current(name) for name in names])  # noqa: C419 - each may warn
-    return is_whole and warehouse.ledger.code_version == pipeline.code_version
+    return is_whole and warehouse.ledger.read_with == _read_with(pipeline, settings)
+
+
+def _read_with(pipeline: Pipeline, settings: Settings) -> str:
+    asked = settings.require_opt_in, settings.app_compat, settings.write_back
+    return code_version.digest(pipeline.code_version, asked)
 
 
 def _take_in(
@@ -115,24 +110,25 @@ def _take_in(
     deadline: float,
 ) -> None:
     """Read files into the manifest, and put their rows beside those of the users already in it."""
-    kept = pl.Series(list(_users(manifest)), dtype=pl.String)
-    least = _FILE_BYTES_PER_BATCH / FILES_PER_BATCH
-    batches = list(batched(files, lambda file: max(file.size, least), _FILE_BYTES_PER_BATCH))
+    kept = [key for key, entry in manifest.items() if entry.status == "user"]
+    batches = list(batched(files, FILES_PER_BATCH, lambda file: max(file.size / _LARGE_FILE, 1)))
     read = partial(read_files, pipeline, settings, warehouse.workspace.work, deadline)
 
-    def users() -> Iterator[tuple[str, SourceRows]]:
-        for done, (entry, rows) in enumerate(chain.from_iterable(mapper(read, batches)), start=1):
+    def users() -> Iterator[tuple[str, tuple[Choices, SourceRows]]]:
+        for done, (entry, found) in enumerate(chain.from_iterable(mapper(read, batches)), start=1):
             report_progress("Reading", done, len(files))
             manifest[entry.user_key] = entry
-            if entry.status == "user":
-                yield entry.user_key, rows
+            if found:
+                yield entry.user_key, found
 
     parts = {name: [none.lazy()] for name, none in raw_tables(pipeline.sources, {}).items()}
-    for batch in batched(users(), lambda user: user[1].size + BYTES_PER_USER, BATCH_BYTES):
+    for batch in batched(
+        users(), BATCH_BYTES, lambda user: manifest[user[0]].size + BYTES_PER_USER
+    ):
         for name, rows in raw_tables(pipeline.sources, dict(batch)).items():
             parts[name].append(warehouse.set_aside(rows))
     for name in parts:
-        warehouse.replace_rows(name, kept, parts[name])
+        warehouse.replace_rows(name, pl.Series(kept, dtype=pl.String), parts[name])
 
 
 def _advance(
@@ -144,33 +140,17 @@ def _advance(
     has_moved: bool,
 ) -> None:
     """Give a new number to each user whose results may differ at `as_of`, and save the manifest."""
-    ledger, tables, users = warehouse.ledger, tables_of(pipeline), _users(manifest)
-    version, now = _version(pipeline, settings), int(as_of.timestamp())
-    follows_clock = any(table.follows_clock for table in tables.values())
-    is_all = (
-        version != ledger.version or now < ledger.as_of or (follows_clock and now != ledger.as_of)
-    )
-    due = [entry for entry in users.values() if is_all or entry.valid_until <= now]
+    ledger, tables, now = warehouse.ledger, tables_of(pipeline), int(as_of.timestamp())
+    follows_clock = now != ledger.as_of and any(table.follows_clock for table in tables.values())
+    is_all = pipeline.version != ledger.version or now < ledger.as_of or follows_clock
+    due = [e for e in manifest.values() if e.status == "user" and (is_all or e.valid_until <= now)]
     if due or is_all or has_moved:
         ledger.number += 1
     for entry in due:
         entry.changed_in, entry.valid_until = ledger.number, 0
-    ledger.as_of, ledger.version = now, version
-
-    rows = user_files({key: users[key].choices() for key in sorted(users)}).lazy()
-    if settings.app_compat is not None:
-        rows = rows.with_columns(app_compat=settings.app_compat)
-    warehouse.replace_rows("user_files", pl.Series([]), [rows])
+    ledger.as_of, ledger.is_on_the_clock, ledger.version = now, not settings.as_of, pipeline.version
     warehouse.mark_current(tables.extracted)
     manifests.save(warehouse, manifest)
-
-
-def _version(pipeline: Pipeline, settings: Settings) -> str:
-    return code_version.digest(pipeline.version, settings.app_compat, settings.write_back)
-
-
-def _users(manifest: Manifest) -> Manifest:
-    return {key: entry for key, entry in manifest.items() if entry.status == "user"}
 
 
 def _carried_over(entry: Entry, file: File) -> Entry:
@@ -182,14 +162,14 @@ def _carried_over(entry: Entry, file: File) -> Entry:
 def _compare(entry: Entry, old: Entry | None, settings: Settings) -> None:
     """Judge a file that was just read by what it was before."""
     if entry.can_be_written:
-        has_hidden = old and old.choices().hidden and not entry.choices().hidden
-        if has_hidden and FileState.from_json(entry.state).stored.choices is None:
+        if old and old.state_json and old.state.choices().hidden and not entry.state.stored.choices:
             entry.note = _CHOICES_LOST
-        if entry.status == "opted_out" and FileState.from_json(entry.state).has_other_row:
-            entry.note = _ROW_STAYS if settings.write_back else None
+        if entry.status == "opted_out" and entry.state.has_other_row and settings.write_back:
+            entry.note = _ROW_STAYS
     elif old and old.was_user:
         entry.error = _EMPTIED if entry.status == "other_database" else entry.error
-        entry.status, entry.was_user, entry.choices_json = "unreadable", True, old.choices_json
+        entry.status, entry.was_user = "unreadable", True
+        entry.state_json = old.state_json and old.state.choices_only().to_json()
     elif entry.user_key == settings.user or not source_of(settings).is_dir():
         entry.status = "unreadable"
     elif entry.status == "other_database":

@@ -13,10 +13,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from amicus import limits
 from amicus.engine.pipeline import Pipeline
 from amicus.engine.updates import update_for
-from amicus.errors import FileError, LockedError, NotAUserDatabaseError
+from amicus.errors import FileError, NotAUserDatabaseError
 from amicus.fleet.entry import FOR_EVER, Entry
 from amicus.fleet.scan import File
 from amicus.profile import cache
@@ -27,10 +26,10 @@ from amicus.sqlite.connection import Connection
 from amicus.sqlite.fingerprint import fingerprint, has_wal_content
 from amicus.sqlite.reading import read_file
 from amicus.userfile.copies import opened_copy
-from amicus.userfile.extract import FileState, extract
+from amicus.userfile.extract import extract
 from amicus.userfile.publish import Update, obstacle, publish
 from amicus.userfile.rows import SourceRows
-from amicus.userfile.stored import Rows
+from amicus.userfile.stored import Choices, Rows
 
 _MOMENT = 0.1
 
@@ -45,20 +44,34 @@ class Job(NamedTuple):
 
 def read_files(
     pipeline: Pipeline, settings: Settings, scratch: Path, deadline: float, files: Sequence[File]
-) -> list[tuple[Entry, SourceRows]]:
+) -> list[tuple[Entry, tuple[Choices, SourceRows] | None]]:
+    """Give each file's entry and, if it is a user's, what the raw tables are made from."""
+    read = partial(
+        extract,
+        sources=lambda state: pipeline.sources,
+        copies=pipeline.copies,
+        require_opt_in=settings.require_opt_in,
+    )
     results = []
     for file in files:
-        entry, rows = Entry.of(file, fingerprint(file.path, wait=True)), SourceRows()
+        entry, found = Entry(file.user_key, os.fsencode(file.path), file.identity), None
+        entry.fingerprint, entry.read, entry.opened = fingerprint(file.path, wait=True), True, True
         try:
-            state, rows = _read(file.path, pipeline, settings, scratch, _until(deadline))
+            if settings.write_back:
+                state, rows = read_file(file.path, read, timeout=_until(deadline))
+            else:
+                with opened_copy(file.path, scratch, _until(deadline)) as connection:
+                    state, rows = read(connection)
         except FileError as error:
-            fail(entry, error)
-            if isinstance(error, NotAUserDatabaseError):
-                entry.status = "other_database"
+            entry.fail(error)
+            entry.status = (
+                "other_database" if type(error) is NotAUserDatabaseError else "unreadable"
+            )
         else:
             entry.hold(state)
             entry.size = rows.size
-        results.append((entry, rows))
+            found = None if state.opted_out else (state.choices(settings.app_compat), rows)
+        results.append((entry, found))
     return results
 
 
@@ -73,42 +86,19 @@ def write_files(
     """Open only the files that differ, or that a wipe or a killed program has left work in."""
     with ExitStack() as open_files:
         for entry, draft, copies in jobs:
-            state = FileState.from_json(entry.state)
-            update = update_for(state, draft, copies, pipeline, settings, as_of, entry.read)
-            entry.outcome, entry.error = "stored", None
+            update = update_for(entry.state, draft, copies, pipeline, settings, as_of, entry.read)
+            entry.outcome, entry.error, entry.valid_until = "stored", None, 0
             try:
-                _write(entry, update, settings, dry_run, _until(deadline), open_files)
+                if settings.write_back:
+                    _write(entry, update, settings, dry_run, _until(deadline), open_files)
             except FileError as error:
-                fail(entry, error)
-            is_whole = state.opted_out or (draft and len(copies) == len(pipeline.copies))
-            if entry.outcome == "stored" and is_whole:
-                row, changes_at = update.after.row, draft and draft.changes_at
-                entry.valid_until = cache.valid_until(row, changes_at or None) if row else FOR_EVER
-            elif entry.outcome != "stored":
-                entry.valid_until = 0
+                entry.fail(error)
+            if entry.outcome == "stored" and len(copies) == len(pipeline.copies):
+                if draft and update.after.row:
+                    entry.valid_until = cache.valid_until(update.after.row, draft.changes_at)
+                elif update.state.opted_out:
+                    entry.valid_until = FOR_EVER
     return [job.entry for job in jobs]
-
-
-def fail(entry: Entry, error: FileError) -> None:
-    entry.outcome, entry.error = "failed", error.cause
-    if isinstance(error, LockedError):
-        waited = f"{limits.LOCK_WAIT_SECONDS:g} seconds"
-        entry.outcome, entry.error = "locked", f"locked by another program for more than {waited}"
-
-
-def _read(
-    path: str, pipeline: Pipeline, settings: Settings, scratch: Path, timeout: float
-) -> tuple[FileState, SourceRows]:
-    read = partial(
-        extract,
-        sources=lambda state: pipeline.sources,
-        copies=pipeline.copies,
-        require_opt_in=settings.require_opt_in,
-    )
-    if not settings.write_back:
-        with opened_copy(path, scratch, timeout) as connection:
-            return read(connection)
-    return read_file(path, read, timeout=timeout)
 
 
 def _write(

@@ -1,15 +1,13 @@
 """What we know of each file of a source. It lets a run leave files unopened."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from operator import attrgetter
-from typing import Self
+from typing import Any
 
 import polars as pl
 
 from amicus.fleet.entry import Entry
 from amicus.fleet.warehouse import MANIFEST, Warehouse
-from amicus.userfile.publish import Outcome
 
 Manifest = dict[str, Entry]  # By `user_key`.
 
@@ -44,59 +42,34 @@ def _of_an_earlier_format(rows: pl.DataFrame) -> Manifest:
     return manifest
 
 
-@dataclass(frozen=True)
 class Summary:
     """Where the last run left the files, by `user_key`."""
 
-    users: int
-    read: int
-    opened: int
-    written: dict[str, list[str]]  # With the targets.
-    unreadable: dict[str, str]  # With the cause.
-    unwritable: dict[str, str]
-    deferred: dict[str, Outcome]
-    for_another_time: list[str]  # Left as they are, since the run was a look at another time.
-    opted_out: list[str]
-    cleared: list[str]  # Those of them from whose files our rows were just removed.
-    other_databases: list[str]
-    notes: dict[str, str]
-    shrank_from: int | None  # How many users there were, if many have gone.
+    def __init__(self, warehouse: Warehouse) -> None:
+        files = warehouse.scan(MANIFEST).drop("state_json").collect()
+        status, outcome, error = map(pl.col, ("status", "outcome", "error"))
 
-    @classmethod
-    def of(cls, warehouse: Warehouse) -> Self:
-        entries = load(warehouse).values()
+        def of(column: str, *conditions: pl.Expr) -> dict[str, Any]:
+            found = files.filter(*conditions, pl.col(column).cast(str) != "")
+            return dict(found.select(key="user_key", value=column).iter_rows())
 
-        def where(holds: Callable[[Entry], object]) -> Manifest:
-            return {entry.user_key: entry for entry in entries if holds(entry)}
-
-        failed, others = where(lambda e: e.error), where(lambda e: e.status == "other_database")
-        users, before = len(entries) - len(others), warehouse.ledger.users_before
-        written = where(lambda e: e.written)
-        return cls(
-            users=users,
-            read=len(where(lambda e: e.read)),
-            opened=len(where(lambda e: e.opened)),
-            written={k: e.written.split() for k, e in written.items() if e.status == "user"},
-            unreadable={k: str(e.error) for k, e in failed.items() if not e.can_be_written},
-            unwritable={k: str(e.error) for k, e in failed.items() if e.can_be_written},
-            deferred={e.user_key: e.outcome for e in entries if e.outcome in ("in_use", "changed")},
-            for_another_time=list(where(lambda e: e.outcome == "other_time")),
-            opted_out=list(
-                where(lambda e: e.status == "opted_out" and not (e.error or e.is_deferred))
-            ),
-            cleared=[key for key, entry in written.items() if entry.status == "opted_out"],
-            other_databases=list(others),
-            notes={k: str(e.note) for k, e in where(lambda e: e.note).items()},
-            shrank_from=before if users < before * (1 - _MOST_LOST) else None,
+        is_writable, is_deferred = (
+            status.is_in(["user", "opted_out"]),
+            outcome.is_in(["in_use", "changed"]),
         )
-
-    @property
-    def failed(self) -> dict[str, str]:
-        return dict(sorted((self.unreadable | self.unwritable).items()))
-
-    @property
-    def has_only_failures(self) -> bool:
-        return 0 < self.users == len(self.failed)
+        self.other_databases = list(of("status", status == "other_database"))
+        self.users = files.height - len(self.other_databases)
+        self.read, self.opened = files.select(pl.sum("read", "opened")).row(0)
+        self.written = {key: t.split() for key, t in of("written", status == "user").items()}
+        self.failed, self.notes = of("error"), of("note")  # With the cause, or the note.
+        self.unreadable, self.unwritable = of("error", ~is_writable), of("error", is_writable)
+        self.deferred = of("outcome", is_deferred)
+        self.for_another_time = list(of("outcome", outcome == "other_time"))
+        self.opted_out = list(of("status", status == "opted_out", error.is_null(), ~is_deferred))
+        self.cleared = list(of("written", status == "opted_out"))  # Our rows were just removed.
+        before = warehouse.ledger.users_before
+        self.shrank_from = before if self.users < before * (1 - _MOST_LOST) else None
+        self.has_only_failures = 0 < self.users == len(self.failed)
 
     def unchanged(self, written: int) -> int:
         return self.users - written - len(self.failed) - len(self.deferred) - len(self.opted_out)

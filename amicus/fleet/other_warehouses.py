@@ -37,7 +37,9 @@ def workspace_of(settings: Settings) -> Workspace:
 
 def spread_opt_outs(own: Workspace, entries: Iterable[Entry]) -> None:
     """Remove those who have turned Amicus off from the other warehouses that read their files."""
-    if not (off := [entry for entry in entries if entry.consent == "turned_off"]):
+    if not (
+        off := [e for e in entries if e.status == "opted_out" and e.state.consent == "turned_off"]
+    ):
         return
     for other in Workspace.every():
         if other.folder != own.folder and (keys := keys_of(Warehouse(other), off)):

@@ -65,7 +65,7 @@ class Plan:
 def plan(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Plan:
     assert warehouse.dry_run
     extract(warehouse, pipeline, settings)
-    held = {key: entry.state for key, entry in manifest.load(warehouse).items()}
+    held = {key: entry.state_json for key, entry in manifest.load(warehouse).items()}
     run.build(warehouse, pipeline, settings, tables_of(pipeline))
     run.write(warehouse, pipeline, settings, pipeline.targets)
 
@@ -76,7 +76,7 @@ def plan(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Plan:
         if not entry.can_be_written:
             continue
         old = FileState.from_json(held[key]).stored
-        new = old if entry.state == held[key] else FileState.from_json(entry.state).stored
+        new = old if entry.state_json == held[key] else entry.state.stored
         if entry.status == "opted_out":
             removed += bool(old.row and not new.row)
             months["removed"] += 0 if new.copies else len(old.copies.get(MONTHS.name, ()))

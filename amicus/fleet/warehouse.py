@@ -8,7 +8,7 @@ the users with a later number. New tables wait in `work/` until `commit`.
 import json
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -38,8 +38,7 @@ class Ledger:
     source: str = ""
     run: str = ""
     read_at: int = 0  # Epoch seconds, by the real clock.
-    code_version: str = ""
-    require_opt_in: bool = False
+    read_with: str = ""  # A digest of the code and the settings that decide what is read.
     users_before: int = 0
     passed_over: int = 0
     # What the tables at `number` are computed for.
@@ -66,7 +65,8 @@ class Warehouse:
         """Take up what other steps have committed since."""
         self._files: dict[str, Parquet | None] = {}
         stored = parquet.verified(self.path(LEDGER))
-        self.ledger = Ledger(**json.loads(stored.scan().collect().item())) if stored else Ledger()
+        found = json.loads(stored.scan().collect().item()) if stored else {}
+        self.ledger = Ledger(**{f.name: found[f.name] for f in fields(Ledger) if f.name in found})
 
     def path(self, name: str) -> Path:
         """What is no asset lies outside the folder that analysts query."""
@@ -106,7 +106,7 @@ class Warehouse:
         due = users.filter(is_due).select("user_key", pl.col("size") + BYTES_PER_USER).rows()
         parts: dict[str, list[pl.LazyFrame]] = {name: [] for name in names}
         # A table of no users still needs its columns.
-        for batch in list(batched(due, lambda user: user[1], BATCH_BYTES)) or [[]]:
+        for batch in list(batched(due, BATCH_BYTES, lambda user: user[1])) or [[]]:
             yield (frames := _Batch(self, [key for key, _ in batch]))
             for name in names:
                 if "user_key" in frames[name].columns or not parts[name]:

@@ -34,7 +34,7 @@ _WORKER_DIED = "a worker process died; every file is whole, so run again"
 
 
 def batched(
-    items: Iterable[_Batch], weight: Callable[[_Batch], float], most: float
+    items: Iterable[_Batch], most: float, weight: Callable[[_Batch], float] = lambda item: 1
 ) -> Iterator[list[_Batch]]:
     """Split items into batches that weigh `most` or less, or that hold one item."""
     batch, total = list[_Batch](), 0.0

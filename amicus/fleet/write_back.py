@@ -5,16 +5,15 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
-from itertools import chain
 
 from amicus import limits
 from amicus.engine.pipeline import Pipeline
 from amicus.engine.runner import Mapper
 from amicus.errors import FileError
 from amicus.fleet import manifest as manifests
-from amicus.fleet.entry import FOR_EVER, Entry
+from amicus.fleet.entry import Entry
 from amicus.fleet.extract import FILES_PER_BATCH
-from amicus.fleet.files import Job, fail, write_files
+from amicus.fleet.files import Job, write_files
 from amicus.fleet.logs import report_progress
 from amicus.fleet.warehouse import Warehouse
 from amicus.fleet.workers import batched, workers
@@ -45,28 +44,20 @@ def write_back(
 
     def write(entries: Sequence[Entry], mapper: Mapper, deadline: float) -> list[Entry]:
         work = partial(write_files, pipeline, settings, as_of, warehouse.dry_run, deadline)
-        batches = (
-            list(batched(jobs, _one, FILES_PER_BATCH))
-            for jobs in _jobs(warehouse, entries, targets)
-        )
-        results = chain.from_iterable(chain.from_iterable(mapper(work, some) for some in batches))
-        for done, entry in enumerate(results, start=1):
-            report_progress("Writing", done, len(entries))
-            manifest[entry.user_key] = entry
-        return [manifest[entry.user_key] for entry in entries]
+        done = list[Entry]()
+        for jobs in _jobs(warehouse, entries, targets):
+            for batch in mapper(work, list(batched(jobs, FILES_PER_BATCH))):
+                done += batch
+                report_progress("Writing", len(done), len(entries))
+        manifest.update((entry.user_key, entry) for entry in done)
+        return done
 
-    if not settings.write_back:
-        for entry, draft, _ in chain.from_iterable(_jobs(warehouse, due, targets)):
-            if draft or entry.status == "opted_out":
-                entry.valid_until = (draft and draft.changes_at) or FOR_EVER
-    else:
-        with workers(settings, warehouse.workspace.work) as mapper:
-            due = write(due, mapper, deadline=0)
-        locked = [entry for entry in due if entry.outcome == "locked"]
-        write(locked, map, deadline=time.time() + limits.LOCK_WAIT_SECONDS)
-        for entry in (manifest[entry.user_key] for entry in due):
-            if entry.outcome == "changed":
-                _retry(entry, warehouse, pipeline, settings, targets)
+    with workers(settings, warehouse.workspace.work) as mapper:
+        locked = [entry for entry in write(due, mapper, deadline=0) if entry.outcome == "locked"]
+    write(locked, map, deadline=time.time() + limits.LOCK_WAIT_SECONDS)
+    for entry in (manifest[entry.user_key] for entry in due):
+        if entry.outcome == "changed":
+            _retry(entry, warehouse, pipeline, settings, targets)
     if due:
         manifests.save(warehouse, manifest)
         warehouse.commit()
@@ -75,7 +66,7 @@ def write_back(
 def _jobs(
     warehouse: Warehouse, entries: Sequence[Entry], targets: Collection[Target]
 ) -> Iterator[list[Job]]:
-    for some in batched(entries, _one, _USERS_AT_ONCE):
+    for some in batched(entries, _USERS_AT_ONCE):
         keys, drafts = [entry.user_key for entry in some], dict[str, Draft]()
         copies: dict[str, dict[str, Rows]] = {}
         for target in targets:
@@ -112,8 +103,4 @@ def _retry(
                 entry.written = " ".join(update.targets)
                 wiping.tidy(connection)
     except FileError as error:
-        fail(entry, error)
-
-
-def _one(item: object) -> int:
-    return 1
+        entry.fail(error)

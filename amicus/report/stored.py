@@ -27,7 +27,7 @@ def record_totals(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) 
 
     A run in which every file failed adds no row, and neither does a look at another time.
     """
-    built, summary = run.build(warehouse, pipeline, settings, totals.INPUTS), Summary.of(warehouse)
+    built, summary = run.build(warehouse, pipeline, settings, totals.INPUTS), Summary(warehouse)
     if summary.has_only_failures or summary.for_another_time:
         return built
     as_of, read_at = warehouse.ledger.time, datetime.fromtimestamp(warehouse.ledger.read_at, UTC)
@@ -67,7 +67,7 @@ def read_figures(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -
         warnings.append(f"The table {TOTALS} is damaged, so there is no trend.")
         days = pl.DataFrame()
     tables = {name: good_rows(warehouse.scan(name)) for name in TABLES}
-    files, as_of = _file_counts(Summary.of(warehouse)), warehouse.ledger.time
+    files, as_of = _file_counts(Summary(warehouse)), warehouse.ledger.time
     return figures.compute(tables, days, files, as_of, pipeline, warnings)
 
 

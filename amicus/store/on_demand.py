@@ -11,7 +11,7 @@ import polars as pl
 
 from amicus.engine import checks, profiles, runner
 from amicus.engine.pipeline import Pipeline
-from amicus.engine.storage import Memory, raw_tables, user_files
+from amicus.engine.storage import Memory, raw_tables
 from amicus.engine.tables import rejected_rows, tables_of
 from amicus.engine.updates import update_for
 from amicus.profile import prose
@@ -118,9 +118,11 @@ def _built(
     state, rows = extract(
         connection, sources, pipeline.copies, require_opt_in=settings.require_opt_in
     )
-    memory = Memory(user_files=user_files({"user": state.choices(settings.app_compat)}))
+    memory = Memory()
     if not state.opted_out:
-        memory.update(raw_tables(sources(state), {"user": rows}))
+        memory.update(
+            raw_tables(sources(state), {"user": (state.choices(settings.app_compat), rows)})
+        )
         runner.build(tables, needed(state), memory, as_of)
     return state, memory
 

@@ -46,8 +46,8 @@ def _journals(name: str) -> list[str]:
 
 
 def _states(name: str) -> list[tuple[int, int]]:
-    parts = filter(Path.exists, map(Path, (name, name + GZIP, *_journals(name))))
-    return [(found.st_size, found.st_ctime_ns) for found in map(Path.stat, parts)]
+    parts = filter(os.path.exists, (name, name + GZIP, *_journals(name)))
+    return [(found.st_size, found.st_ctime_ns) for found in map(os.stat, parts)]
 
 
 def _copy(path: str, to: str) -> None:

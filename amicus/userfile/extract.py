@@ -4,10 +4,11 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Self
 
+from amicus import limits
 from amicus.sqlite import wiping
 from amicus.sqlite.connection import Connection
 from amicus.userfile.consent import Consent, is_opted_out, read_consent
-from amicus.userfile.rows import SourceRows, read_rows
+from amicus.userfile.rows import SourceRows, longest_value, read_rows
 from amicus.userfile.sources import Source
 from amicus.userfile.stored import CacheRow, Choices, Stored, read_stored, text_as_bytes
 from amicus.userfile.targets import Target
@@ -31,6 +32,10 @@ class FileState(NamedTuple):
         in_force = next(on for on in (app_compat, stored.app_compat, by_default) if on is not None)
         return Choices(in_force, stored.hidden, stored.shown)
 
+    def choices_only(self) -> Self:
+        """Drop the profile and the monthly rows, for a file that can no longer be read."""
+        return self._replace(stored=Stored(None, None, self.stored.choices, {}))
+
     def to_json(self) -> str:
         return json.dumps(self)
 
@@ -53,7 +58,7 @@ def extract(
         tables = connection.require_user_file()
         lacks_a_table = bool(copies) and connection.has_lost_tables(tables)
         needs_wipe = bool(copies) and wiping.is_pending(connection)
-        with text_as_bytes(con):
+        with text_as_bytes(con), longest_value(con, limits.VALUE_BYTES):
             consent = read_consent(con, connection.path, tables)
             stored = read_stored(con, connection.path, tables, copies)
             opted_out = is_opted_out(consent, require_opt_in)
