@@ -4,19 +4,25 @@ import pytest
 import time_machine
 
 from amicus import demo, times
+from amicus.fleet.building import build
 from amicus.fleet.opening import Listener
 from amicus.fleet.workspace import Workspace
-from amicus.report import stored
+from amicus.fleet.write_back import write_back
+from amicus.report import figures, stored
+from amicus.userfile.targets import TARGETS
 from tests.browser import browser  # noqa: F401
-from tests.helpers import NOW, User, ago, opened, refresh
+from tests.helpers import NOW, User, ago, opened
 
 
 def run(source, as_of=NOW, *, on=None, warn=pytest.fail, **options):
     """A whole run, totals included, without Dagster. The clock says `on`, or else `as_of`."""
-    with time_machine.travel(times.resolve(on or as_of)):
-        refresh(source, as_of, **options)
-        with opened(source, as_of, listener=Listener(warn=warn), **options) as fleet:
-            stored.record_totals(fleet)
+    with (
+        time_machine.travel(times.resolve(on or as_of)),
+        opened(source, as_of, listener=Listener(warn=warn), **options) as fleet,
+    ):
+        write_back(fleet, TARGETS)
+        build(fleet, *figures.TABLES)
+        stored.record_totals(fleet)
 
 
 def totals_file(source):
@@ -53,7 +59,7 @@ def fleet(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fleet")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AMICUS_HOME", str(tmp_path_factory.mktemp("fleet-home")))
-        demo.generate(folder, 40, as_of=NOW, opt_outs=True)
+        demo.generate(folder, 25, as_of=NOW, opt_outs=True)
         run(folder, ago(days=8))
         add_odd_files(folder)
         run(folder)

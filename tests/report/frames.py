@@ -4,8 +4,8 @@ from datetime import datetime
 
 import polars as pl
 
-from amicus import catalog
-from amicus.report import figures
+from amicus import catalog, times
+from amicus.report import figures, totals
 from amicus.report.queries import FileCounts
 from tests.helpers import NOW
 
@@ -13,10 +13,20 @@ _TEXT, _COUNT, _TIME = pl.String, pl.Int64, pl.Datetime
 _BOOKS, _SCHOLARS = catalog.bundled().books, catalog.bundled().scholars
 
 
-def figures_of(
-    people, *, asked=(), read=(), opened=(), cited=(), tokens=None, days=None, as_of=NOW
-):
-    """The report on `people` people, numbered from 0.
+def figures_of(people, *, days=None, as_of=NOW, **history):
+    days = pl.DataFrame() if days is None else days
+    files = FileCounts(people, 0, 0, 0)
+    return figures.compute(_tables(people, **history), days, files, as_of, [300])
+
+
+def totals_of(people, day, *, failed=0, is_live=True, **history):
+    """The row that a run on `day` adds to `fleet_totals`."""
+    files = FileCounts(people + failed, 0, failed, 0)
+    return totals.row_of(_tables(people, **history), files, times.parse(day), is_live=is_live)
+
+
+def _tables(people, *, asked=(), read=(), opened=(), cited=(), tokens=None):
+    """The tables of `people` people, numbered from 0.
 
     Rows of `asked` are (people, day, queries), of `read` (people, book, chapters, day), and of
     `opened` and `cited` (people, scholar, times). Each holds for every one of its people.
@@ -30,7 +40,7 @@ def figures_of(
         return pl.LazyFrame({key: list(entries), "name": [one.name for one in entries.values()]})
 
     time = datetime.fromisoformat
-    tables = {
+    return {
         "stg_usage_days": table(
             [(who, time(day), n) for who, day, n in asked], usage_day=_TIME, query_count=_COUNT
         ),
@@ -53,5 +63,3 @@ def figures_of(
         "catalog_books": names("book_id", _BOOKS),
         "catalog_scholars": names("scholar_id", _SCHOLARS),
     }
-    days = pl.DataFrame() if days is None else days
-    return figures.compute(tables, days, FileCounts(people, 0, 0, 0), as_of, [300])

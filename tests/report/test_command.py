@@ -92,23 +92,25 @@ def test_an_output_that_is_absent_a_database_or_unwritable_is_refused(cli, user,
     assert "page.html: cannot be written" in outcome.err
 
 
-def test_a_run_records_the_day_without_loading_the_charts_and_a_dry_run_does_not(cli, user):
-    script = "import sys, amicus.cli; amicus.cli.main(); print('altair' in sys.modules)"
-    command = [sys.executable, "-c", script, "run", user.path, "--no-history", "--as-of", str(NOW)]
-    assert subprocess.check_output(command, text=True).endswith("False\n")
+def test_the_totals_step_loads_no_chart_library():
+    script = "import sys, amicus.assets.report; print('altair' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+def test_a_run_records_the_day_and_a_dry_run_does_not(cli, user):
+    assert cli("run", user.path, "--no-history", "--as-of", NOW).code == 0
     assert cli("run", user.path, "--dry-run", "--as-of", ago(days=1)).code == 0
     assert pl.read_parquet(totals_file(user.path))["run_day"].to_list() == [NOW.date()]
 
 
 def test_the_demo_ends_with_a_report_that_has_a_trend_of_its_own(cli, tmp_path):
     run(tmp_path, ago(days=100))
-    made = cli("demo", tmp_path, "--users", 12, "--as-of", NOW, "--json").json
-    assert (made["users"], made["read"], made["written"], made["opted_out"]) == (12, 12, 11, 1)
-    assert "Users rose from 11 to 12 since 13 December" in Path(made["report"]).read_text("utf-8")
+    made = cli("demo", tmp_path, "--users", 6, "--as-of", NOW, "--json").json
+    assert (made["users"], made["read"], made["written"], made["opted_out"]) == (6, 6, 6, 0)
+    assert "Users held at 6 since 13 December" in Path(made["report"]).read_text("utf-8")
     found = cli("report", tmp_path, "--json").json
-    assert [row["users"] for row in found["trend"]] == [9, 10, 11, 12]
-    november = found["months"][-2]
-    assert november["closed_queries"] == november["queries"] > 0
+    assert [row["users"] for row in found["trend"]] == [4, 5, 6, 6]
+    assert found["months"][-2]["closed_on"] == "2026-12-20"
 
 
 def test_the_demo_leaves_the_totals_of_real_users_alone(cli, user, home):

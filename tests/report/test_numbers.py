@@ -11,6 +11,7 @@ import pytest
 from amicus import catalog
 from amicus.fleet import write_back
 from amicus.profile import tokens
+from tests.conftest import APP_DATABASES
 from tests.helpers import NOW, User
 from tests.report.conftest import read, run, values
 from tests.report.frames import figures_of
@@ -62,18 +63,25 @@ def named(rows):
     return [row for row in rows if not row["is_folded"]]
 
 
-@pytest.fixture(params=["samples", "the app's files"])
-def case(request, tmp_path):
+@pytest.fixture(scope="module")
+def app_fleet(tmp_path_factory):
+    """Five copies of each file that the app wrote, so that no figure is withheld."""
+    if not APP_DATABASES.is_dir():
+        pytest.skip("the app's sample databases are not beside this checkout")
+    folder = tmp_path_factory.mktemp("app-fleet")
+    for name in ("fresh-v14", "fresh-v26", "newcomer", "reader-v14", "reader", "scholar"):
+        for copy in range(5):
+            shutil.copyfile(APP_DATABASES / f"{name}.db", folder / f"{name}-{copy}.db")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AMICUS_HOME", str(tmp_path_factory.mktemp("app-home")))
+        run(folder)
+        return folder, read(folder)
+
+
+@pytest.fixture(scope="module", params=["fleet", "app_fleet"])
+def case(request):
     """The people who have a profile, and the report on them."""
-    if request.param == "samples":
-        folder, found = request.getfixturevalue("fleet")
-    else:
-        for name in ("fresh-v14", "fresh-v26", "newcomer", "reader-v14", "reader", "scholar"):
-            path = request.getfixturevalue("app_database")(f"{name}.db")
-            for copy in range(4):  # So that no figure is withheld.
-                shutil.copyfile(path, path.with_stem(f"{name}-{copy}"))
-        run(folder := tmp_path)
-        found = read(folder)
+    folder, found = request.getfixturevalue(request.param)
     people = [User(path) for path in folder.rglob("*.db") if "broken" not in path.name]
     off = "key = 'amicusEnabled' AND value = '0'"
     return [person for person in people if not rows(person, "user_preferences", "1", off)], found
@@ -120,7 +128,7 @@ def test_profiles_agree_with_the_files(case):
     assert values([found.totals], "profiles", "thin", "median_tokens", "most_tokens") == [
         (
             len(texts),
-            sum(text.startswith("New to Companion Study") for text in texts),
+            shown(sum(text.startswith("New to Companion Study") for text in texts)),
             statistics.median_low(lengths),
             max(lengths),
         )
@@ -175,15 +183,15 @@ def test_scholars_agree_with_the_files(case):
 def test_health_and_trend_agree_with_the_runs(fleet):
     _, found = fleet
     counts = ("users", "opted_out", "failed", "deferred", "profiles", "rows_left_out")
-    assert values([found.totals], *counts, "shortened") == [(51, 3, 1, 0, 47, 2, None)]
+    assert values([found.totals], *counts, "shortened") == [(36, 2, 1, 0, 33, 2, None)]
     assert [tuple(row.values()) for row in found.rows_left_out] == [
         ("amicus_usage", "day is not a YYYY-MM-DD date", 1, 1),
         ("reading_progress", "completed_at is not a time", 1, 1),
     ]
     assert values(found.unknown_ids, "kind", "ids", "people") == [("book", 1, 1), ("scholar", 1, 1)]
     assert values(found.trend, "run_day", *counts) == [
-        ("2026-12-12", 40, 3, 0, 0, 37, 0),
-        ("2026-12-20", 51, 3, 1, 0, 47, 2),
+        ("2026-12-12", 25, 2, 0, 0, 23, 0),
+        ("2026-12-20", 36, 2, 1, 0, 33, 2),
     ]
     assert found.trend[-1].items() - found.totals.items() == {("run_day", "2026-12-20")}
 

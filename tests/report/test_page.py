@@ -57,15 +57,15 @@ def test_each_chart_has_a_headline_that_agrees_with_its_numbers(show, html, flee
     page, found = show(html), fleet[1]
     assert page.locator("h2").all_inner_texts() == ["Use", "Profiles", "Study", "Health", "Trend"]
     assert page.inner_text("time") == "20 December 2026, 12:00 UTC"
-    assert page.locator("article:has(h3):has(details) svg").count() == 11
+    assert page.locator("article:has(h3):has(details) svg").count() == 12
     november, december = found.months[-2:]
     assert {
         f"{december['askers']} people asked Amicus so far in December,"
         f" and {november['askers']} people in November",
-        "Of 51 files, 1 failed and 0 were deferred",
+        "Of 36 files, 1 failed and 0 were deferred",
         "2 rows were left out",
         "2 ids are unknown to the catalog",
-        "Users rose from 40 to 51 since 12 December 2026",
+        "Users rose from 25 to 36 since 12 December 2026",
     } <= set(headlines(page))
 
     askers = page.locator("article").first
@@ -145,7 +145,7 @@ def test_a_million_users_and_years_of_runs_fit_a_phone(show, fleet):
     large = {name: list(map(grown, getattr(found, name))) for name in ("months", "scholars")}
     found = replace(found, totals=grown(found.totals), trend=trend, **large)
     page = show(report_page.render(found), 360)
-    assert "Users held at 1,071,051 since 13 December 2026" in headlines(page)
+    assert "Users held at 756,036 since 13 December 2026" in headlines(page)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.evaluate(_MISPLACED) == []
 
