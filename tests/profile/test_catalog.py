@@ -81,7 +81,7 @@ def test_the_apps_content_database_agrees_with_the_bundled_catalog(app_database)
 def test_a_change_of_catalog_is_never_a_hit_or_skipped(user, scripture, monkeypatch):
     refresh(user.read("tobit", 1, at=ago(hours=1)).path)
     monkeypatch.setenv("AMICUS_SCRIPTURE_DB", str(scripture))
-    assert refresh(user.path).report.written == {"user.db"}
+    assert set(refresh(user.path).report.written) == {"user.db"}
     User(scripture).sql("UPDATE books SET name = 'Tobias'")
     assert "Currently reading Tobias 1" in user.profile().prose
 
