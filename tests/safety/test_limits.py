@@ -1,15 +1,14 @@
 """The limits of the pipeline. Those on messages and imports are tested with the chats."""
 
 import json
+import shutil
 import tracemalloc
 
 import pytest
 
 from amicus import FileError, limits
-from amicus.sqlite.connection import Connection
-from amicus.userfile.rows import read_rows
-from amicus.userfile.sources import SOURCES
 from tests.helpers import User, refresh
+from tests.sqlite.source_rows import rows_of
 
 
 def test_a_file_at_the_row_limit_is_written_and_one_past_it_is_refused(user, monkeypatch):
@@ -21,31 +20,24 @@ def test_a_file_at_the_row_limit_is_written_and_one_past_it_is_refused(user, mon
     report = refresh(user.path.parent).report
 
     assert report.failed == {"past.db": "has more than 1,000 rows to read, the limit for one file"}
-    assert (report.written, past.dump()) == ({"user.db"}, before)
+    assert (set(report.written), past.dump()) == ({"user.db"}, before)
 
 
 def test_a_file_with_too_much_text_to_read_is_refused(user, monkeypatch):
     monkeypatch.setattr(limits, "EXTRACT_BYTES_PER_FILE", 2**20)
     user.journey("x" * 2**20, None)
 
-    report = refresh(user.path).report
-
-    assert report.failed == {"user.db": "has more than 1 MiB to read, the limit for one file"}
-
-
-def read(path):
-    """The rows of every source, as a run reads them."""
-    with Connection.to_read(str(path)) as connection, connection.read() as con:
-        tables = connection.require_user_file()
-        con.text_factory = bytes
-        return read_rows(connection, con, SOURCES, tables)
+    with pytest.raises(
+        FileError, match=r"user\.db: has more than 1 MiB to read, the limit for one file"
+    ):
+        rows_of(user.path)
 
 
 def refusal_and_peak_bytes(path):
     tracemalloc.start()
     try:
         with pytest.raises(FileError) as refused:
-            read(path)
+            rows_of(path)
         return refused.value.cause, tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -90,13 +82,13 @@ def test_a_huge_preference_fails_its_file_alone_and_a_huge_note_fails_none(user,
     report = refresh(user.path.parent).report
 
     assert report.failed == {"huge.db": "has a value of more than 1 MiB, the limit for one value"}
-    assert report.written == {"user.db"}
+    assert set(report.written) == {"user.db"}
 
 
 def test_a_column_may_be_longer_than_the_limit_for_one_value(user, monkeypatch):
     monkeypatch.setattr(limits, "VALUE_BYTES", 10_000)
     user.read("psalms", *range(1_000))
-    assert json.loads(read(user.path).columns["raw_reading_progress"][1]) == list(range(1_000))
+    assert json.loads(rows_of(user.path).columns["raw_reading_progress"][1]) == list(range(1_000))
 
 
 def test_an_endless_view_is_refused(user, monkeypatch):
@@ -107,4 +99,15 @@ def test_an_endless_view_is_refused(user, monkeypatch):
         " (SELECT 'heb' UNION ALL SELECT 'heb' FROM rows) SELECT * FROM rows"
     )
     with pytest.raises(FileError, match="more than 1,000 rows"):
-        read(user.path)
+        rows_of(user.path)
+
+
+def test_a_very_long_name_is_written_or_fails_by_name_and_the_rest_are_written(user):
+    long, too_long = "x" * 247 + ".db", "y" * 252 + ".db"
+    for name in (long, too_long):
+        shutil.copy(user.read("job", 1).path, user.path.with_name(name))
+
+    report = refresh(user.path.parent).report
+
+    assert set(report.written) == {"user.db", long}
+    assert list(report.failed) == [too_long] and "name is too long" in report.failed[too_long]

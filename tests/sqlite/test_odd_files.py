@@ -8,10 +8,10 @@ import pytest
 import amicus
 from amicus import demo
 from amicus.sqlite.connection import Connection
-from amicus.userfile.rows import read_rows
 from amicus.userfile.sources import SOURCES
 from tests.helpers import NOW, User
 from tests.sqlite.programs import content
+from tests.sqlite.source_rows import rows_of
 
 USES = {
     "write": lambda db: db.chats.create_thread(title="Late"),
@@ -75,13 +75,6 @@ def full_history(tmp_path_factory):
 def as_view(user, table, columns="*"):
     user.sql(f"ALTER TABLE {table} RENAME TO stored_{table}")
     user.sql(f"CREATE VIEW {table} AS SELECT {columns} FROM stored_{table}")
-
-
-def rows_of(path):
-    with Connection.to_read(str(path)) as connection, connection.read() as con:
-        tables = connection.require_user_file()
-        con.text_factory = bytes
-        return read_rows(connection, con, SOURCES, tables)
 
 
 def test_views_give_the_rows_and_the_profile_that_tables_give(full_history, tmp_path):
