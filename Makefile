@@ -36,6 +36,7 @@ soak: | $(UV)
 
 bench: | $(UV)
 	$(RUN) python -m benchmarks.fleet $(BENCH_ARGS)
+	$(RUN) python -m benchmarks.size
 	$(RUN) python -m benchmarks.on_demand
 	$(RUN) python -m benchmarks.chats
 	$(RUN) python -m benchmarks.search

@@ -1,7 +1,7 @@
-"""`amicus run` beside the plain loop and the floor: `python -m benchmarks.fleet [--users N]`.
+"""`amicus run` beside the baseline script: `python -m benchmarks.fleet [--users N]`.
 
 Each gets its own copy of one seeded fleet, about 0.43 GB per 1,000 users. After the runs, our
-files and the plain loop's must hold the same results.
+files and the baseline's must hold the same results.
 """
 
 import argparse
@@ -30,7 +30,7 @@ def ours(folder: Path, as_of: datetime, *flags: object, command: str = "run") ->
     return timed("amicus", *arguments, memory=True, AMICUS_HOME=f"{folder}-home", DAGSTER_HOME="")
 
 
-def plain(folder: Path, as_of: datetime) -> Timing:
+def baseline(folder: Path, as_of: datetime) -> Timing:
     return timed("benchmarks.plain_loop", folder, "--as-of", as_of)
 
 
@@ -87,15 +87,15 @@ def side_by_side(scratch: Path, users: int) -> Timing:
         now = START + timedelta(hours=hours)
         if hours:
             use_the_app([mine, loop], now - timedelta(minutes=30))
-        timing, looped = ours(mine, now, *flags), plain(loop, now)
+        timing, looped = ours(mine, now, *flags), baseline(loop, now)
         compare(work, timing, looped)
         if not flags:
             busy = {"Processor time of the whole run": timing.busy_seconds}
-            busy["Processor time of the plain loop"] = looped.busy_seconds
+            busy["Processor time of the baseline"] = looped.busy_seconds
             spent.append(phases.of_latest_run(scratch / "ours-home", timing.seconds) | busy)
         return timing, looped
 
-    print(f"| {users:,} users | Read | Written | `amicus run` | Plain loop | Speed-up |")
+    print(f"| {users:,} users | Read | Written | `amicus run` | Baseline | Speed-up |")
     print("|---|--:|--:|--:|--:|--:|")
     first, first_loop = both("First run", 0)
     compare("First run, on Dask", dask, first_loop)
@@ -103,12 +103,18 @@ def side_by_side(scratch: Path, users: int) -> Timing:
     both(f"A day later, {CHANGED:.0%} changed", 25)
     both("An hour after that, with `--no-history`", 26, "--no-history")
     last = START + timedelta(hours=26)
-    compare("Nothing to do", ours(mine, last), plain(loop, last))
+    compare("Nothing to do", ours(mine, last), baseline(loop, last))
     (rules := scratch / "rules.toml").write_text("tradition_share = 0.5")
     plan = ours(mine, last, "--rules", rules, command="plan")
 
-    print(f"\nFloor: {floor.seconds:.1f} s, with {floor.busy_seconds:.1f} s of processor time.")
+    print(
+        f"\nThe lower bound: {floor.seconds:.1f} s, with {floor.busy_seconds:.1f} s of processor time."
+    )
     print(f"Our first run takes {first.seconds / floor.seconds:.2f}x as long.")
+    print(f"On Dask it takes {dask.seconds / first.seconds:.2f}x the pool's time.")
+    print(
+        f"Its own process has {first.own_seconds / first.busy_seconds:.0%} of its processor time."
+    )
     print(
         f"A plan for a new rule, which changes {plan.summary['changed']:,} profiles:"
         f" {plan.seconds:.1f} s, {plan.seconds / first.seconds:.2f}x a first run."
@@ -117,7 +123,7 @@ def side_by_side(scratch: Path, users: int) -> Timing:
     for phase in spent[0]:
         print(f"| {phase} | {' | '.join(f'{run[phase]:.1f}' for run in spent)} |")
     if differing := [p.name for p in mine.glob("*.db") if stored(p) != stored(loop / p.name)]:
-        sys.exit(f"{len(differing)} files differ from the plain loop's, such as {differing[0]}")
+        sys.exit(f"{len(differing)} files differ from the baseline's, such as {differing[0]}")
     for folder in (mine, loop):
         shutil.rmtree(folder)
     return first
@@ -141,7 +147,7 @@ def main() -> None:
         scratch = Path(name).absolute()
         first_run(scratch, 1)  # Compiles our code and warms the page cache with it.
         firsts = {args.users: side_by_side(scratch, args.users)}
-        firsts |= {n: first_run(scratch, n) for n in (max(args.users // 10, 2), *args.also)}
+        firsts |= {n: first_run(scratch, n) for n in (max(args.users // 4, 2), *args.also)}
     print("\n| Users | First run | Per user | Peak memory |\n|--:|--:|--:|--:|")
     for users, timing in sorted(firsts.items()):
         each, peak = timing.seconds / users * 1000, timing.peak_megabytes

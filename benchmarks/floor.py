@@ -1,4 +1,4 @@
-"""The least that a first run can cost: `python -m benchmarks.floor FOLDER --as-of TIME`.
+"""The lower bound on a first run: `python -m benchmarks.floor FOLDER --as-of TIME`.
 
 It opens each file and makes one small durable commit, and reads and computes nothing. That commit
 replaces the cached profile, so give it a copy of the fleet.

@@ -1,4 +1,4 @@
-"""`db.profile.generate()` beside the plain loop's signal queries: `python -m benchmarks.on_demand`.
+"""`db.profile.generate()` beside the baseline's signal queries: `python -m benchmarks.on_demand`.
 
 Both have the file open, and take turns, so that a busy machine slows them alike.
 """
@@ -57,7 +57,9 @@ def measure(label: str, path: Path) -> None:
 
 
 def main() -> None:
-    print("| File | Hit / plain queries | The same, after a write | Miss |\n|---|--:|--:|--:|")
+    print(
+        "| File | Hit / the baseline's queries | The same, after a write | Miss |\n|---|--:|--:|--:|"
+    )
     with tempfile.TemporaryDirectory() as folder:
         paths = demo.generate(Path(folder), 200, as_of=START)
         heaviest = max(paths, key=lambda path: path.stat().st_size)

@@ -1,7 +1,8 @@
-"""What an operator would write instead: `python -m benchmarks.plain_loop FOLDER --as-of TIME`.
+"""The baseline script: `python -m benchmarks.plain_loop FOLDER --as-of TIME`.
 
-One process opens each file, aggregates in SQLite, and writes if the result differs. The tests also
-use it as an oracle, so it must share no rule with the pipeline: only the catalog and the wording.
+It is what an operator would write instead: one process opens each file, aggregates in SQLite,
+and writes if the result differs. The tests also use it as an oracle, so it must share no rule with
+the pipeline: only the catalog and the wording.
 
 It does not report bad rows. It leaves out those whose time or count SQLite cannot read, but SQLite
 is more lenient than the pipeline (it takes 30 February), so they agree only on sound files.
@@ -68,6 +69,14 @@ RECENT_CHAPTERS = f"""
         ORDER BY visit DESC, book_id, chapter_num DESC LIMIT 10 + :ahead
     ) WHERE visit < :now + {DAY} ORDER BY visit DESC, book_id, chapter_num DESC
 """
+# The app's own order, which its hash covers.
+APPS_RECENT_CHAPTERS = f"""
+    SELECT book_id, chapter_num, datetime(visit, 'unixepoch') FROM (
+        SELECT book_id, chapter_num, {seconds("completed_at")} AS visit FROM reading_progress
+        ORDER BY visit DESC, rowid LIMIT 10
+    ) WHERE visit IS NOT NULL
+"""
+CONSENT = "SELECT 1 FROM user_preferences WHERE key = 'amicus_opt_in_accepted_at' AND value != ''"
 OPENS = """
     SELECT scholar_id, panel_type, count(*) FROM study_session_events
     WHERE event_type IN ('panel_open', 'scholar_view') GROUP BY scholar_id, panel_type
@@ -118,6 +127,12 @@ CREATE_MONTHLY = """
         threads_started INTEGER NOT NULL
     ) WITHOUT ROWID
 """
+NOT_SEEN_BY_THE_APP: dict[str, Any] = {
+    "top_scholars_opened": [],
+    "tradition_distribution": {},
+    "completed_journeys": [],
+    "active_journey": None,
+}
 
 Row = tuple[Any, ...]
 
@@ -137,11 +152,13 @@ def signals(con: sqlite3.Connection, as_of: datetime) -> dict[str, Any]:
     return figures(con, as_of)[0]
 
 
-def figures(con: sqlite3.Connection, as_of: datetime) -> tuple[dict[str, Any], ExtraSignals]:
-    """The nine signals, and the rows that the prose needs beside them."""
+def figures(
+    con: sqlite3.Connection, as_of: datetime
+) -> tuple[dict[str, Any], ExtraSignals, dict[str, Any]]:
+    """The nine signals, the rows that the prose needs beside them, and the app's two windows."""
     found = {**reading_signals(con, as_of), **scholar_signals(con), **journey_signals(con)}
     extra = {"baseline": found.pop("top_books"), "tradition": found.pop("tradition_counts")}
-    return found, extra
+    return found, extra, found.pop("app_windows")
 
 
 def reading_signals(con: sqlite3.Connection, as_of: datetime) -> dict[str, Any]:
@@ -149,26 +166,33 @@ def reading_signals(con: sqlite3.Connection, as_of: datetime) -> dict[str, Any]:
     counts = rows(con, BOOKS, now=now)
     books, ahead = [row[:4] for row in counts], sum(row[4] for row in counts)
     numbers = {row[0]: row[5] for row in counts}
-    focused = Counter({book: in_14_days for book, _, _, in_14_days in books if in_14_days >= 3})
-    focus = None
-    if focused:
-        book_id, chapters = ranked(focused)[0]
-        focus = {"book_id": book_id, "chapters_in_range": chapters, "days_in_range": 14}
     read = Counter({book: chapters for book, chapters, _, _ in books})
     return {
         "total_chapters_read": read.total(),
         "last_30_day_chapters": sum(in_30_days for _, _, in_30_days, _ in books),
         "genre_distribution": shares(grouped(read, GENRES)),
-        "recent_chapters": [
-            {"book_id": book, "chapter_num": chapter, "last_visit": visit}
-            for book, chapter, visit in rows(con, RECENT_CHAPTERS, now=now, ahead=ahead)
-        ],
-        "current_focus": focus,
+        "recent_chapters": visits(rows(con, RECENT_CHAPTERS, now=now, ahead=ahead)),
+        "current_focus": focus({row[0]: row[3] for row in counts}),
+        # The app's windows hide no later visit.
+        "app_windows": {
+            "last_30_day_chapters": sum(row[2] + row[4] for row in counts),
+            "current_focus": focus({row[0]: row[3] + row[4] for row in counts}),
+        },
         "top_books": [
             {"book_id": book, "chapters_read": chapters, "chapters": json.loads(numbers[book])}
             for book, chapters in ranked(read)[:3]
         ],
     }
+
+
+def visits(found: list[Row]) -> list[dict[str, Any]]:
+    return [{"book_id": book, "chapter_num": n, "last_visit": at} for book, n, at in found]
+
+
+def focus(in_14_days: dict[str, int]) -> dict[str, Any] | None:
+    for book_id, chapters in ranked(Counter({b: n for b, n in in_14_days.items() if n >= 3})):
+        return {"book_id": book_id, "chapters_in_range": chapters, "days_in_range": 14}
+    return None
 
 
 def scholar_signals(con: sqlite3.Connection) -> dict[str, Any]:
@@ -234,10 +258,13 @@ def monthly_rows(con: sqlite3.Connection) -> list[Row]:
 
 def profile_row(con: sqlite3.Connection, as_of: datetime) -> tuple[str, str, str]:
     """The prose, the hash and the JSON."""
-    found, extra = figures(con, as_of)
-    canonical = rfc8785.dumps(found)
+    found, extra, app_windows = figures(con, as_of)
+    hashed = canonical = rfc8785.dumps(found)
+    if rows(con, CONSENT):  # The app sends a profile only if it has the app's own hash.
+        recent = {"recent_chapters": visits(rows(con, APPS_RECENT_CHAPTERS))}
+        hashed = rfc8785.dumps(found | app_windows | recent | NOT_SEEN_BY_THE_APP)
     text = prose.compose(Facts(cast(Signals, found), NAMES, as_of, extra=extra)).text
-    return text, hashlib.sha256(canonical).hexdigest(), canonical.decode()
+    return text, hashlib.sha256(hashed).hexdigest(), canonical.decode()
 
 
 def is_hit(con: sqlite3.Connection, profile: tuple[str, str, str], as_of: datetime) -> bool:

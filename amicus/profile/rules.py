@@ -25,7 +25,3 @@ class Rules:
     extensions: tuple[str, ...] = ()  # Each is `module:name`.
     # The rules file's folder, from which an extension may be imported.
     folder: str | None = field(default=None, compare=False, repr=False)
-
-    @property
-    def tradition_share_text(self) -> str:
-        return f"{self.tradition_share:f}".rstrip("0").ljust(4, "0")
