@@ -4,23 +4,20 @@ import re
 import sys
 from dataclasses import replace
 from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
 from amicus import code_version
 from amicus.engine.pipeline import Extension, Pipeline, Query, queries_in
+from amicus.engine.storage import UNREADABLE_ROWS
 from amicus.errors import InvalidInputError
 from amicus.profile.sections import Section
+from amicus.userfile.private import is_private
 from amicus.userfile.sources import Source
 
 # Tables that are neither a source nor a query, and so could be taken by mistake.
 _RESERVED = re.compile(
     r"(raw|catalog|fleet)_\w+|user_files|profiles|profile_signals|rejected_rows|manifest|ledger"
-)
-# What people wrote, or what quotes it. It never leaves their file.
-_PRIVATE = re.compile(
-    r"amicus_(thread_summaries|daily_prompt_cache|pipeline_\w+)\..*|\w*_fts\w*\..*"
-    r"|amicus_messages\.(content|\w+_json)|amicus_threads\.title|user_notes\.note_text",
-    re.IGNORECASE,
 )
 
 
@@ -47,25 +44,36 @@ def _imported(name: str, rules_folder: str | None) -> tuple[Extension, str]:
     module, _, attribute = name.partition(":")
     if rules_folder and rules_folder not in sys.path:
         sys.path.append(rules_folder)
+    top = module.partition(".")[0]
+    found, beside = import_module(top).__spec__, PathFinder.find_spec(top, [rules_folder or ""])
+    assert found
+    if beside and beside.origin and _code_of(beside) != _code_of(found):
+        raise InvalidInputError(f"another module has the name {top}: {found.origin}")
     if not isinstance(extension := getattr(import_module(module), attribute), Extension):
         raise InvalidInputError("it is not an amicus.extend.Extension")
-    top = sys.modules[module.partition(".")[0]]
-    return extension, code_version.of(*map(Path, getattr(top, "__path__", [top.__file__])))
+    return extension, _code_of(found)
+
+
+def _code_of(module: ModuleSpec) -> str:
+    return code_version.of(*map(Path, module.submodule_search_locations or [str(module.origin)]))
 
 
 def _check(source: Source, pipeline: Pipeline) -> None:
-    if source.name in (known.name for known in pipeline.sources):
+    if source.name in (UNREADABLE_ROWS, *(known.name for known in pipeline.sources)):
         raise InvalidInputError(f"{source.name} exists already; give the source an alias")
-    if source.query or not source.columns:
-        raise InvalidInputError(f"{source.name} must name columns, and no query")
+    if source.query or source.where != Source.where:  # SQL could read any column.
+        raise InvalidInputError(f"{source.name} may have no query or where; filter in a .sql file")
     names = [column.name for column in source.columns]
     for name in (source.table, source.name, *names, *source.key):
         _require_name(name)
     for name in (*names, *source.key):
-        if _PRIVATE.fullmatch(column := f"{source.table}.{name}"):
-            raise InvalidInputError(f"{column} holds people's own words, which no run may read")
-    if "user_key" in names or {column.type for column in source.columns} - {"text", "integer"}:
-        raise InvalidInputError(f"{source.name} needs text or integer columns, and no user_key")
+        if is_private(source.table, name):
+            raise InvalidInputError(f"{source.table}.{name} is private, and no run may read it")
+    types = {column.type for column in source.columns}
+    if not types or types - {"text", "integer"} or len({"user_key", *names}) <= len(names):
+        raise InvalidInputError(
+            f"{source.name} needs text or integer columns, each once, and no user_key"
+        )
 
 
 def _queries(extension: Extension, pipeline: Pipeline) -> tuple[Query, ...]:
@@ -75,7 +83,7 @@ def _queries(extension: Extension, pipeline: Pipeline) -> tuple[Query, ...]:
         raise InvalidInputError(f"there is no folder {folder}")
     taken = {query.name for query in pipeline.queries} | {t.name for t in pipeline.targets}
     for query in (queries := queries_in(folder, "extensions")):
-        _require_name(query.name, "[a-z][a-z0-9_]*")
+        _require_name(query.name)
         if query.name in taken or _RESERVED.fullmatch(query.name):
             raise InvalidInputError(f"the name of {query.name}.sql is taken; rename the file")
     return queries
@@ -92,6 +100,6 @@ def _sections(extension: Extension, pipeline: Pipeline) -> tuple[Section, ...]:
     return tuple(sections.values())
 
 
-def _require_name(name: str, pattern: str = "[A-Za-z_][A-Za-z0-9_]*") -> None:
-    if not re.fullmatch(pattern, name):
-        raise InvalidInputError(f"{name!r} is not a name like study_time")
+def _require_name(name: str) -> None:
+    if not re.fullmatch("[a-z_][a-z0-9_]*", name):
+        raise InvalidInputError(f"{name!r} is not a lower-case name like study_time")
