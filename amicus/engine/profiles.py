@@ -11,6 +11,7 @@ from amicus.engine.pipeline import Pipeline
 from amicus.engine.runner import Mapper, Tables
 from amicus.engine.storage import Frames, good_rows
 from amicus.engine.updates import drafts
+from amicus.errors import InvalidInputError
 from amicus.userfile.stored import Choices
 
 _DRAFTS_PER_BATCH = 250
@@ -42,6 +43,8 @@ def signal_rows(pipeline: Pipeline, tables: Tables, frames: Frames, as_of: datet
     for part in (frames["profile_signals"].lazy(), _made_from(pipeline, tables, frames, as_of)):
         users = users.join(part, on="user_key", maintain_order="left")
     for name in (name for name in inputs(pipeline)[1:] if frames[name].height):
+        if "user_key" not in frames[name].columns or frames[name].width == 1:
+            raise InvalidInputError(f"a section reads {name}, which needs user_key and a value")
         rows = good_rows(frames[name]).lazy().group_by("user_key")
         lists = rows.agg(pl.struct(pl.exclude("user_key")).alias(f"rows.{name}"))
         users = users.join(lists, on="user_key", how="left", maintain_order="left")

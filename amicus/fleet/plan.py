@@ -99,8 +99,8 @@ def plan(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Plan:
         [change for change in in_turn if change],
         removed,
         {
-            s.name: SectionChanges(*(tally[s.name, how] for how in ("gain", "lose", "reworded")))
-            for s in pipeline.sections
+            name: SectionChanges(*(tally[name, how] for how in ("gain", "lose", "reworded")))
+            for name in (*(s.name for s in pipeline.sections), *sorted(name for name, _ in tally))
         },
         Profiles.of(before, counted),
         Profiles.of(after, counted),
