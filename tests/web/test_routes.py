@@ -8,6 +8,7 @@ import pytest
 import amicus
 from amicus import MonthlyUsage, limits
 from amicus.web import usage
+from tests.helpers import User
 from tests.web.servers import TOKEN, client_of
 
 WRITES = [
@@ -123,7 +124,8 @@ def test_a_tab_that_was_opened_on_another_file_cannot_write(client, db):
 def test_a_file_that_was_moved_away_is_not_written(client, db, path):
     path.rename(path.with_name("moved.db"))
     assert "was moved, deleted or replaced" in client.post("/threads").text
-    assert len(db.chats.list_threads()) == 1
+    db.close()
+    assert User(path.with_name("moved.db")).sql("SELECT count(*) FROM amicus_threads") == [(1,)]
 
 
 @pytest.mark.parametrize(
