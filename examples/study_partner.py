@@ -1,5 +1,6 @@
-"""A study partner in the terminal, for any OpenAI-compatible endpoint. Needs the agents extra.
+"""A study partner in the terminal, for any OpenAI-compatible endpoint.
 
+    pip install '.[agents,example]'
     python examples/study_partner.py user.db --model llama3.2 --base-url http://localhost:11434/v1
 
 The endpoint is sent the study profile and the end of this conversation. A key, if it wants one,
@@ -27,12 +28,15 @@ import amicus
 from amicus import ChatMessage, ChatSession
 
 HISTORY = 40  # Messages sent with each question.
-EMPTY_REPLY = {"role": "assistant", "content": ""}
 LEXICON = {
     "agape": "Greek ἀγάπη: love that seeks the other's good (1 Corinthians 13).",
     "hesed": "Hebrew חֶסֶד: steadfast love, loyalty within a covenant (Ruth 1:8).",
     "shalom": "Hebrew שָׁלוֹם: peace, wholeness (Numbers 6:26).",
 }
+
+
+class NoAnswerError(Exception):
+    """The endpoint said nothing, or sent something else than a reply, such as a web page."""
 
 
 @function_tool
@@ -44,7 +48,7 @@ def look_up_word(word: str) -> str:
 async def answer(agent: Agent, session: ChatSession, saver: amicus.Autosaver) -> None:
     """Stream one answer, saving as it grows, so that a crash keeps what was said."""
     saver.save(session)
-    draft = ChatMessage.from_openai(EMPTY_REPLY)
+    draft = ChatMessage("assistant", "")
     run = Runner.run_streamed(agent, session.to_openai(paired=True))
     async for event in run.stream_events():
         if event.type == "run_item_stream_event" and event.name == "tool_output":
@@ -64,7 +68,9 @@ async def answer(agent: Agent, session: ChatSession, saver: amicus.Autosaver) ->
             saver.save(session)
             if draft.content:
                 print()
-            draft = ChatMessage.from_openai(EMPTY_REPLY)
+            draft = ChatMessage("assistant", "")
+    if not str(run.final_output or "").strip():
+        raise NoAnswerError("the reply was empty; is --base-url the API's address?")
 
 
 def printable(text: str) -> str:
@@ -95,7 +101,7 @@ def chat(db: amicus.Database, options: argparse.Namespace) -> None:
             try:
                 with db.usage.reserve(options.monthly_limit), db.sessions.autosaver() as saver:
                     loop.run(answer(agent, session, saver))
-            except (OpenAIError, AgentsException) as error:
+            except (OpenAIError, AgentsException, NoAnswerError) as error:
                 print(f"No answer, and no query counted: {error}", file=sys.stderr)
 
 

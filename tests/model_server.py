@@ -1,6 +1,7 @@
 """An OpenAI-compatible endpoint on loopback, which is as strict about tool calls as a real one.
 
-It looks up a word when a question names `hesed`, fails on `fail`, and otherwise answers.
+It looks up a word when a question names `hesed`, fails on `fail`, says nothing to `empty`, sends a
+web page for `html`, and otherwise answers. It compacts any history to one summary.
 """
 
 import json
@@ -9,22 +10,29 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 CALL = {"name": "look_up_word", "arguments": '{"word": "hesed"}'}
+SUMMARY = {"type": "compaction", "id": "cmp_1", "encrypted_content": "x"}
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path.endswith("/responses/compact"):
+            self._send(200, "application/json", json.dumps({"id": "r", "output": [SUMMARY]}))
+            return
         messages = request["messages"]
         self.server.requests.append(messages)
         last = messages[-1]
         if last["content"] == "fail" or not _is_paired(messages):
             self._send(400, "application/json", json.dumps({"error": {"message": "refused"}}))
             return
+        if last["content"] == "html":
+            self._send(200, "text/html", "<html><body>Sign in to this network</body></html>")
+            return
         if last["role"] == "user" and "hesed" in last["content"]:
             call = {"id": f"call-{len(messages)}", "type": "function", "function": CALL}
             reply, deltas = {"tool_calls": [call]}, [{"tool_calls": [call | {"index": 0}]}]
         else:
-            words = ["About ", "that: ", last["content"]]
+            words = [""] if last["content"] == "empty" else ["About ", "that: ", last["content"]]
             reply, deltas = {"content": "".join(words)}, [{"content": word} for word in words]
         finish = {"index": 0, "finish_reason": "stop" if "content" in reply else "tool_calls"}
         if not request.get("stream"):

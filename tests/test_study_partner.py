@@ -1,6 +1,8 @@
 """The example harness, run as a person runs it, against an endpoint on loopback."""
 
+import io
 import os
+import runpy
 import subprocess
 import sys
 import time
@@ -36,6 +38,18 @@ def seen_by_the_app(user):
     return [words for (words,) in user.sql("SELECT content FROM amicus_messages ORDER BY rowid")]
 
 
+@pytest.mark.parametrize("question", ["empty", "html", "fail"])
+def test_without_an_answer_it_says_so_and_refunds(user, server, monkeypatch, capsys, question):
+    monkeypatch.setattr(sys, "argv", ["", str(user.path), "--model", "m", "--base-url", server.url])
+    monkeypatch.setattr(sys, "stdin", io.StringIO(f"{question}\nThanks\n"))
+    monkeypatch.setenv("OPENAI_API_KEY", "none")
+    runpy.run_path(str(EXAMPLE), run_name="__main__")
+    assert capsys.readouterr().err.count("No answer, and no query counted") == 1
+    assert seen_by_the_app(user) == [question, "Thanks", "About that: Thanks"]
+    assert user.sql("SELECT sum(query_count) FROM amicus_usage") == [(1,)]
+
+
+@pytest.mark.live
 def test_it_is_killed_mid_answer_goes_on_and_its_queries_reach_the_rollup(user, server, cli):
     user.read("ruth", 1, 2, 3, 4)
     with start(user, server) as first:

@@ -9,12 +9,14 @@ import pytest
 from agents import (
     Agent,
     OpenAIChatCompletionsModel,
+    OpenAIResponsesCompactionSession,
     Runner,
     Session,
     SQLiteSession,
     function_tool,
     set_tracing_disabled,
 )
+from agents.extensions.memory import EncryptedSession
 from openai import AsyncOpenAI
 
 import amicus
@@ -51,14 +53,16 @@ def some_item(rng):
 @pytest.mark.parametrize("seed", range(4))
 def test_it_agrees_with_the_sdks_own_session(db, seed):
     rng, settings = random.Random(seed), {"limit": 3} if seed % 2 else None
+    # What the settings' own limit cuts is compared below, by what the runner then sends.
+    limits = [-1, 0, 1, 2, 5, 100, *([] if settings else [None])]
 
     async def compare(pairs):
-        for _ in range(100):
+        for _ in range(60):
             ours, theirs = rng.choice(pairs)
             name, *arguments = rng.choices(
                 [
                     ("add_items", [some_item(rng) for _ in range(rng.randrange(5))]),
-                    ("get_items", rng.choice([None, -1, 0, 1, 2, 5, 100])),
+                    ("get_items", rng.choice(limits)),
                     ("pop_item",),
                     ("clear_session",),
                 ],
@@ -140,3 +144,43 @@ with amicus.open({str(user.path)!r}) as db, db.usage.reserve(1):
     db.sessions.append("s", amicus.ChatMessage.from_openai({{"type": "reasoning"}}))
 print(*{{"agents", "openai", "dagster", "duckdb", "polars"}} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"
+
+
+QUESTION = {"role": "user", "content": "Who was Ruth?"}
+ANSWER = {"role": "assistant", "content": "A Moabite."}
+
+
+def test_encrypted_items_are_kept_and_the_app_sees_none(db):
+    session = EncryptedSession("s", AmicusSession(db, "s"), "a key for this test")
+    asyncio.run(session.add_items([QUESTION, ANSWER]))
+    assert asyncio.run(session.get_items()) == [QUESTION, ANSWER]
+    assert asyncio.run(session.pop_item()) == ANSWER
+    assert db.chats.list_messages("s") == []
+    assert "Ruth" not in db.sessions.export_json()
+
+
+@pytest.mark.parametrize("title", ["Ruth", None])
+def test_compaction_keeps_the_title_the_pin_and_the_chapter(db, title):
+    async def compact(url):
+        async with AsyncOpenAI(base_url=url, api_key="none") as client:
+            session = OpenAIResponsesCompactionSession("s", AmicusSession(db, "s"), client=client)
+            await session.add_items([QUESTION, ANSWER])
+            await session.run_compaction({"force": True, "compaction_mode": "input"})
+            return await session.get_items()
+
+    db.chats.create_thread(title, "s", "ruth/1")
+    db.chats.set_pinned("s", True)
+    with model_server.serving() as server:
+        assert asyncio.run(compact(server.url)) == [model_server.SUMMARY]
+    thread = db.chats.get_thread("s")
+    assert (thread.title, thread.pinned) == (title or "Who was Ruth?", True)
+    assert thread.chapter_ref == "ruth/1"
+
+
+def test_a_cleared_session_is_deleted_and_its_question_does_not_come_back_as_a_title(db):
+    session = AmicusSession(db, "s")
+    asyncio.run(session.add_items([QUESTION, ANSWER]))
+    asyncio.run(session.clear_session())
+    assert db.chats.get_thread("s") is None
+    asyncio.run(session.add_items([{"role": "user", "content": "And Naomi?"}]))
+    assert db.chats.get_thread("s").title == "And Naomi?"

@@ -1,3 +1,5 @@
+import io
+import json
 import sqlite3
 from contextlib import closing
 
@@ -23,6 +25,17 @@ def app(db, path):
     with closing(sqlite3.connect(path, isolation_level=None)) as con:
         con.execute("PRAGMA foreign_keys = ON")
         yield con
+
+
+@pytest.fixture
+def take(db):
+    """Imports bytes, or the JSON of a value, as an upload."""
+
+    def run(value, **options):
+        data = value if isinstance(value, bytes) else json.dumps(value).encode()
+        return db.sessions.import_file(io.BytesIO(data), name="upload", **options)
+
+    return run
 
 
 @pytest.fixture

@@ -80,7 +80,7 @@ def test_control_characters_cannot_drive_the_terminal(chats, db, call):
     db.chats.create_thread(nasty, "x", nasty)
     db.chats.append_message("x", "user", nasty, nasty, [Citation(nasty, nasty, nasty)], [nasty])
     printed = chats(*call).out
-    assert "owned" in printed and "[bold]" in printed
+    assert "owned" in printed and "[bold]" in printed.replace("\\", "")
     assert not re.search("[\x1b\x07\x9b\r\u202e]", printed)
 
 

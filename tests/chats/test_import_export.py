@@ -1,5 +1,6 @@
 import json
 import random
+import threading
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -21,18 +22,6 @@ def record(key, *messages, **fields):
 
 def contents(db, key):
     return [message.content for message in db.sessions.load(key).messages]
-
-
-@pytest.fixture
-def take(db, tmp_path):
-    """Imports bytes, or the JSON of a value."""
-
-    def run(value):
-        file = tmp_path / "in.json"
-        file.write_bytes(value if isinstance(value, bytes) else json.dumps(value).encode())
-        return db.sessions.import_file(file)
-
-    return run
 
 
 def test_dates_model_and_provider_are_kept_and_no_query_is_counted(db, app, take):
@@ -333,3 +322,40 @@ def test_any_order_of_snapshots_gives_each_conversation_whole_and_once(db, take,
     chance.shuffle(snapshots)
     assert take([dialogue(key, *texts, ids=ids) for texts in snapshots]).skipped == ()
     assert conversations(db) == finals
+
+
+def test_a_cancelled_import_stops_between_conversations_and_can_go_on(db, take):
+    file, cancel = [record(key, "q") for key in "abcde"], threading.Event()
+    report = take(file, cancel=cancel, progress=lambda done, _: done == 2 and cancel.set())
+    assert (report.cancelled, report.created, report.thread_ids) == (True, 2, ("a", "b"))
+    assert len(db.chats.list_threads()) == 2
+    report = take(file, cancel=threading.Event())
+    assert (report.cancelled, report.unchanged, report.thread_ids) == (False, 2, ("c", "d", "e"))
+
+
+def test_the_report_names_the_threads_that_this_import_changed(db, take):
+    take([record(key, "q") for key in "ab"])
+    file = [record("a", "q", "more"), record("b", "q"), record("c", "q")]
+    report = take(file, progress=lambda *_: db.chats.append_message("b", "user", "meanwhile"))
+    assert report.thread_ids == ("a", "c")
+
+
+def test_past_fifty_threads_an_import_says_that_the_app_lists_no_more(cli, path, take, tmp_path):
+    assert take([record(f"s{n}") for n in range(50)]).notes == ()
+    (tmp_path / "one.json").write_text(json.dumps(record("last")))
+    outcome = cli("chats", "import", path, tmp_path / "one.json")
+    assert outcome.code == 0
+    assert "51 conversations, and the app lists only the newest 50. Pinned ones" in outcome.err
+
+
+@pytest.mark.parametrize("ours", [{}, {"lastMessageAt": MS}])
+def test_an_imported_blank_answer_stays_out_of_the_apps_table(db, take, ours):
+    take(record("s", "q", {"role": "assistant", "content": " "}, **ours))
+    assert contents(db, "s") == ["q", " "]
+    assert [message.content for message in db.chats.list_messages("s")] == ["q"]
+
+
+def test_an_import_gives_its_title_to_a_thread_that_waits_for_one(db, take):
+    db.chats.create_thread(thread_id="s")
+    take(record("s", "q", title="Grace"))
+    assert db.chats.get_thread("s").title == "Grace"

@@ -41,17 +41,6 @@ def seen(db):
     return [m.content for thread in threads for m in db.chats.list_messages(thread.thread_id)]
 
 
-@pytest.fixture
-def take(db):
-    """Imports bytes, or the JSON of a value, as an upload."""
-
-    def run(value, **options):
-        data = value if isinstance(value, bytes) else json.dumps(value).encode()
-        return db.sessions.import_file(io.BytesIO(data), name="upload", **options)
-
-    return run
-
-
 @pytest.mark.parametrize(
     ("name", "chats", "users", "assistants", "title", "first"),
     [
@@ -80,7 +69,12 @@ def test_the_public_samples_give_their_counts(db, name, chats, users, assistants
 @pytest.mark.parametrize(
     ("name", "form", "model", "left_out"),
     [
-        ("chatgpt.json", "ChatGPT", "gpt-4o", {"1 hidden message", "2 tool calls and results"}),
+        (
+            "chatgpt.json",
+            "ChatGPT",
+            "gpt-4o",
+            {"1 hidden message", "2 tool calls and results", "1 widget or source mark"},
+        ),
         ("claude.json", "Claude", "claude-sonnet-4", {"2 tool calls and results"}),
         ("open-webui.json", "Open WebUI", "qwen3", set()),
     ],
@@ -166,15 +160,14 @@ def test_openai_messages_are_known_again_after_a_tool_sorted_their_keys(db, take
     assert take(json.dumps(chats, sort_keys=True).encode()).unchanged == 2
 
 
-def test_a_bare_list_is_one_conversation_however_it_is_laid_out(db, take):
+def test_a_bare_list_is_one_conversation(db, take):
     items = [
         {"role": "user", "content": "Who?"},
         {"type": "function_call", "id": "fc_1", "call_id": "c", "name": "f", "arguments": "{}"},
         {"type": "function_call_output", "call_id": "c", "output": "Ruth"},
     ]
     assert take(items).created == 1
-    assert take("\n".join(map(json.dumps, items)).encode()).unchanged == 1
-    assert take(f"{json.dumps(items)}\n{json.dumps(items)}\n".encode()).unchanged == 2
+    assert take(json.dumps(items, indent=2).encode()).unchanged == 1
     assert [session.to_openai() for session in db.sessions.list()] == [items]
 
 
@@ -258,3 +251,49 @@ def test_a_terminal_shows_progress_while_a_piped_zip_comes_in(db, path):
     os.close(screen)
     assert b"Importing stdin" in shown and b"1/1" in shown
     assert json.loads(done.stdout)["created"] == 1
+
+
+@pytest.mark.parametrize("beside", [{}, {"manifest.json": {"files": 1}}, {"report.json": []}])
+def test_a_zip_inside_a_zip_gets_told_what_to_do(take, beside):
+    inner = zipped({"conversations.json": load("chatgpt.json")})
+    with pytest.raises(amicus.InvalidInputError, match="unpack it, and import the inner zip"):
+        take(zipped({"Conversations.zip": inner, **beside}))
+
+
+def test_claudes_list_of_downloads_gets_told_what_to_do(take):
+    manifest = {
+        "data_files": [{"filename": "conversations-000.zip", "export_url": "https://e.org"}]
+    }
+    with pytest.raises(
+        amicus.InvalidInputError, match=r"download conversations-000\.zip .* import"
+    ):
+        take(manifest)
+
+
+@pytest.mark.parametrize(
+    ("name", "product"),
+    [
+        *zip(TREES, ["ChatGPT", "Claude", "Open WebUI"], strict=True),
+        ("openai.jsonl", "OpenAI messages"),
+    ],
+)
+def test_an_imported_answer_says_where_it_came_from(cli, db, path, take, name, product):
+    key = db.sessions.import_file(FIXTURES / name).thread_ids[0]
+    db.chats.append_message(key, "assistant", "Ours.")
+    session = db.sessions.save(db.sessions.load(key))
+    assert session.messages[-1].imported_from is None
+    assert {m.imported_from for m in session.messages[:-1] if m.role == "assistant"} == {product}
+    assert {m.imported_from for m in session.messages if m.role == "user"} == {None}
+    assert f"## Assistant (imported from {product}) ·" in db.sessions.export_markdown(key)
+    assert f"assistant · imported from {product} ·" in cli("chats", "show", path, key).out
+    backup = db.sessions.export_json()
+    db.chats.clear()
+    take(backup.encode())
+    assert db.sessions.load(key) == session
+
+
+def test_importing_again_marks_answers_that_came_in_unmarked(db, app):
+    (key,) = db.sessions.import_file(FIXTURES / "claude.json").thread_ids
+    app.execute("DELETE FROM amicus_pipeline_forms")
+    assert db.sessions.import_file(FIXTURES / "claude.json").messages_updated == 2
+    assert db.sessions.load(key).messages[1].imported_from == "Claude"

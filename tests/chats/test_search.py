@@ -177,3 +177,22 @@ def test_the_commands_show_labels_and_take_exact(cli, path, say):
     (hit,) = cli("chats", "search", path, "αγαπη", "--json").json
     assert (hit["match_start"], hit["match_end"]) == (0, 5)
     assert cli("chats", "search", path, "αγαπη", "--exact").out == "No matches.\n"
+
+
+@pytest.mark.parametrize(
+    ("chapter", "typed"),
+    [("romans/8", "Romans 8"), ("1_samuel:3", "1 Samuel 3"), ("psalms/23", "Psalm 23")],
+)
+def test_a_conversation_is_found_by_its_chapter(db, chapter, typed):
+    db.chats.create_thread("Other", "other", "ruth/1")
+    db.chats.create_thread("Hope", "t", chapter)
+    (hit,) = db.chats.search(typed.lower())
+    assert (hit.thread_id, hit.message_id, hit.found_in) == ("t", None, "chapter")
+    assert matched(hit) == typed
+    assert [hit.found_in for hit in db.chats.search("hope")] == ["title"]
+
+
+def test_a_follow_up_is_found(db, say):
+    answer = db.chats.append_message("t", "assistant", "Yes.", follow_ups=["What of Melchizedek?"])
+    (hit,) = db.chats.search("of melchizedek")
+    assert (hit.message_id, hit.snippet) == (answer.message_id, "What of Melchizedek?")

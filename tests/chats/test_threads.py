@@ -8,7 +8,7 @@ from uuid import UUID
 import pytest
 
 import amicus
-from amicus import ChatMessage, Citation, limits
+from amicus import ChatMessage, ChatSession, Citation, limits
 
 CALVIN = Citation("section_panel:calvin", "section_panel", "Calvin", "calvin")
 INSERT = (
@@ -184,6 +184,53 @@ def test_the_first_user_message_gives_the_title(chats, first, title):
     chats.append_message("t", "user", first)
     chats.append_message("t", "user", "second")
     assert chats.get_thread("t").title == title
+
+
+def test_an_automatic_title_does_not_outlive_its_question(db, chats):
+    chats.append_message("t", "user", "A secret")
+    db.sessions.pop("t")
+    assert chats.get_thread("t").title == "New Chat"
+    db.sessions.append("t", ChatMessage("user", "Another"), ChatMessage("user", "Another"))
+    db.sessions.pop("t")
+    assert chats.get_thread("t").title == "Another"
+
+
+def test_the_apps_new_conversation_takes_its_title_from_its_first_question(db, app):
+    for key in "ab":
+        app.execute(
+            "INSERT INTO amicus_threads (thread_id, title) VALUES (?, 'New conversation')", (key,)
+        )
+    db.chats.append_message("a", "user", "Why?")
+    db.sessions.append("b", ChatMessage("user", "Why?"))
+    assert [thread.title for thread in db.chats.list_threads()] == ["Why?", "Why?"]
+
+
+def autosave(db, message):
+    with db.sessions.autosaver() as saver:
+        saver.save(db.sessions.load("t").with_message(message))
+
+
+@pytest.mark.parametrize("blank", ["", " \n\u00a0"])
+@pytest.mark.parametrize(
+    "add",
+    [
+        lambda db, m: db.chats.append_message("t", m.role, m.content, m.message_id),
+        lambda db, m: db.sessions.append("t", m),
+        lambda db, m: db.sessions.append(
+            "t", ChatMessage.from_openai(m.to_openai(), message_id="m")
+        ),
+        lambda db, m: db.sessions.save(ChatSession(id="t", messages=[m])),
+        autosave,
+    ],
+)
+def test_a_blank_answer_loads_back_and_is_not_in_the_apps_table(db, chats, app, add, blank):
+    chats.append_message("t", "user", "Why?")
+    for _ in range(2):
+        add(db, ChatMessage("assistant", blank, message_id="m"))
+    assert [message.content for message in db.sessions.load("t").messages] == ["Why?", blank]
+    assert app.execute("SELECT content FROM amicus_messages").fetchall() == [("Why?",)]
+    autosave(db, ChatMessage("assistant", "Because.", message_id="m"))
+    assert [message.content for message in chats.list_messages("t")] == ["Why?", "Because."]
 
 
 def test_a_chosen_title_is_never_replaced_even_if_it_is_new_chat(chats, app):

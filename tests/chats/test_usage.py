@@ -3,8 +3,8 @@ import subprocess
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from subprocess import PIPE
+from contextlib import closing, suppress
+from threading import Barrier
 
 import pytest
 
@@ -61,32 +61,21 @@ def test_an_old_file_has_no_usage_until_the_first_increment(old_file):
         assert db.usage.increment() == 1
 
 
-RACER = """
-import sys, amicus
-with amicus.open(sys.argv[1], timeout=60) as db:
-    print("ready", flush=True)
-    sys.stdin.read()
-    try:
-        with db.usage.reserve(monthly_limit=300, as_of="2026-03-20"):
-            print("admitted")
-    except amicus.QuotaError:
-        print("refused")
-"""
-
-
-def test_of_twenty_processes_exactly_five_get_the_last_five_queries(db, app, path):
+def test_of_twenty_racers_exactly_five_get_the_last_five_queries(db, app, path):
     app.execute("INSERT INTO amicus_usage VALUES ('2026-03-01', 295)")
-    command = [sys.executable, "-c", RACER, path]
-    with ExitStack() as stack:
-        racers = [
-            stack.enter_context(subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True))
-            for _ in range(20)
-        ]
-        assert {racer.stdout.readline() for racer in racers} == {"ready\n"}
-        for racer in racers:
-            racer.stdin.close()
-        outcomes = Counter(racer.stdout.read().strip() for racer in racers)
-    assert outcomes == {"admitted": 5, "refused": 15}
+    start = Barrier(20)
+
+    def race(_):
+        with amicus.open(path, timeout=60) as own:
+            start.wait(60)
+            try:
+                with own.usage.reserve(monthly_limit=300, as_of="2026-03-20"):
+                    return "admitted"
+            except amicus.QuotaError:
+                return "refused"
+
+    with ThreadPoolExecutor(20) as pool:
+        assert Counter(pool.map(race, range(20))) == {"admitted": 5, "refused": 15}
     assert db.usage.this_month("2026-03-20") == 300
 
 
@@ -131,3 +120,33 @@ def test_a_refund_that_fails_is_noted_on_the_blocks_own_error(app, path):
 def test_a_limit_must_be_a_whole_number(db, limit):
     with pytest.raises(amicus.InvalidInputError, match="monthly_limit"), db.usage.reserve(limit):
         pass
+
+
+def test_an_answer_is_counted_though_its_reader_stops_after_the_last_word(db):
+    def harness():
+        with db.usage.reserve(2):
+            yield "Amen"
+
+    answers = []
+    for _ in range(5):
+        with suppress(amicus.QuotaError), closing(harness()) as words:
+            answers.append(next(words))
+    assert (answers, db.usage.this_month()) == (["Amen", "Amen"], 2)
+
+
+def test_conversations_can_be_cleared_without_resetting_the_quota(cli, db, path):
+    db.usage.increment()
+    db.chats.append_message(db.chats.create_thread().thread_id, "user", "Why?")
+    assert db.chats.clear(keep_usage=True) == 1
+    assert (db.chats.list_threads(), db.usage.this_month()) == ([], 1)
+    db.chats.create_thread()
+    outcome = cli("chats", "clear", path, "--keep-usage", "--yes")
+    assert outcome.out == "Deleted 1 conversation and the cached profile.\n"
+    assert (db.chats.list_threads(), db.usage.this_month()) == ([], 1)
+
+
+def test_the_command_shows_no_month_that_the_app_has_since_cleared(cli, app, path):
+    app.execute("INSERT INTO amicus_usage_monthly VALUES ('2026-01', 6, 5, 4, 3, 2, 1)")
+    app.execute("INSERT INTO amicus_usage VALUES ('2026-02-01', 3)")
+    months = cli("usage", path, "--json").json["monthly"]
+    assert [(month["month"], month["query_count"]) for month in months] == [("2026-02", 3)]

@@ -126,6 +126,8 @@ def _role(item: Item) -> str:
             return "tool" if kind.endswith(("_output", "_response")) else "assistant"
         case {"id": str()} if "content" not in item:  # A reference to an item on the server.
             return "assistant"
+        case {"__enc__": _}:  # What the Agents SDK's EncryptedSession stores.
+            return "encrypted"
     raise InvalidInputError("a message needs a role, or the type of a Responses item")
 
 

@@ -138,7 +138,8 @@ class ChatSession:
         """The messages as dictionaries, typed loosely so that any client's signature takes them.
 
         `paired` leaves out each tool call that lacks its result and each result that lacks its
-        call, as after `load(last=N)` or a crash. An API would refuse those.
+        call, as after `load(last=N)` or a crash. An API would refuse those, and the id of a
+        reply whose reasoning was cut off.
         """
         items = [message.to_openai() for message in self.messages]
         return tool_calls.paired(items) if paired else items

@@ -1,6 +1,10 @@
-"""Tool calls and their results, in chat-completions messages and in Responses items."""
+"""Tool calls and their results, in chat-completions messages and in Responses items.
+
+Responses items are paired by the rules that the OpenAI Agents SDK applies to its own history.
+"""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
@@ -8,6 +12,21 @@ from itertools import takewhile
 from amicus.chats.model.forms import Item
 
 _ARGUMENT_KEYS = ("arguments", "input", "action", "queries", "code")
+
+# The Responses calls that wait for a result, by the result's type. The server runs other calls.
+_CALL_TYPES = {
+    "apply_patch_call_output": "apply_patch_call",
+    "computer_call_output": "computer_call",
+    "custom_tool_call_output": "custom_tool_call",
+    "function_call_output": "function_call",
+    "local_shell_call_output": "local_shell_call",
+    "mcp_approval_response": "mcp_approval_request",
+    "program_output": "program",
+    "shell_call_output": "shell_call",
+    "tool_search_output": "tool_search_call",
+}
+
+_Key = tuple[str, str | None]  # A call's type and id. A tool search may have no id.
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,33 +59,94 @@ def answered_id(item: Item) -> str | None:
 
 def paired(items: list[Item]) -> list[Item]:
     """Without results that lack their call, and calls that lack their result. APIs refuse both."""
+    items = list(_paired_messages(items))
+    kept = without_lost_references(_without_open_calls(items))
+    # Reasoning is refused too, without the call or reply that it led to.
+    kept_ids = {id(item) for item in kept}
+    follower = None
+    for item in reversed(items):
+        if not _is_reasoning(item):
+            follower = item
+        elif not (follower and id(follower) in kept_ids and _is_the_models(follower)):
+            kept_ids.discard(id(item))
+    return [item for item in kept if id(item) in kept_ids]
+
+
+def without_lost_references(items: list[Item]) -> list[Item]:
+    """The end of a history, less what refers to Responses items that were cut from it."""
     kept: list[Item] = []
-    for item in reversed(list(_paired(items))):
-        # Reasoning is refused too, without the call or reply that it led to.
-        if item.get("type") != "reasoning" or (kept and _is_the_models(kept[-1])):
-            kept.append(item)
+    called: set[_Key | None] = set()
+    at_the_cut = True
+    for item in items:
+        if _is_reasoning(item) or item.get("role") in ("user", "developer", "system"):
+            at_the_cut = False
+        if any(key and key[1] and key not in called for key in (_answers(item), _program(item))):
+            continue
+        called.add(_asks(item))
+        # Given a reply's id, the API demands the reasoning that came before the reply.
+        drops_id = at_the_cut and str(item.get("id")).startswith("msg_") and "role" in item
+        kept.append({key: item[key] for key in item if key != "id"} if drops_id else item)
+    return kept
+
+
+def _without_open_calls(items: list[Item]) -> list[Item]:
+    kept = []
+    later_results: Counter[_Key | None] = Counter()
+    for item in reversed(items):
+        later_results[_answers(item)] += 1
+        if key := _asks(item):
+            if later_results[key]:
+                later_results[key] -= 1
+            elif not _may_wait(item):
+                continue
+        kept.append(item)
     return kept[::-1]
 
 
+def _asks(item: Item) -> _Key | None:
+    if (kind := item.get("type")) not in _CALL_TYPES.values():
+        return None
+    return str(kind), _id(item.get("id" if kind == "mcp_approval_request" else "call_id"))
+
+
+def _answers(item: Item) -> _Key | None:
+    if (kind := _CALL_TYPES.get(str(item.get("type")))) is None:
+        return None
+    own_id = item.get("id") if kind == "local_shell_call" else None  # Its result's id is its own.
+    return kind, _id(item.get("call_id") or item.get("approval_request_id") or own_id)
+
+
+def _program(item: Item) -> _Key | None:
+    """The program that made the call, if one did."""
+    match item.get("caller"):
+        case {"type": "program", "caller_id": str(call_id)}:
+            return "program", call_id
+    return None
+
+
+def _may_wait(call: Item) -> bool:
+    """The API takes an asynchronous call, or a program's running shell, without its result."""
+    if call["type"] == "shell_call":
+        return bool(_program(call)) and call.get("status") in (None, "in_progress")
+    return call.get("async") is True and call.get("status") in (None, "completed")
+
+
+def _is_reasoning(item: Item) -> bool:
+    return item.get("type") == "reasoning"
+
+
 def _is_the_models(item: Item) -> bool:
-    return item.get("role", "assistant") == "assistant" and answered_id(item) is None
+    return item.get("role", "assistant") == "assistant" and _answers(item) is None
 
 
-def _paired(items: list[Item]) -> Iterator[Item]:
-    answered = {answered_id(item) for item in items}
-    called = set()
+def _paired_messages(items: list[Item]) -> Iterator[Item]:
+    """Pairs chat-completions messages, in which results directly follow their call."""
     for index, item in enumerate(items):
-        if item.get("role") == "tool":
-            continue  # It comes out with its call, which it must follow directly.
         if listed := _listed(item):
             following = (items[later] for later in range(index + 1, len(items)))
             results = [*takewhile(lambda each: each.get("role") == "tool", following)]
             yield from _answered_part(item, listed, results)
-        elif (call_id := answered_id(item)) is not None:
-            if call_id in called:
-                yield item
-        elif (call_id := _id(item.get("call_id"))) is None or call_id in answered:
-            called.add(call_id)
+        elif item.get("role") != "tool":
             yield item
 
 

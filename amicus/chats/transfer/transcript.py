@@ -1,13 +1,15 @@
 """A session as Markdown, for reading.
 
 Each message is a quotation, so whatever it leaves open ends with it, and a heading that it forges
-stands inside it. It keeps its own Markdown, less what could hide text or load something.
+stands inside it. Rendered, it reads as the page shows it: an answer keeps its own Markdown, less
+what could hide text or load something, and any other message shows every character.
 """
 
 import re
 from collections.abc import Iterator
 from datetime import datetime
 from functools import cache
+from string import punctuation, whitespace
 from typing import TYPE_CHECKING
 
 from amicus.chats.model import forms, markers, tool_calls
@@ -16,15 +18,21 @@ from amicus.text import one_line, printable
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
-_MARKUP = re.compile(r"[\\`*\[\]>#&~|]|(?<!\w)_|_(?!\w)")
-_NEEDS_PARSING = re.compile(r"[<\[#]|^[^A-Za-z\n]{8}|[-=][ \t]*$", re.MULTILINE)
+_MARKUP = re.compile(r"[\\`*\[\]>#&~|]|(?<![^\W_])_|_(?![^\W_])")
+_BLOCK_MARKUP = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))(.)")  # It starts a list or a rule.
+_INDENTED = re.compile(r"^[ \t]+\S|\t", re.MULTILINE)
+_LINE_BREAK = re.compile(r"(?<=.)\n(?=.)")
+_ITEM_NUMBER = re.compile(r"(\d+)[.)]")
 _ACTIVE = re.compile(
     r"""(?P<tag>\\?<(?=[A-Za-z/!?])(?!https?://[^\s<>]*>))
-    | \\.
+    | \\(?s:.)
     | (?P<ticks>(?<!`)`++) (?s:.+?) (?<!`)(?P=ticks)(?!`)  # Code, which shows as it is.
     | (?P<image>!(?=\[))
     | (?P<bracket>\](?=:|\((?!https?://|mailto:)))         # A definition, or an odd link.
+    | (?P<times>(?<=\d)\*+(?=\d))                          # 7*7*10 has no emphasis.
+    | (?P<newline>\n)
     """,
     re.VERBOSE,
 )
@@ -72,13 +80,14 @@ def _literal(text: str) -> str:
 
 
 def _quotation(message: ChatMessage) -> str:
-    text = printable(markers.labelled(message.content, message.citations, _literal))
-    if message.role in (*APP_ROLES, "system", "developer"):  # A tool's result is not Markdown.
-        if not _NEEDS_PARSING.search(text):
-            return _quoted(text)
-        if _is_inert(quotation := _quoted(_defused(text))):
-            return quotation
     text = printable(markers.labelled(message.content, message.citations))
+    if message.role == "assistant" and text.strip(punctuation + whitespace):
+        markdown = printable(markers.labelled(message.content, message.citations, _literal))
+        if _is_inert(quotation := _quoted(_defused(markdown))):
+            return quotation
+    elif message.role in (*APP_ROLES, "system", "developer") and not _INDENTED.search(text):
+        lines = (_BLOCK_MARKUP.sub(r"\1\\\2", _literal(line)) for line in text.split("\n"))
+        return _quoted(_LINE_BREAK.sub("  \n", "\n".join(lines)))
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return _quoted(f"{fence}\n{text}\n{fence}")
 
@@ -91,7 +100,10 @@ def _quoted(text: str) -> str:
 def _defused(text: str) -> str:
     """Outside code, HTML and link definitions become text, images links, and headings minor."""
     lines = text.split("\n")
-    for token in _parser(strict=False).parse(text):
+    tokens = _parser(strict=False).parse(text)
+    for line, delimiter in _item_delimiters(tokens):
+        lines[line] = _ITEM_NUMBER.sub(rf"\1{delimiter}", lines[line], count=1)
+    for token in tokens:
         if token.map is None:
             continue
         first, end = token.map
@@ -105,10 +117,31 @@ def _defused(text: str) -> str:
     return "\n".join(lines)
 
 
+def _item_delimiters(tokens: "list[Token]") -> Iterator[tuple[int, str]]:
+    """The line of each numbered item that follows another, and the `.` or `)` that it needs.
+
+    A renderer counts on from a list's first number, so verses 1, 28 and 39 would be 1, 2 and 3.
+    A change of delimiter starts a new list, at its own number.
+    """
+    previous: dict[int, tuple[int, str]] = {}  # By depth: an item's number and delimiter.
+    for index, token in enumerate(tokens):
+        if token.type == "ordered_list_open" and tokens[index - 1].type != "ordered_list_close":
+            previous.pop(token.level + 1, None)
+        elif token.type == "list_item_open" and token.info and token.map:
+            number, delimiter = int(token.info), token.markup
+            if token.level in previous:
+                last_number, delimiter = previous[token.level]
+                if number != last_number + 1:
+                    delimiter = ")" if delimiter == "." else "."
+                yield token.map[0], delimiter
+            previous[token.level] = number, delimiter
+
+
 def _inactive(found: re.Match[str]) -> str:
-    if found["tag"]:
-        return "&lt;"
-    return "\\!" if found["image"] else "]\\" if found["bracket"] else found[0]
+    replacements = {"tag": "&lt;", "image": "\\!", "bracket": "]\\", "newline": "  \n"}
+    if found["times"]:
+        return found[0].replace("*", "\\*")
+    return replacements.get(found.lastgroup or "", found[0])
 
 
 def _is_inert(markdown: str) -> bool:

@@ -4,7 +4,6 @@ import io
 import json
 import lzma
 import os
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -16,9 +15,6 @@ from amicus.chats.transfer import formats
 from amicus.chats.transfer.formats import own
 from amicus.chats.transfer.formats.fields import LeftOut, Tally
 from amicus.errors import InvalidInputError, LimitError
-
-_WRAPPERS = ("sessions", "conversations", "chats", "threads", "data")
-_WHOLE_LINE = re.compile(r"^(\{.*\}|\[\{.*\}\])[ \t]*$", re.MULTILINE)
 
 
 class Entry(NamedTuple):
@@ -55,7 +51,10 @@ def _check_size(size: int, verb: str = "") -> None:
 def _zipped(file: IO[bytes], left_out: Tally) -> list[Entry]:
     try:
         with zipfile.ZipFile(file) as archive:
-            members = _conversation_files(archive, left_out)
+            names = _file_names(archive)
+            data = [member for member in names if names[member].endswith((".json", ".jsonl"))]
+            # An export has other JSON beside its conversations, such as the account's.
+            members = [each for each in data if names[each].startswith("conversations")] or data
             _check_size(sum(member.file_size for member in members), "its JSON unpacks to ")
             found = [entry for member in members for entry in _member_entries(archive, member)]
     except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeDecodeError):
@@ -64,27 +63,25 @@ def _zipped(file: IO[bytes], left_out: Tally) -> list[Entry]:
         raise InvalidInputError(
             "the zip has a password or an unusual compression; unpack it, and import its JSON"
         ) from None
-    if found and not any(formats.recognise(value) for _, value in found):
+    left_out[LeftOut.FILE] += len(names) - len(members)
+    if _has_conversation(found):
+        return found
+    if any(name.endswith(".zip") for name in names.values()):
+        raise InvalidInputError(
+            "the zip holds other zips; unpack it, and import the inner zip of conversations"
+        )
+    if found:
         raise InvalidInputError(f"{found[0].place}: {found[0].value}")
-    return found
-
-
-def _conversation_files(archive: zipfile.ZipFile, left_out: Tally) -> list[zipfile.ZipInfo]:
-    """`conversations.json` and its numbered kin or, in a zip without them, all the JSON."""
-    names = {
-        member: name
-        for member in sorted(archive.infolist(), key=lambda member: member.filename)
-        # macOS adds a `._` twin of each file.
-        if not (member.is_dir() or (name := PurePosixPath(member.filename).name.lower())[0] == ".")
-    }
-    data = [member for member, name in names.items() if name.endswith((".json", ".jsonl"))]
-    chosen = [member for member in data if names[member].startswith("conversations")] or data
-    if not chosen:
-        if any(name.endswith(".zip") for name in names.values()):
-            raise InvalidInputError("the zip holds other zips; unpack it, and import those")
+    if not members:
         raise _unknown_format()
-    left_out[LeftOut.FILE] += len(names) - len(chosen)
-    return chosen
+    return []
+
+
+def _file_names(archive: zipfile.ZipFile) -> dict[zipfile.ZipInfo, str]:
+    """In order and in lower case, without the `._` twin that macOS adds of each file."""
+    members = sorted(archive.infolist(), key=lambda member: member.filename)
+    names = {m: PurePosixPath(m.filename).name.lower() for m in members if not m.is_dir()}
+    return {member: name for member, name in names.items() if not name.startswith(".")}
 
 
 def _member_entries(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> list[Entry]:
@@ -104,23 +101,23 @@ def _entries(data: bytes) -> list[Entry]:
     except LimitError:
         raise
     except InvalidInputError as error:
-        is_one_array = text.lstrip().startswith("[") and not _WHOLE_LINE.match(text.lstrip())
-        if is_one_array or not _WHOLE_LINE.search(text):
-            raise InvalidInputError(f"{error}; {formats.NAMES}") from None
-        found = list(_lines(text))
-        if not any(isinstance(value, dict | list) for _, value in found):
-            raise InvalidInputError(f"{error}; {formats.NAMES}") from None
-    else:
-        found = [Entry(f"record {n}", value) for n, value in enumerate(_listed(document), 1)]
-    found = list(_conversations(found))
-    if found and not any(formats.recognise(value) for _, value in found):
+        # Not an array that was cut short, whose lines may be conversations too.
+        if not text.lstrip().startswith("[") and _has_conversation(lines := list(_lines(text))):
+            return lines
+        raise InvalidInputError(f"{error}; {formats.NAMES}") from None
+    found = [Entry(f"record {n}", value) for n, value in enumerate(_listed(document), 1)]
+    if found and not _has_conversation(found):
         raise _unknown_format()
     return found
 
 
+def _has_conversation(found: list[Entry]) -> bool:
+    return any(formats.recognise(value) for _, value in found)
+
+
 def _text(data: bytes) -> str:
     try:
-        text = data.decode("utf-8-sig")
+        text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
         raise InvalidInputError(
             f"not UTF-8 text (at byte {error.start}); if it is JSON, save it as UTF-8;"
@@ -128,7 +125,7 @@ def _text(data: bytes) -> str:
         ) from None
     if not text.strip():
         raise InvalidInputError("the file is empty")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text
 
 
 def _decode(text: str) -> object:
@@ -147,7 +144,7 @@ def _decode(text: str) -> object:
 
 def _lines(text: str) -> Iterator[Entry]:
     for number, line in enumerate(text.split("\n"), start=1):
-        if line := line.removeprefix("\ufeff").strip(" \t"):  # Joined files each bring a BOM.
+        if line := line.removeprefix("\ufeff").strip():  # Joined files each bring a BOM.
             try:
                 yield Entry(f"line {number}", _decode(line))
             except InvalidInputError as error:
@@ -155,24 +152,17 @@ def _lines(text: str) -> Iterator[Entry]:
 
 
 def _listed(document: object) -> list[object]:
-    if isinstance(document, dict) and not formats.recognise(document):
-        lists = (document[key] for key in _WRAPPERS if isinstance(document.get(key), list))
-        return next(lists, [document])
-    return document if isinstance(document, list) else [document]
-
-
-def _conversations(found: list[Entry]) -> Iterator[Entry]:
-    """A bare list of messages is one conversation, be it the whole file or one of its values."""
-    values = [value for _, value in found]
-    if any(map(own.is_message, values)) and not any(map(formats.recognise, values)):
-        broken = [entry for entry in found if isinstance(entry.value, InvalidInputError)]
-        messages = [value for value in values if not isinstance(value, InvalidInputError)]
-        yield from (Entry(found[0].place, {"messages": messages}), *broken)
-        return
-    for place, value in found:
-        if isinstance(value, list) and any(map(own.is_message, value)):
-            yield Entry(place, {"messages": value})
-        elif isinstance(value, list) and any(map(formats.recognise, value)):  # Joined exports.
-            yield from (Entry(f"{place}, item {n}", each) for n, each in enumerate(value, 1))
-        else:
-            yield Entry(place, value)
+    match document:
+        case {"sessions": list(sessions)}:
+            return sessions
+        case {"data_files": list()}:
+            raise InvalidInputError(
+                "this is Claude's list of downloads, with no conversations in it; download"
+                " conversations-000.zip (and any that follow) from its links, and import that zip"
+            )
+        case list():
+            is_messages = any(map(own.is_message, document))
+            if is_messages and not any(map(formats.recognise, document)):
+                return [{"messages": document}]
+            return document
+    return [document]

@@ -1,18 +1,9 @@
 """ChatGPT's export: each chat is a tree of nodes, of which the person saw one branch."""
 
-import re
-
 from amicus.chats.model import validation
 from amicus.chats.model.objects import APP_ROLES
-from amicus.chats.transfer.formats import fields
+from amicus.chats.transfer.formats import chatgpt_markers, fields
 from amicus.chats.transfer.formats.fields import LeftOut, Object, Tally, a_list, a_text, an_object
-
-# Private-use characters wrap what ChatGPT draws as a widget. An entity's second item is its name.
-_WIDGET = re.compile(
-    r'\ue200entity\ue202\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201'
-    r"| ?\ue200(?!entity)[^\ue200\ue201]*\ue201|[\ue203\ue204\ue206]"
-    r"| ?【\d+(?::\d+)?†[^【】]*】"  # An older form of citation.
-)
 
 
 def recognises(chat: Object) -> bool:
@@ -33,7 +24,7 @@ def read(chat: Object, left_out: Tally) -> Object:
     left_out[LeftOut.BRANCH] += sum(bool(turns[key]) for key in turns.keys() - seen)
     messages, model = [], chat.get("default_model_slug")
     for key in seen:
-        if turns[key] and (message := _message(turns[key], left_out)):
+        if turns[key] and (message := _message(_report(turns[key]) or turns[key], left_out)):
             messages.append({"id": key, **message})
             model = (turns[key].get("metadata") or {}).get("model_slug") or model
     return {
@@ -46,6 +37,17 @@ def read(chat: Object, left_out: Tally) -> Object:
         "provider": "openai",
         "messages": messages,
     }
+
+
+def _report(turn: Object) -> Object | None:
+    """A research report is an answer that the person saw, kept inside a tool's turn."""
+    match turn:
+        case {"metadata": {"chatgpt_sdk": {"widget_state": str(state)}}}:
+            match chatgpt_markers.decoded(state):
+                case {"report_message": dict(report)}:
+                    moment = report.get("create_time") or turn.get("create_time")
+                    return report | {"author": {"role": "assistant"}, "create_time": moment}
+    return None
 
 
 def _message(turn: Object, left_out: Tally) -> Object | None:
@@ -70,7 +72,10 @@ def _message(turn: Object, left_out: Tally) -> Object | None:
         pictures = sum(isinstance(part, dict) and not part.get("text") for part in parts)
         attached = a_list(metadata.get("attachments"), "attachments")  # It lists pictures too.
         left_out[LeftOut.ATTACHMENT] += max(pictures, len(attached))
-        if (words := _WIDGET.sub(r"\1", "\n\n".join(filter(None, texts)))).strip():
-            return {"role": role, "content": words, "createdAt": fields.time(turn, "create_time")}
+        cited = fields.web_sources([metadata.get("citations"), metadata.get("content_references")])
+        text = "\n\n".join(filter(None, texts))
+        if (words := chatgpt_markers.as_words(text, left_out, has_sources=bool(cited))).strip():
+            moment = fields.time(turn, "create_time")
+            return {"role": role, "content": words, "citations": cited, "createdAt": moment}
         left_out[LeftOut.EMPTY] += 1
     return None

@@ -1,5 +1,6 @@
 """Claude's export: a list of messages, which is a tree where they name their parents."""
 
+import re
 from itertools import pairwise
 
 from amicus.chats.model import validation
@@ -13,6 +14,12 @@ _BLOCKS = {
     "tool_result": LeftOut.TOOL,
     "image": LeftOut.ATTACHMENT,
     "document": LeftOut.ATTACHMENT,
+}
+# What older exports keep inside an answer's text. A reply may be cut short inside one.
+_ASIDES = {
+    re.compile(r"<antThinking>.*?(?:</antThinking>\s*|\Z)", re.DOTALL): LeftOut.REASONING,
+    re.compile(r"<antArtifact\b.*?(?:</antArtifact>\s*|\Z)", re.DOTALL): LeftOut.TOOL,
+    re.compile(r"(?:```\s*)?This block is not supported on your.*(?:\s*```)?\s*"): LeftOut.TOOL,
 }
 
 
@@ -53,24 +60,34 @@ def _last_seen(turns: list[Object], leaf: object) -> list[Object]:
 
 def _message(turn: Object, left_out: Tally) -> Object | None:
     content = turn.get("content")
-    blocks = [{"text": content}] if isinstance(content, str) else a_list(content, "content")
-    texts = []
-    for block in (an_object(block, "a content block") for block in blocks):
+    listed = [{"text": content}] if isinstance(content, str) else a_list(content, "content")
+    blocks = [an_object(block, "a content block") for block in listed]
+    texts, others = [], Tally()
+    for block in blocks:
         if kind := _BLOCKS.get(str(block.get("type"))):
-            left_out[kind] += 1
+            others[kind] += 1
         elif text := a_text(block.get("text"), "text"):
             texts.append(text)
+        elif block.get("type") not in (None, "text", "token_budget"):  # The last never shows.
+            others[LeftOut.WIDGET] += 1
+    left_out.update(others)
     files = turn.get("files") or turn.get("files_v2")
     left_out[LeftOut.ATTACHMENT] += len(a_list(turn.get("attachments"), "attachments"))
     left_out[LeftOut.ATTACHMENT] += len(a_list(files, "files"))
-    # `text` repeats the blocks, with a notice in the place of each that is not text.
-    if not (words := "\n\n".join(texts) or a_text(turn.get("text"), "text")).strip():
+    # `text` repeats the blocks, with a notice in the place of reasoning and tools.
+    if not (texts or others[LeftOut.REASONING] or others[LeftOut.TOOL]):
+        texts = [a_text(turn.get("text"), "text")]
+    words = "\n\n".join(texts)
+    sender = validation.identifier(turn.get("sender"), "sender")
+    if not (is_person := sender.strip().lower() == "human"):
+        words = fields.without(words, _ASIDES, left_out)
+    if not words.strip():
         left_out[LeftOut.EMPTY] += 1
         return None
-    sender = validation.identifier(turn.get("sender"), "sender")
     return {
         "id": turn.get("uuid"),
-        "role": "user" if sender.strip().lower() == "human" else sender,
+        "role": "user" if is_person else sender,
         "content": words,
+        "citations": fields.web_sources([block.get("citations") for block in blocks]),
         "createdAt": fields.time(turn, "created_at"),
     }

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from enum import Enum
 from typing import Any
@@ -20,6 +20,8 @@ _FIRST_SECOND = 10**8  # A smaller one is a year, a spreadsheet's day or a count
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _DIGITS_OF_A_DATE = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})?(?:\.0)?")
 _LIKE_A_TIME = re.compile(r"(?=.*\d).{1,40}")
+# The keys under which exports nest their sources. Pictures have addresses too, under others.
+_HOLD_SOURCES = ("item", "items", "sources", "supporting_websites", "source", "metadata", "details")
 
 
 class LeftOut(Enum):
@@ -32,6 +34,7 @@ class LeftOut(Enum):
     TOOL = ("tool call or result", "tool calls and results")
     TOOL_LIST = ("list of tool definitions", "lists of tool definitions")
     ATTACHMENT = ("image or attachment", "images and attachments")
+    WIDGET = ("widget or source mark", "widgets and source marks")
     FILE = ("other file in the zip", "other files in the zip")
     FUTURE = ("date in the future", "dates in the future")
     CHANGED = ("other version of a stored message", "other versions of stored messages")
@@ -42,6 +45,26 @@ Tally = Counter[LeftOut]
 
 def describe(tally: Tally) -> tuple[str, ...]:
     return tuple(f"{n:,} {kind.value[n > 1]}" for kind in LeftOut if (n := tally[kind]))
+
+
+def without(text: str, asides: Mapping[re.Pattern[str], LeftOut], left_out: Tally) -> str:
+    """The text less each match of these patterns, which is counted as its kind."""
+    for pattern, kind in asides.items():
+        text, count = pattern.subn("", text)
+        left_out[kind] += count
+    return text
+
+
+def web_sources(references: object) -> list[Object]:
+    """A citation for each web page that the references name, once."""
+    labels: dict[str, str] = {}
+    for page in _pages(references):
+        title = page.get("title") or page.get("name")
+        labels[page["url"]] = labels.get(page["url"]) or (title if isinstance(title, str) else "")
+    return [
+        {"chunk_id": url, "source_type": "web", "display_label": label or url}
+        for url, label in labels.items()
+    ]
 
 
 def an_object(value: object, name: str) -> Object:
@@ -101,6 +124,17 @@ def branch(parents: Mapping[str, object], leaf: object) -> list[str]:
         path[leaf] = None
         leaf = parents[leaf]
     return list(reversed(path))
+
+
+def _pages(references: object) -> Iterator[Object]:
+    waiting = [references]
+    while waiting:
+        if isinstance(value := waiting.pop(), list):
+            waiting += reversed(value)
+        elif isinstance(value, dict):
+            if isinstance(url := value.get("url"), str) and url.startswith(("http://", "https://")):
+                yield value
+            waiting += (value.get(key) for key in reversed(_HOLD_SOURCES))
 
 
 def _moment(text: str) -> datetime:

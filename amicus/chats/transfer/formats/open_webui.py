@@ -7,9 +7,13 @@ from amicus.chats.transfer.formats.fields import LeftOut, Object, Tally, a_list,
 from amicus.errors import InvalidInputError
 
 # It keeps these inside a reply's text, and shows them folded.
-_FOLDED = re.compile(
-    r'<details type="(reasoning|tool_calls|code_interpreter)".*?(?:</details>\s*|\Z)', re.DOTALL
-)
+_FOLDED = {
+    re.compile(rf'<details type="{name}".*?(?:</details>\s*|\Z)', re.DOTALL): kind
+    for name, kind in [
+        ("reasoning", LeftOut.REASONING),
+        ("(?:tool_calls|code_interpreter)", LeftOut.TOOL),
+    ]
+}
 
 
 def recognises(row: Object) -> bool:
@@ -59,27 +63,46 @@ def _last_seen(chat: Object, left_out: Tally) -> list[Object]:
 
 
 def _message(turn: Object, left_out: Tally) -> Object | None:
-    content = turn.get("content")
-    text = _text_of(content) if isinstance(content, list) else a_text(content, "content")
+    if an_object(turn.get("meta"), "meta").get("internal"):
+        left_out[LeftOut.HIDDEN] += 1
+        return None
+    text = _text_of(turn.get("content"), left_out)
     if turn.get("role") == "assistant":
-        kinds = _FOLDED.findall(text)
-        left_out.update(LeftOut.REASONING if k == "reasoning" else LeftOut.TOOL for k in kinds)
-        text = _FOLDED.sub("", text) or _output(turn)
+        # A reply is kept as text, as Responses items or as both. Each thing counts once.
+        in_text, in_output = Tally(), Tally()
+        shown, output = fields.without(text, _FOLDED, in_text), _output(turn, in_output)
+        text = shown if shown.strip() else output
+        left_out.update(in_text | in_output)
     left_out[LeftOut.ATTACHMENT] += len(a_list(turn.get("files"), "files"))
+    sources = a_list(turn.get("sources"), "sources")
+    left_out[LeftOut.WIDGET] += sum(not fields.web_sources(source) for source in sources)
     if not text.strip():
         left_out[LeftOut.EMPTY] += 1
         return None
-    moment = fields.time(turn, "timestamp")
-    return {"id": turn.get("id"), "role": turn.get("role"), "content": text, "createdAt": moment}
+    return {
+        "id": turn.get("id"),
+        "role": turn.get("role"),
+        "content": text,
+        "citations": fields.web_sources(sources),
+        "followUps": turn.get("followUps"),
+        "createdAt": fields.time(turn, "timestamp"),
+    }
 
 
-def _output(turn: Object) -> str:
-    """A reply may be kept as Responses items alone."""
-    items = (an_object(item, "an output item") for item in a_list(turn.get("output"), "output"))
-    said = (item.get("content") for item in items if item.get("type") == "message")
-    return _text_of([part for parts in said for part in a_list(parts, "content")])
-
-
-def _text_of(parts: list[object]) -> str:
-    texts = (a_text(an_object(part, "a part").get("text"), "text") for part in parts)
+def _output(turn: Object, left_out: Tally) -> str:
+    texts = []
+    for value in a_list(turn.get("output"), "output"):
+        item = an_object(value, "an output item")
+        if item.get("type") == "message":
+            texts.append(_text_of(item.get("content"), left_out))
+        else:
+            left_out[LeftOut.REASONING if item.get("type") == "reasoning" else LeftOut.TOOL] += 1
     return "\n\n".join(filter(None, texts))
+
+
+def _text_of(content: object, left_out: Tally) -> str:
+    if not isinstance(content, list):
+        return a_text(content, "content")
+    parts = [an_object(part, "a part") for part in content]
+    left_out[LeftOut.ATTACHMENT] += sum("text" not in part for part in parts)
+    return "\n\n".join(filter(None, (a_text(part.get("text"), "text") for part in parts)))
