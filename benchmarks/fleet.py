@@ -108,7 +108,7 @@ def side_by_side(scratch: Path, users: int) -> Timing:
     plan = ours(mine, last, "--rules", rules, command="plan")
 
     print(
-        f"\nThe lower bound: {floor.seconds:.1f} s, with {floor.busy_seconds:.1f} s of processor time."
+        f"\nThe lower bound: {floor.seconds:.1f} s ({floor.busy_seconds:.1f} s of processor time)."
     )
     print(f"Our first run takes {first.seconds / floor.seconds:.2f}x as long.")
     print(f"On Dask it takes {dask.seconds / first.seconds:.2f}x the pool's time.")

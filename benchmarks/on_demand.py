@@ -57,9 +57,7 @@ def measure(label: str, path: Path) -> None:
 
 
 def main() -> None:
-    print(
-        "| File | Hit / the baseline's queries | The same, after a write | Miss |\n|---|--:|--:|--:|"
-    )
+    print("| File | Hit / baseline | The same, after a write | Miss |\n|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         paths = demo.generate(Path(folder), 200, as_of=START)
         heaviest = max(paths, key=lambda path: path.stat().st_size)

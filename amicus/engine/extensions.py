@@ -9,11 +9,10 @@ from pathlib import Path
 
 from amicus import code_version
 from amicus.engine.pipeline import Extension, Pipeline, Query, queries_in
-from amicus.engine.storage import UNREADABLE_ROWS
 from amicus.errors import InvalidInputError
 from amicus.profile.sections import Section
 from amicus.userfile.private import is_private
-from amicus.userfile.sources import Source
+from amicus.userfile.sources import UNREADABLE_ROWS, Source
 
 # Tables that are neither a source nor a query, and so could be taken by mistake.
 _RESERVED = re.compile(

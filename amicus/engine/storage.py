@@ -6,13 +6,12 @@ from typing import Protocol, TypeVar
 import polars as pl
 
 from amicus.userfile.rows import SourceRows
-from amicus.userfile.sources import Source
+from amicus.userfile.sources import UNREADABLE_ROWS, Source
 from amicus.userfile.stored import Choices
 
 Frames = dict[str, pl.DataFrame]
 _Frame = TypeVar("_Frame", pl.DataFrame, pl.LazyFrame)
 
-UNREADABLE_ROWS = "raw_bad_rows"
 BAD_ROWS = pl.Schema(dict.fromkeys(("user_key", "source_table", "row_key", "reason"), pl.String))
 
 _TYPES = {"text": pl.String, "integer": pl.Int64}

@@ -15,9 +15,10 @@ from amicus.engine.each_user import run_for_each_user
 from amicus.engine.pipeline import Pipeline, Query
 from amicus.engine.runner import Mapper, Table, Tables
 from amicus.engine.signals import profile_signals
-from amicus.engine.storage import UNREADABLE_ROWS, Frames, good_rows
+from amicus.engine.storage import Frames, good_rows
 from amicus.errors import InvalidInputError
 from amicus.profile.rules import RECENT_CHAPTERS, TOP_SCHOLARS, Rules
+from amicus.userfile.sources import UNREADABLE_ROWS
 
 _SIGNAL_INPUTS = (
     "user_files",

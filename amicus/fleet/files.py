@@ -131,7 +131,9 @@ def _write(
             return
         is_same = update.writes_anything and not (state.needs_wipe or state.opted_out)
         entry.fingerprint, entry.is_checked = None, True
-        if not wiping.tidy(connection) and state.needs_wipe:
+        if not wiping.tidy(connection) and (state.needs_wipe or state.opted_out):
+            if not connection.is_open_elsewhere():
+                raise FileError(path, "deleted text is still in it; run `amicus chats wipe` on it")
             entry.outcome = "in_use"
         elif is_same:  # A wipe may renumber rows, so that file is read again.
             # Once the batch is done, by when the file's timestamps have had time to settle.

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import polars as pl
 
+from amicus import limits
 from amicus.engine.columns import require_declared
 from amicus.engine.storage import Frames
 from amicus.errors import AmicusError
@@ -26,8 +27,8 @@ from amicus.fleet.workspace import Workspace, translated
 MANIFEST, LEDGER, TOTALS = "manifest", "ledger", "fleet_totals"
 
 # Of extracted rows, in one batch of users. It bounds memory, however many or large they are.
-BATCH_BYTES = 24 * 2**20
-BYTES_PER_USER = 4_000  # Of their results, whatever they have read.
+BATCH_BYTES = min(16 * 2**20, limits.EXTRACT_BYTES_PER_FILE // 8)
+BYTES_PER_USER = 2_000  # Of their results, whatever they have read.
 _KEPT_IN_MEMORY = 2**18  # Bytes of one batch's rows of one table.
 
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+UNREADABLE_ROWS = "raw_bad_rows"  # The raw table of rows that hold a value of the wrong type.
+
 
 @dataclass(frozen=True)
 class Column:
