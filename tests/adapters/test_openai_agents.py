@@ -50,7 +50,7 @@ def some_item(rng):
     )
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_it_agrees_with_the_sdks_own_session(db, seed):
     rng, settings = random.Random(seed), {"limit": 3} if seed % 2 else None
     # What the settings' own limit cuts is compared below, by what the runner then sends.

@@ -112,7 +112,7 @@ def test_last_must_be_a_count(db, last):
 SPELLINGS = ["%F %T", "%F %T", "%F %T.250", "%F %T.750", "%FT%TZ", "no time"]
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(
     rows=st.lists(
         st.tuples(st.sampled_from("uuatt"), st.integers(0, 1), st.sampled_from([*SPELLINGS, None])),

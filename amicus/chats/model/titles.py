@@ -24,7 +24,11 @@ def shorten(text: str, length: int = LENGTH) -> str:
 
 def from_questions(questions: Iterable[str]) -> str | None:
     """The automatic title: the first of a thread's user messages that has words."""
-    return next(filter(None, map(shorten, questions)), None)
+    return next(map(shorten, filter(has_words, questions)), None)
+
+
+def has_words(text: str) -> bool:
+    return any(map(one_line, text))
 
 
 def chapter(chapter_ref: str) -> str:

@@ -43,14 +43,7 @@ _QUESTIONS = """
 SELECT CAST(content AS BLOB) FROM amicus_messages WHERE thread_id = ? AND role = 'user'
 ORDER BY created_at, rowid"""
 
-# The flag alone is not enough: the app renames threads and knows nothing of it.
-_FOLLOW_QUESTION = """
-UPDATE amicus_threads SET title = :new
-WHERE thread_id = :thread_id AND title <> :new AND (
-    title = :old
-    OR title = :placeholder
-    AND (SELECT untitled FROM amicus_pipeline_sessions WHERE thread_id = :thread_id)
-)"""
+_UNTITLED = "SELECT 1 FROM amicus_pipeline_sessions WHERE thread_id = ? AND untitled"
 
 # Within a second, the rowid is the order of arrival.
 _MOVE_TO_END = """
@@ -114,21 +107,28 @@ def following_first_question(con: sqlite3.Connection, thread_id: str) -> Iterato
     """Around a change of messages: an automatic title is that of the first question after it."""
     before = _first_question(con, thread_id)
     yield
-    if not ((after := _first_question(con, thread_id)) or before):
+    after = _first_question(con, thread_id)
+    untitled = con.execute(_UNTITLED, (thread_id,)).fetchone()
+    if after == before and not (after and untitled):
         return
-    names = {
-        "thread_id": thread_id,
-        "old": before or titles.APP_PLACEHOLDER,
-        "new": after or titles.PLACEHOLDER,
-        "placeholder": titles.PLACEHOLDER,
-    }
-    if con.execute(_FOLLOW_QUESTION, names).rowcount:
+    old = titles.shorten(before) if before else titles.APP_PLACEHOLDER
+    # The flag alone is not enough: the app renames threads and knows nothing of it.
+    if con.execute(
+        "UPDATE amicus_threads SET title = ? WHERE thread_id = ? AND title IN (?, ?)",
+        (
+            titles.shorten(after or titles.PLACEHOLDER),
+            thread_id,
+            old,
+            titles.PLACEHOLDER if untitled else old,
+        ),
+    ).rowcount:
         set_side(con, thread_id, untitled=int(not after))
 
 
 def _first_question(con: sqlite3.Connection, thread_id: str) -> str | None:
     with closing(con.execute(_QUESTIONS, (thread_id,))) as rows:
-        return titles.from_questions((text or b"").decode(errors="replace") for (text,) in rows)
+        texts = ((text or b"").decode(errors="replace") for (text,) in rows)
+        return next(filter(titles.has_words, texts), None)
 
 
 def set_last_message_at(con: sqlite3.Connection, thread_id: str, moment: datetime) -> None:

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 _MARKUP = re.compile(r"[\\`*\[\]>#&~|]|(?<![^\W_])_|_(?![^\W_])")
+# An answer with none of these needs no change, and parsing is most of an export's time.
+_NEEDS_PARSING = re.compile(r"[<\[#]|^[^A-Za-z\n]{8}|[-=][ \t]*$|.\n.|\d\*|\d[.)]\s", re.MULTILINE)
 _BLOCK_MARKUP = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))(.)")  # It starts a list or a rule.
 _INDENTED = re.compile(r"^[ \t]+\S|\t", re.MULTILINE)
 _LINE_BREAK = re.compile(r"(?<=.)\n(?=.)")
@@ -83,6 +85,8 @@ def _quotation(message: ChatMessage) -> str:
     text = printable(markers.labelled(message.content, message.citations))
     if message.role == "assistant" and text.strip(punctuation + whitespace):
         markdown = printable(markers.labelled(message.content, message.citations, _literal))
+        if not _NEEDS_PARSING.search(markdown):
+            return _quoted(markdown)
         if _is_inert(quotation := _quoted(_defused(markdown))):
             return quotation
     elif message.role in (*APP_ROLES, "system", "developer") and not _INDENTED.search(text):
