@@ -35,7 +35,7 @@ def create_app(site: Site, token: str) -> Flask:
 
 
 def page() -> str:
-    return render_template("page.html", site=current(), request_bytes=limits.REQUEST_BYTES)
+    return render_template("page.html", site=current(), limits=limits)
 
 
 def revision() -> Response:

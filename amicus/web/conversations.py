@@ -6,11 +6,10 @@ from amicus import ChatMessage, ChatSession, InvalidInputError, Thread
 from amicus.chats.model import titles
 from amicus.chats.storage.reading import no_thread
 from amicus.chats.transfer.exporting import file_name
-from amicus.web import inputs, turns
+from amicus.web import inputs, turns, window
 from amicus.web.site import current
 
 THREADS_AT_ONCE = 100
-MESSAGES_AT_ONCE = 200
 
 routes = Blueprint("conversations", __name__)
 routes.add_app_template_filter(titles.shorten, "shorten")
@@ -33,28 +32,27 @@ def create() -> dict[str, str]:
     if not (request.data and inputs.body()):
         return {"id": current().db.chats.create_thread().thread_id}
     message = _new_message()
-    # It takes the id of that message, so that sending again starts no second chat.
-    session = ChatSession(id=message.message_id, messages=[message])
+    # The page chooses the id, so that sending again starts no second chat.
+    session = ChatSession(id=inputs.thread_id() or message.message_id, messages=[message])
     return {"id": current().db.sessions.save(session).id}
 
 
 @routes.get("/thread")
 def conversation() -> str:
     thread, session = _thread(), _session()
-    start = max(len(session.messages) - inputs.count("limit", MESSAGES_AT_ONCE), 0)
-    # A search hit is always shown, and so is all that the reader has had before their eyes.
-    found = request.args.get("message")
-    needed = (found, request.args.get("first"))
-    earlier = enumerate(session.messages[:start])
-    start = next((index for index, message in earlier if message.message_id in needed), start)
+    ids = [message.message_id for message in session.messages]
+    shown = window.choose(ids, request.args, inputs.count("limit", window.STEP))
     return render_template(
         "thread.html",
         thread=thread,
-        turns=turns.of(session.messages[start:]),
-        found=found,
+        turns=turns.of(session.messages[shown.start : shown.stop]),
+        found=request.args.get("message"),
         search=request.args.get("search", ""),
-        earlier=start,
-        next_limit=len(session.messages) - start + MESSAGES_AT_ONCE,
+        earlier=shown.start,
+        later=len(ids) - shown.stop,
+        bounds=window.bounds(ids, shown.start, shown.stop),
+        with_earlier=window.bounds(ids, shown.start - window.STEP, shown.stop),
+        with_later=window.bounds(ids, shown.start, shown.stop + window.STEP),
         chapter=_chapter(thread),
         file_name=file_name(thread, ".md"),
     )

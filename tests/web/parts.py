@@ -10,7 +10,7 @@ def button(page, name):
 
 
 def box(page):
-    return page.get_by_role("textbox", name="Message")
+    return page.get_by_role("textbox", name="Message", exact=True)
 
 
 def titles(page):
@@ -27,6 +27,30 @@ def heading(page):
 
 def alerts(page):
     return page.get_by_role("alert")
+
+
+def waiting(page):
+    return page.locator("#outbox li")
+
+
+def add(page, text):
+    box(page).fill(text)
+    box(page).press("Enter")
+
+
+def contents(db, thread_id):
+    return [message.content for message in db.chats.list_messages(thread_id)]
+
+
+def add_threads(app, count):
+    """`Thread 0` is the latest."""
+    app.execute("BEGIN")
+    app.executemany(
+        "INSERT INTO amicus_threads (thread_id, title, last_message_at)"
+        " VALUES (?1, 'Thread ' || ?1, datetime('2026-01-01', -?1 || ' minutes'))",
+        [(number,) for number in range(count)],
+    )
+    app.execute("COMMIT")
 
 
 def switch_to(page, title):

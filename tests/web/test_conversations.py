@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from amicus import ChatMessage, ChatSession, Citation
 from tests.web.parts import (
     PHONE,
+    add_threads,
     alerts,
     box,
     browser_storage,
@@ -142,7 +143,7 @@ def test_search_leads_to_the_message_even_far_back_in_a_long_thread(page, db, tw
     expect(page.locator(".found")).to_be_in_viewport()
 
     search.fill("100%")
-    expect(page.get_by_text("No title or message holds that text")).to_be_visible()
+    expect(page.get_by_text("No title, chapter or message holds that text")).to_be_visible()
     search.fill("")
     expect(titles(page)).to_have_text(["Grace", "Exodus"])
 
@@ -170,7 +171,7 @@ def test_export_downloads_the_thread_as_markdown(page, db, two):
 def test_delete_asks_first_and_takes_the_draft_with_it(page, db, two):
     page.goto("#thread=grace")
     box(page).fill("Something private")
-    expect(page.get_by_text("Draft saved")).to_be_visible()
+    expect(page.get_by_text("Draft kept until this tab closes")).to_be_visible()
     dialog = page.get_by_role("dialog")
 
     button(page, "Delete").click()
@@ -214,7 +215,7 @@ def test_threads_deleted_elsewhere_go_and_so_do_their_drafts(page, db, two):
     box(page).fill("One")
     switch_to(page, "Exodus")
     box(page).fill("Two")
-    expect(page.get_by_text("Draft saved")).to_be_visible()
+    expect(page.get_by_text("Draft kept until this tab closes")).to_be_visible()
     db.chats.clear()
     expect(page.get_by_text("This conversation is no longer here")).to_be_visible()
     page.wait_for_function("() => sessionStorage.length === 0")
@@ -286,13 +287,7 @@ def test_each_enter_adds_its_own_message_while_an_earlier_one_waits(page, db, tw
 
 
 def test_of_5000_threads_only_those_scrolled_to_are_loaded(page, app):
-    app.execute("BEGIN")
-    app.executemany(
-        "INSERT INTO amicus_threads (thread_id, title, last_message_at)"
-        " VALUES (?1, 'Thread ' || ?1, datetime('2026-01-01', -?1 || ' minutes'))",
-        [(number,) for number in range(5000)],
-    )
-    app.execute("COMMIT")
+    add_threads(app, 5000)
     page.goto("#")
     expect(titles(page)).to_have_count(100)
     page.locator("#threads").evaluate("list => list.scrollTop = list.scrollHeight")

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from amicus import ChatMessage, ChatSession, Citation
-from tests.web.parts import messages
+from tests.web.parts import heading, messages
 
 pytestmark = pytest.mark.live
 
@@ -85,3 +85,12 @@ def test_tool_calls_and_results_are_folded_and_readable_when_opened(page, db):
         "{oops",
         '{\n  "times": 248\n}',
     ]
+
+
+def test_a_conversation_is_found_by_its_chapter(page, db, two):
+    db.chats.create_thread("No condemnation", "t", "romans/8")
+    page.goto("#")
+    page.get_by_role("searchbox").fill("Romans 8")
+    expect(page.locator(".snippet mark")).to_have_text(["Romans 8"])
+    page.locator(".hit").click()
+    expect(heading(page)).to_have_text("No condemnation")

@@ -1,14 +1,28 @@
 """Importing an export file from the page."""
 
 import json
+import re
+import zipfile
 
 import pytest
 from playwright.sync_api import expect
 
 from amicus import limits
-from tests.web.parts import alerts, button, heading, messages, titles
+from amicus.web import importing
+from tests.web.parts import PHONE, alerts, button, contents, heading, messages, titles
 
-pytestmark = pytest.mark.live
+
+def chats(count, turns=1):
+    return [
+        {"id": f"t{n}", "messages": [{"role": "user", "content": f"Question {n}"}] * turns}
+        for n in range(count)
+    ]
+
+
+def open_dialog(page):
+    page.goto("#")
+    button(page, "Import").click()
+    return page.get_by_role("dialog", name="Import conversations")
 
 
 def choose(page, name, content):
@@ -18,6 +32,7 @@ def choose(page, name, content):
     button(dialog, "Import").click()
 
 
+@pytest.mark.live
 def test_an_import_says_what_came_in_and_leads_to_it(page, db, two):
     turns = [{"role": "user", "content": "Who was Boaz?"}, {"role": "assistant", "content": "Kin."}]
     records = [
@@ -25,8 +40,7 @@ def test_an_import_says_what_came_in_and_leads_to_it(page, db, two):
         {"id": "ruth", "title": "<b>Ruth</b>", "messages": turns},
         {"id": "broken", "messages": 7},
     ]
-    page.goto("#")
-    button(page, "Import").click()
+    open_dialog(page)
     choose(page, "mine.json", json.dumps(records).encode())
     report = page.get_by_role("dialog", name="Import finished")
     counts = ["New conversations 1", "Already here 1", "Messages added 2", "Records skipped 1"]
@@ -41,13 +55,99 @@ def test_an_import_says_what_came_in_and_leads_to_it(page, db, two):
     expect(report).to_be_hidden()
 
 
-def test_a_file_that_cannot_be_imported_is_named_with_the_cause(page, db):
-    page.goto("#")
-    button(page, "Import").click()
-    dialog = page.get_by_role("dialog")
-    expect(dialog).to_contain_text("must be under 8 MiB")
+@pytest.mark.live
+def test_a_file_that_cannot_be_imported_is_named_with_the_cause(page, db, tmp_path):
+    dialog = open_dialog(page)
     choose(page, "notes.txt", b"Not an export")
     expect(alerts(dialog)).to_contain_text("notes.txt")
-    choose(page, "huge.json", b" " * limits.REQUEST_BYTES)
-    expect(alerts(dialog)).to_contain_text("over the limit of 8 MiB")
+
+    with (huge := tmp_path / "huge.zip").open("wb") as file:
+        file.truncate(limits.IMPORT_BYTES + 1)
+    dialog.get_by_label("Export file").set_input_files(huge)
+    button(dialog, "Import").click()
+    expect(alerts(dialog)).to_contain_text(
+        "huge.zip is over 256 MiB; choose the conversations.json"
+    )
+
+    (moved := tmp_path / "moved.json").write_text(json.dumps(chats(1)))
+    dialog.get_by_label("Export file").set_input_files(moved)
+    moved.rename(tmp_path / "elsewhere.json")
+    button(dialog, "Import").click()
+    expect(alerts(dialog)).to_contain_text("was not completed: moved.json has moved or changed")
     assert db.chats.list_threads() == []
+
+
+@pytest.mark.live
+def test_a_zip_that_is_mostly_pictures_imports_and_reads_well_on_a_phone(page, db, tmp_path):
+    with zipfile.ZipFile(export := tmp_path / "export.zip", "w") as archive:
+        archive.writestr("picture.png", bytes(9 * 2**20))
+        archive.writestr("conversations.json", json.dumps([*chats(60), *[{"messages": 7}] * 30]))
+    page.set_viewport_size(PHONE)
+    dialog = open_dialog(page)
+    dialog.get_by_label("Export file").set_input_files(export)
+    button(dialog, "Import").click()
+
+    report = page.get_by_role("dialog", name="Import finished")
+    expect(report.get_by_text("was read in the")).to_be_in_viewport(ratio=1)
+    assert report.get_by_text("was read in the").bounding_box()["height"] > 16
+    expect(report.get_by_role("region", name="Left out")).to_be_in_viewport(ratio=1)
+    expect(button(report, "Done")).to_be_in_viewport(ratio=1)
+    expect(report).to_contain_text("newest")
+    assert len(db.chats.list_threads(None)) == 60
+
+
+@pytest.mark.live
+def test_a_long_import_shows_progress_and_stops_on_cancel(page, db):
+    dialog = open_dialog(page)
+    choose(page, "many.json", json.dumps(chats(1500, turns=20)).encode())
+    expect(dialog.get_by_role("progressbar", name="of 1,500 conversations")).to_be_visible()
+    page.keyboard.press("Escape")
+
+    report = page.get_by_role("dialog", name="Import cancelled")
+    expect(report).to_be_visible()
+    arrived = len(db.chats.list_threads(None))
+    assert 0 < arrived < 1500
+    expect(report).to_contain_text(f"It stopped after {arrived:,} of 1,500 conversations")
+    expect(report).to_contain_text(f"New conversations {arrived:,}")
+
+
+def test_what_came_in_is_not_what_another_program_wrote_meanwhile(client, db, two, monkeypatch):
+    (grace,) = json.loads(db.sessions.export_json("grace"))
+    grace["messages"].append({"role": "assistant", "content": "A gift."})
+    advance = importing.Job.advance
+
+    def advance_and_write(job, done, total):
+        db.chats.append_message("exodus", "assistant", "A priest.")
+        advance(job, done, total)
+
+    monkeypatch.setattr(importing.Job, "advance", advance_and_write)
+    report = client.post("/import", json=[grace]).text
+    assert re.findall(r'href="#thread=(\w+)"', report) == ["grace"]
+    assert contents(db, "exodus")[-1] == "A priest."
+
+
+def test_an_imported_answer_is_signed_by_the_product_that_gave_it(client, db):
+    turns = [
+        {"uuid": "1", "sender": "human", "text": "Who was Boaz?"},
+        {"uuid": "2", "sender": "assistant", "text": "Kin."},
+    ]
+    client.post("/import", json=[{"uuid": "ruth", "name": "Ruth", "chat_messages": turns}])
+    (thread,) = db.chats.list_threads()
+    db.chats.append_message(thread.thread_id, "assistant", "And a redeemer.")
+    shown = client.get("/thread", query_string={"id": thread.thread_id}).text
+    assert re.findall(r'"byline"><b>(.*?)</b>', shown) == ["You", "Claude", "Amicus"]
+
+
+def test_pieces_are_joined_only_in_order_and_within_the_limit(client, db, monkeypatch):
+    content = json.dumps(chats(2)).encode()
+    client.put("/import?id=a", data=content[:9])
+    assert client.post("/import?id=a&offset=8", data=content[8:]).status_code == 409
+    client.put("/import?id=b", data=content[:9])
+    assert "interrupted" in client.post("/import?id=a&offset=9", data=content[9:]).text
+    assert db.chats.list_threads() == []
+    client.post("/import?id=b&offset=9", data=content[9:])
+    assert client.get("/import?id=b").json == {"done": 2, "total": 2}
+
+    monkeypatch.setattr(limits, "IMPORT_BYTES", 10)
+    client.put("/import?id=c", data=content[:9])
+    assert client.put("/import?id=c&offset=9", data=content[9:]).status_code == 413

@@ -4,7 +4,17 @@ import pytest
 from playwright.sync_api import expect
 
 from amicus import ChatMessage, ChatSession
-from tests.web.parts import PHONE, box, button, heading, messages, switch_to, titles
+from tests.web.parts import (
+    PHONE,
+    add,
+    add_threads,
+    box,
+    button,
+    heading,
+    messages,
+    switch_to,
+    titles,
+)
 
 pytestmark = pytest.mark.live
 
@@ -102,6 +112,71 @@ def test_at_phone_width_the_focus_follows_into_a_thread_and_back(page, two):
     expect(box(page)).to_be_focused()
     back.click()
     expect(page.get_by_role("link", name="Exodus")).to_be_focused()
+
+
+def test_at_phone_width_a_conversation_has_a_way_back_while_the_server_is_down(page, command, two):
+    page.set_viewport_size(PHONE)
+    page.goto("#")
+    expect(titles(page)).to_have_count(2)
+    command.stop()
+    page.get_by_role("link", name="Grace").click()
+    expect(page.get_by_text("Waiting for amicus ui")).to_be_visible()
+    page.get_by_role("link", name="Back to the list").click()
+    expect(titles(page).first).to_be_visible()
+
+
+@pytest.mark.parametrize("size", [{"width": 1280, "height": 720}, PHONE])
+def test_the_list_stays_in_place_when_the_330th_conversation_is_deleted(page, app, size):
+    add_threads(app, 400)
+    page.set_viewport_size(size)
+    page.goto("#")
+    for count in (100, 200, 300):
+        expect(titles(page)).to_have_count(count)
+        page.locator("#threads").evaluate("list => list.scrollTop = list.scrollHeight")
+    scroll_to(page, "Thread 329")
+    before = page.locator("#threads").evaluate("list => list.scrollTop")
+    switch_to(page, "Thread 329")
+    button(page, "Delete").click()
+    button(page.get_by_role("dialog"), "Delete").click()
+    expect(page.get_by_role("link", name="Thread 330")).to_be_focused()
+    expect(titles(page)).to_have_count(399)
+    assert page.locator("#threads").evaluate("list => list.scrollTop") == before
+
+
+def test_a_hit_on_the_4th_of_3000_messages_loads_only_those_around_it(page, db):
+    replies = [ChatMessage("assistant", f"Reply {number}.") for number in range(1, 3001)]
+    db.sessions.save(ChatSession(id="long", title="Long", messages=replies))
+    page.goto("#")
+    page.get_by_role("searchbox").fill("Reply 4.")
+    page.locator(".hit").click()
+    expect(page.get_by_text("Reply 5.")).to_be_in_viewport()
+    expect(messages(page)).to_have_count(200)
+
+    button(page, "Show later messages (2,800)").click()
+    expect(messages(page)).to_have_count(400)
+    expect(page.get_by_text("Reply 200.")).to_be_in_viewport()
+    button(page, "Go to the latest").click()
+    expect(page.get_by_text("Reply 3000.")).to_be_in_viewport()
+
+    page.locator(".hit").click()
+    expect(page.locator(".found")).to_be_in_viewport()
+    add(page, "Amen")
+    expect(page.get_by_text("Amen")).to_be_in_viewport()
+    expect(messages(page)).to_have_count(200)
+
+
+def test_a_reader_who_scrolls_up_60_px_during_a_stream_stays_there(page, db, long):
+    def stream(text):
+        reply = ChatMessage("assistant", text, message_id="reply")
+        db.sessions.save(ChatSession(id="long", messages=[reply]))
+
+    stream("It begins")
+    page.goto("#thread=long")
+    expect(page.get_by_text("It begins")).to_be_in_viewport()
+    top = page.locator("#thread").evaluate("pane => (pane.scrollTop -= 60)")
+    stream("It begins" + "\n\nand goes on" * 20)
+    expect(messages(page).last).to_contain_text("goes on")
+    assert page.locator("#thread").evaluate("pane => pane.scrollTop") == pytest.approx(top, abs=1)
 
 
 def test_at_phone_width_every_control_has_room_for_a_finger(page, db, two, studied):

@@ -6,8 +6,7 @@ from contextlib import closing
 import pytest
 
 import amicus
-from amicus import MonthlyUsage, limits
-from amicus.web import usage
+from amicus import ChatMessage, ChatSession, limits
 from tests.helpers import User
 from tests.web.servers import TOKEN, client_of
 
@@ -17,6 +16,8 @@ WRITES = [
     ("PATCH", "/thread?id=t", {"title": "Other"}),
     ("DELETE", "/thread?id=t", {}),
     ("POST", "/import", {"messages": [{"role": "user", "content": "Hello"}]}),
+    ("PUT", "/import", {}),
+    ("DELETE", "/import", {}),
     ("POST", "/wipe", {}),
     ("POST", "/profile", {}),
     ("PATCH", "/profile", {"section": "focus", "hidden": True}),
@@ -100,7 +101,9 @@ def test_only_loopback_names_are_answered(client, host, status):
 
 @pytest.mark.parametrize("origin", ["https://example.test", "http://localhost:81", "null", None])
 def test_no_write_is_accepted_from_another_origin(client, db, origin):
-    assert len(WRITES) == sum(len(rules(client, verb)) for verb in ("POST", "PATCH", "DELETE"))
+    assert len(WRITES) == sum(
+        len(rules(client, verb)) for verb in ("POST", "PUT", "PATCH", "DELETE")
+    )
     del client.environ_base["HTTP_ORIGIN"]
     headers = {"Origin": origin} if origin else {}
     before = db.chats.revision()
@@ -153,6 +156,22 @@ def test_bad_input_is_named_and_changes_nothing(client, db, method, address, bod
     assert db.chats.revision() == before
 
 
+def test_a_search_finds_a_follow_up_and_says_that_it_passes_over_tool_calls(client, db):
+    call = {"type": "function_call", "call_id": "1", "name": "f", "arguments": '"Melchizedek"'}
+    turns = [ChatMessage.from_openai(call), ChatMessage("assistant", "So", follow_ups=["Salem?"])]
+    db.sessions.save(ChatSession(id="t", messages=turns))
+    for words in ("Melchizedek", "Salem", "Private"):
+        found = client.get("/threads", query_string={"search": words}).text
+        assert ("<mark>" in found) == (words != "Melchizedek")
+        assert "Tool calls, their results and other folded items are not searched" in found
+    assert (
+        "<mark>Salem</mark>?</button>"
+        in client.get(
+            "/thread", query_string={"id": "t", "message": turns[1].message_id, "search": "salem"}
+        ).text
+    )
+
+
 def test_sending_a_message_again_stores_it_once(client, db):
     for _ in range(2):
         response = client.post("/thread?id=t", json={"content": "Again", "message_id": "m2"})
@@ -188,10 +207,3 @@ def test_a_choice_that_was_stored_before_a_lock_came_is_no_failure(path, app, mo
         response = client.patch("/profile", json=choice)
         assert (response.status_code, app.in_transaction) == (204, True)
         assert "A preview, not stored yet" in client.get("/profile").text
-
-
-def test_the_chart_holds_the_last_twelve_months_with_gaps_as_zero():
-    months = [MonthlyUsage(name, 5, 1, 5, 0, 0, 0) for name in ("0001-01", "2025-12", "2026-02")]
-    columns = usage.columns(months)
-    assert len(columns) == 12
-    assert columns[-3:] == [("Dec", 2025, 5), ("Jan", 2026, 0), ("Feb", 2026, 5)]

@@ -6,14 +6,14 @@ import { attempt } from "./notice.js";
 import * as outbox from "./outbox.js";
 
 const DRAFT_DELAY_MS = 500;
-const PREVIEW_CHARACTERS = 500;
+const DRAFT_STATE = "Draft kept until this tab closes";
 
 const form = document.getElementById("composer");
 const box = form.querySelector("textarea");
-const waiting = document.getElementById("outbox");
 const state = document.getElementById("draft-state");
 
 let threadId = null;
+let newChatId = null; // The thread that the new chat on show will become.
 let timer = null;
 
 /** Shows the draft of a thread, or hides the box for null. */
@@ -23,14 +23,19 @@ export function open(id) {
   threadId = id;
   form.hidden = id === null;
   box.value = id === null ? "" : drafts.load(id);
-  state.textContent = box.value && "Draft saved";
-  showWaiting();
+  state.textContent = box.value && DRAFT_STATE;
+  newChatId = null;
+}
+
+/** The next message starts another chat, even while the last one's message still waits. */
+export function startNewChat() {
+  newChatId = null;
+  focus();
 }
 
 export function discard(id) {
   if (id === threadId) open(null);
   drafts.save(id, "");
-  outbox.discard(id);
 }
 
 export function focus() {
@@ -46,7 +51,16 @@ export function suggest(text) {
 
 /** Calls `listener({ id, storedId })` for each stored message. They differ for a new chat. */
 export function onAdded(listener) {
-  form.addEventListener("added", ({ detail }) => listener(detail));
+  outbox.events.addEventListener("added", ({ detail: { threadId: storedId } }) => {
+    const id = storedId === newChatId ? address.NEW_CHAT : storedId;
+    if (id !== storedId) {
+      // The chat has a thread now. The person may be typing on, so the box stays as it is.
+      drafts.save(id, "");
+      [threadId, newChatId] = [storedId, null];
+      saveDraft();
+    }
+    listener({ id, storedId });
+  });
 }
 
 function typed() {
@@ -64,45 +78,23 @@ function saveDraft() {
   timer = null;
   attempt("The draft was not saved", () => {
     drafts.save(threadId, box.value);
-    state.textContent = box.value && "Draft saved";
+    state.textContent = box.value && DRAFT_STATE;
   });
 }
 
 function send() {
   focus();
   if (!box.value.trim()) return;
-  outbox.add(threadId, box.value);
+  outbox.add(box.value, destination());
   box.value = "";
   saveDraft();
 }
 
-function showWaiting() {
-  const items = outbox.texts(threadId).map((text) => {
-    const textContent = text.slice(0, PREVIEW_CHARACTERS);
-    return Object.assign(document.createElement("li"), { textContent, dir: "auto" });
-  });
-  waiting.replaceChildren(...items);
-}
-
-function added(id, storedId) {
-  if (id === address.NEW_CHAT && id === threadId) {
-    // The chat has a thread now. The person may be typing on, so the box stays as it is.
-    drafts.save(id, "");
-    threadId = storedId;
-    saveDraft();
+function destination() {
+  if (threadId !== address.NEW_CHAT) {
+    return { threadId, title: document.querySelector("#thread > header")?.dataset.shortTitle };
   }
-  form.dispatchEvent(new CustomEvent("added", { detail: { id, storedId } }));
-}
-
-/** Puts messages back, each on its own line, before whatever has been typed since. */
-function refused(id, texts) {
-  const before = (draft) => [...texts, draft].filter(Boolean).join("\n");
-  if (id === threadId) {
-    box.value = before(box.value);
-    saveDraft();
-  } else {
-    attempt("The draft was not saved", () => drafts.save(id, before(drafts.load(id))));
-  }
+  return { threadId: (newChatId ??= crypto.randomUUID()), isNewChat: true };
 }
 
 box.addEventListener("input", typed);
@@ -119,4 +111,3 @@ form.addEventListener("submit", (event) => {
   send();
 });
 addEventListener("pagehide", saveWaitingDraft);
-outbox.start({ changed: showWaiting, added, refused });

@@ -4,7 +4,6 @@ import * as address from "./address.js";
 import * as composer from "./composer.js";
 import * as drafts from "./drafts.js";
 import { headerActions } from "./header.js";
-import { attempt } from "./notice.js";
 import * as place from "./place.js";
 import { Region } from "./region.js";
 import { read } from "./server.js";
@@ -16,10 +15,11 @@ const CONTROLS = "article :is(a, button, summary)";
 const thread = new Region(document.getElementById("thread"), "/thread");
 const pane = thread.element;
 const places = new Map();
+const windows = new Map(); // For each thread, the query that asks for the messages on show.
 
 let query = { id: null };
 let search = ""; // Not in the address, where the browser's history would keep it.
-let arriving = false;
+let arrival = null; // What to do once the next answer is on show.
 
 /** Call before the conversation is hidden or replaced. */
 export function rememberPlace() {
@@ -33,13 +33,13 @@ export function open(id, message) {
   if (id !== left) thread.clear();
   if (id !== left || (message ?? "") !== query.message) {
     query = { id, message: message ?? "" };
-    arriving = true;
+    goToAddress();
   }
   composer.open(id);
   pane.closest("#conversations").classList.toggle("reading", id !== null);
-  showOnly(id === null ? "welcome" : id === address.NEW_CHAT ? "new-chat" : "thread");
+  showOnly(id === null ? "welcome" : id === address.NEW_CHAT ? "new-chat" : threadPane());
   if (id === address.NEW_CHAT) composer.focus();
-  else if (id === null && left !== null && focusIsLost()) sidebar.focus(left);
+  else if (id === null && left !== null && focusIsLost()) sidebar.focus();
 }
 
 export async function refresh() {
@@ -47,14 +47,16 @@ export async function refresh() {
   if (id === null || id === address.NEW_CHAT) return;
   rememberPlace();
   try {
-    await thread.load({ ...query, search, first: places.get(id)?.first ?? "" }, (change) => {
+    await thread.load({ ...query, search, ...windows.get(id) }, (change) => {
       rememberPlace();
       showOnly("thread");
       composer.open(id);
       change();
       limitTabStops();
       place.restore(pane, places.get(id));
-      if (arriving) arrive();
+      windows.set(id, boundsOf(thread.child("header")));
+      arrival?.();
+      arrival = null;
     });
   } catch (error) {
     if (error.status !== 404) throw error;
@@ -77,13 +79,30 @@ export async function discardOrphanedDrafts() {
 }
 
 function showOnly(name) {
-  for (const id of ["welcome", "new-chat", "gone", "thread"]) {
+  for (const id of ["welcome", "new-chat", "gone", "unread", "thread"]) {
     document.getElementById(id).hidden = id !== name;
   }
 }
 
+function threadPane() {
+  return thread.child("header") ? "thread" : "unread";
+}
+
+function boundsOf({ dataset: { first, last } }) {
+  return { first, last };
+}
+
+function goToAddress() {
+  if (query.message) windows.delete(query.id); // The server then centres on that message.
+  arrival = arrive;
+}
+
+function goToLatest() {
+  windows.set(query.id, { message: "" });
+  arrival = () => place.restore(pane, null);
+}
+
 function arrive() {
-  arriving = false;
   const match = pane.querySelector(".found mark");
   if (match) match.scrollIntoView({ block: "center" });
   else pane.querySelector(".found")?.scrollIntoView();
@@ -114,9 +133,14 @@ pane.addEventListener("keydown", (event) => {
 thread.onAction({
   ...headerActions,
 
-  more({ dataset }) {
-    query = { ...query, limit: dataset.limit };
-    attempt("Earlier messages could not be read", refresh);
+  more(button) {
+    windows.set(query.id, boundsOf(button));
+    refreshPart(refresh);
+  },
+
+  latest() {
+    goToLatest();
+    refreshPart(refresh);
   },
 
   "follow-up": (button) => composer.suggest(button.textContent),
@@ -125,7 +149,7 @@ thread.onAction({
 sidebar.onFollow((link, searchText) => {
   search = searchText;
   if (link.hash !== location.hash) return;
-  arriving = true; // The address stays the same, so nothing else will go there.
+  goToAddress(); // The address stays the same, so nothing else will go there.
   refreshPart(refresh);
 });
 
@@ -133,6 +157,7 @@ place.holdEnd(pane);
 
 composer.onAdded(({ id, storedId }) => {
   if (id === query.id) {
+    if (thread.child("later")) goToLatest();
     place.restore(pane, null);
     if (id !== storedId) becomeThread(storedId);
   }

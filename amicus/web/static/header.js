@@ -5,7 +5,6 @@ import * as composer from "./composer.js";
 import { confirmed, fillIn } from "./dialogs.js";
 import { attempt, attemptChange } from "./notice.js";
 import { read, write } from "./server.js";
-import * as sidebar from "./sidebar.js";
 import { refreshNow } from "./watch.js";
 
 export const headerActions = {
@@ -45,8 +44,7 @@ export const headerActions = {
     if (!(await attemptChange(name, "deleted", () => remove(id)))) return;
     composer.discard(id);
     if (id === address.current().threadId) location.replace("#");
-    await refreshNow();
-    sidebar.focus();
+    refreshNow();
   },
 };
 

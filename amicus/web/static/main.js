@@ -6,6 +6,7 @@ import "./importing.js";
 import * as profile from "./profile.js";
 import { Region } from "./region.js";
 import * as sidebar from "./sidebar.js";
+import "./waiting.js";
 import { refreshNow, refreshPart, watch } from "./watch.js";
 import * as wipe from "./wipe.js";
 

@@ -14,18 +14,14 @@ export function attempt(lead, task) {
 
 /** The same for a write: "The title" was not "changed", or may not have been. */
 export function attemptChange(subject, verb, task, dialog = null) {
-  return run(`${subject} ${verb}`, task, (error) => notDone(subject, verb, error), dialog);
-}
-
-export function notDone(subject, verb, { uncertain }) {
-  return `${subject} ${uncertain ? "may not have been" : "was not"} ${verb}`;
+  const lead = (error) => `${subject} ${error.uncertain ? "may not have been" : "was not"} ${verb}`;
+  return run(`${subject} ${verb}`, task, lead, dialog);
 }
 
 /** An open dialog covers the banners, so a failure of its own is shown inside it. */
-export function show(key, lead, error, dialog = null) {
-  if (!(error instanceof ServerError)) console.error(error);
+export function tell(key, text, dialog = null) {
   if (!shown.has(key)) shown.set(key, create(key));
-  const [notice, text] = [shown.get(key), `${lead}: ${error.message}`];
+  const notice = shown.get(key);
   const place = dialog?.open ? dialog.querySelector(".notices") : banners;
   // Each change is read aloud, so a failure that repeats must change nothing.
   if (notice.firstElementChild.textContent !== text) notice.firstElementChild.textContent = text;
@@ -41,7 +37,8 @@ async function run(key, task, lead, dialog) {
   try {
     await task();
   } catch (error) {
-    show(key, lead(error), error, dialog);
+    if (!(error instanceof ServerError)) console.error(error);
+    tell(key, `${lead(error)}: ${error.message}`, dialog);
     return false;
   }
   dismiss(key);

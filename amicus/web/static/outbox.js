@@ -1,88 +1,120 @@
-// Messages on their way to the file, oldest first. Each has its id from the start, so sending it
-// again stores nothing twice.
+// Messages that are not in the file yet, oldest first. One leaves only when it is stored, or when
+// its writer withdraws it. Each has its id from the start, so sending it again stores nothing twice.
 
-import { NEW_CHAT } from "./address.js";
 import * as drafts from "./drafts.js";
-import * as notice from "./notice.js";
-import { NO_ANSWER, write } from "./server.js";
+import { attempt, tell } from "./notice.js";
+import { NO_ANSWER, read, write } from "./server.js";
 
 const RETRY_MS = 1000;
 const LOCKED = 503;
 
-// A reload may have cut off the answer to any of these.
-let queue = drafts.loadOutbox().map((message) => ({ ...message, uncertain: true }));
-let listeners = null;
+// Beside its `id`, `content`, `threadId` and that thread's `title`, a message has:
+//   isNewChat  its thread is still to be made
+//   uncertain  a request for it got no answer, so it may be stored
+//   isSent     a request for it is on its way
+//   failure    `{ cause, status }` of its last try
+//   held       "refused" or "editing": it waits for its writer
+export const messages = drafts.loadOutbox();
+for (const message of messages) message.uncertain ||= message.isSent; // A reload cut that off.
+
+/** Fires "changed", and "added" with the message as its `detail`. */
+export const events = new EventTarget();
+
 let sending = false;
 
-/** Reports `changed()`, `added(threadId, storedThreadId)` and `refused(threadId, texts)`. */
-export function start(handlers) {
-  listeners = handlers;
-  addEventListener("pagehide", () => drafts.saveOutbox(queue));
-  drafts.saveOutbox([]);
+export function add(content, thread) {
+  messages.push({ ...thread, content, id: crypto.randomUUID() });
+  changed();
+}
+
+export function withdraw(message) {
+  messages.splice(messages.indexOf(message), 1);
+  changed();
+}
+
+export function edit(message, content = message.content) {
+  // The earlier text may be stored under the earlier id.
+  if (content !== message.content) Object.assign(message, { content, id: crypto.randomUUID() });
+  message.held = "editing";
+  changed();
+}
+
+export function release(message) {
+  Object.assign(message, { held: null, failure: null });
+  changed();
+}
+
+/** For a message whose conversation is gone. Those that wait behind it go along. */
+export function moveToNewChat(message) {
+  const thread = { threadId: crypto.randomUUID(), title: null, isNewChat: true };
+  for (const each of ofThread(message.threadId)) Object.assign(each, thread);
+  release(message);
+}
+
+/** A conversation's messages are stored in order. */
+export function isBehindAnother(message) {
+  return ofThread(message.threadId)[0] !== message;
+}
+
+function ofThread(threadId) {
+  return messages.filter((message) => message.threadId === threadId);
+}
+
+function changed() {
+  attempt("A waiting message would not outlast a reload", () => drafts.saveOutbox(messages));
+  events.dispatchEvent(new Event("changed"));
   sendAll();
-}
-
-export function add(threadId, content) {
-  queue.push({ threadId, content, id: crypto.randomUUID(), uncertain: false });
-  listeners.changed();
-  sendAll();
-}
-
-export function texts(threadId) {
-  return queue.filter((message) => message.threadId === threadId).map(({ content }) => content);
-}
-
-export function discard(threadId) {
-  queue = queue.filter((message) => message.threadId !== threadId);
-  notice.dismiss(noticeKey(threadId));
 }
 
 async function sendAll() {
   if (sending) return;
   sending = true;
-  while (queue.length) {
-    const [message] = queue;
-    await store(message).then(
-      (storedThreadId) => succeed(message, storedThreadId),
-      (error) => fail(message, error),
-    );
-    listeners.changed();
+  for (let message; (message = messages.find(isDue)); ) {
+    try {
+      // If the server is not there, nothing is sent, and the message is surely not stored.
+      await read("/revision");
+      if (isDue(message)) await send(message);
+    } catch (error) {
+      for (const each of messages.filter(isDue)) each.failure = failureOf(error);
+      changed();
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    }
   }
   sending = false;
 }
 
-/** Gives the id of the message's thread. */
-async function store({ threadId, content, id }) {
-  const fields = { content, message_id: id };
-  if (threadId === NEW_CHAT) return JSON.parse(await write("POST", "/threads", {}, fields)).id;
-  await write("POST", "/thread", { id: threadId }, fields);
-  return threadId;
+function isDue(message) {
+  return !message.held && !isBehindAnother(message);
 }
 
-function succeed(message, storedThreadId) {
-  const { threadId } = message;
-  queue = queue.filter((each) => each !== message);
-  for (const each of queue) if (each.threadId === threadId) each.threadId = storedThreadId;
-  notice.dismiss(noticeKey(threadId));
-  listeners.added(threadId, storedThreadId);
-}
-
-async function fail(message, error) {
-  if (!queue.includes(message)) return; // Its thread was deleted meanwhile.
-  const { threadId } = message;
-  message.uncertain ||= error.uncertain;
-  if (message.uncertain && [NO_ANSWER, LOCKED].includes(error.status)) {
-    // Back in the box it could be edited, and then be stored a second time.
-    notice.show(noticeKey(threadId), "The message is not confirmed yet, and is kept", error);
-    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-    return;
+/** Throws if it is worth another try. */
+async function send(message) {
+  const { id, content, threadId, isNewChat } = message;
+  message.isSent = true;
+  changed();
+  try {
+    const path = isNewChat ? "/threads" : "/thread";
+    await write("POST", path, { id: threadId }, { content, message_id: id });
+  } catch (error) {
+    message.isSent = false;
+    message.uncertain ||= error.uncertain;
+    if ([NO_ANSWER, LOCKED].includes(error.status)) throw error;
+    message.failure = failureOf(error);
+    message.held ??= "refused";
+    return changed();
   }
-  const refused = texts(threadId); // Those behind it too, or they would overtake it.
-  discard(threadId);
-  notice.show(noticeKey(threadId), notice.notDone("The message", "added", message), error);
-  listeners.refused(threadId, refused);
+  message.isSent = false;
+  for (const each of ofThread(threadId)) each.isNewChat = false;
+  if (messages.includes(message) && message.id === id) withdraw(message);
+  else tell(id, "A message was added just before you edited or withdrew it.");
+  events.dispatchEvent(new CustomEvent("added", { detail: message }));
 }
 
-function noticeKey(threadId) {
-  return `message to ${threadId}`;
+function failureOf({ message, status }) {
+  return { cause: message, status };
 }
+
+addEventListener("beforeunload", (event) => {
+  if (messages.length) event.preventDefault();
+});
+sendAll();

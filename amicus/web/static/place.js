@@ -1,16 +1,16 @@
-// Where the reader is in a conversation: `first` is the earliest message on show, and `message`
-// lies `offset` pixels below the top of the pane. Without a `message`, the reader is at the end.
+// Where the reader is in a conversation: `message` lies `offset` pixels below the top of the pane.
+// Without a `message`, the reader is at the end, and follows what is added.
 
-const NEAR_END_PX = 80;
+const NEAR_END_PX = 3; // Only rounding: whoever scrolls up at all has left the end.
 
 /** Null if there is nothing to see. */
 export function measure(pane) {
   const messages = [...pane.querySelectorAll("article")];
   if (!(messages.length && pane.offsetParent)) return null;
-  const first = messages[0].dataset.id;
-  if (fromEnd(pane) < NEAR_END_PX && !holdsSelection(pane)) return { first };
+  const hasLater = pane.lastElementChild !== messages.at(-1);
+  if (fromEnd(pane) < NEAR_END_PX && !hasLater && !holdsSelection(pane)) return {};
   const top = messages.findLast((each) => offset(pane, each) <= 0) ?? messages[0];
-  return { first, message: top.dataset.id, offset: offset(pane, top) };
+  return { message: top.dataset.id, offset: offset(pane, top) };
 }
 
 export function restore(pane, place) {

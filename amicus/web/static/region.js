@@ -15,7 +15,7 @@ export class Region {
     this.#path = path;
   }
 
-  /** False if a later load overtook this one. `around` can wrap the moment of change. */
+  /** Does nothing if a later load overtakes it. `around` can wrap the moment of change. */
   async load(query = {}, around = (change) => change()) {
     this.#loading?.abort();
     const { signal } = (this.#loading = new AbortController());
@@ -25,9 +25,7 @@ export class Region {
     } catch (error) {
       if (!signal.aborted) throw error;
     }
-    if (signal.aborted) return false;
-    around(() => this.#update(html));
-    return true;
+    if (!signal.aborted) around(() => this.#update(html));
   }
 
   clear() {

@@ -27,15 +27,7 @@ export function read(path, query = {}, signal = null) {
 /** Writes reach the server one at a time, in order. Each must be harmless to repeat. */
 export function write(method, path, query = {}, fields = {}) {
   const body = new Blob([JSON.stringify(fields)], { type: "application/json" });
-  return enqueue(path, query, { method, body });
-}
-
-export function upload(path, query, file) {
-  return enqueue(path, query, { method: "POST", body: file });
-}
-
-function enqueue(path, query, options) {
-  const answer = lastWrite.then(() => send(path, query, options));
+  const answer = lastWrite.then(() => send(path, query, { method, body }));
   lastWrite = Promise.allSettled([answer]);
   return answer;
 }
@@ -58,7 +50,8 @@ async function send(path, query, options) {
   }
 }
 
-async function call(path, query, options) {
+/** One request, outside the order of the writes. */
+export async function call(path, query, options) {
   let response, text;
   try {
     const url = `${path}?${new URLSearchParams(query)}`;

@@ -2,8 +2,8 @@
 
 import * as address from "./address.js";
 import * as composer from "./composer.js";
-import { attempt } from "./notice.js";
 import { Region } from "./region.js";
+import { refreshPart } from "./watch.js";
 
 const SEARCH_DELAY_MS = 150;
 
@@ -16,14 +16,19 @@ const end = new IntersectionObserver((entries) => {
 
 let query = {};
 let timer = null;
-let followed = null; // The link that was last clicked: a thread can have several hits.
+let lastOpen = 0; // The position of the link that was open last.
 
 export async function refresh() {
-  if (!(await list.load(query))) return;
-  markOpen();
-  end.disconnect();
-  const more = list.element.querySelector("[data-action=more]");
-  if (more) end.observe(more);
+  await list.load(query, (change) => {
+    const hasFocus = () => list.element.contains(document.activeElement);
+    const hadFocus = hasFocus();
+    change();
+    markOpen();
+    if (hadFocus && !hasFocus()) focus(); // Its link is gone.
+    end.disconnect();
+    const more = list.element.querySelector("[data-action=more]");
+    if (more) end.observe(more);
+  });
 }
 
 /** The list is one stop for Tab, at the open conversation; the arrow keys move within it. */
@@ -35,18 +40,16 @@ export function markOpen() {
     const sameMessage = !target.has("message") || target.get("message") === (messageId ?? "");
     return target.get("thread") === threadId && sameMessage;
   });
+  if (open) lastOpen = all.indexOf(open);
   for (const link of all) {
     link.ariaCurrent = link === open ? "true" : null;
-    link.tabIndex = link === (open ?? all[0]) ? 0 : -1;
+    link.tabIndex = link === (open ?? atLastOpen(all)) ? 0 : -1;
   }
 }
 
-/** Goes to a thread's link if the list has it, or else to the top. */
-export function focus(threadId = null) {
-  const all = links();
-  const ofThread = (link) => new URLSearchParams(link.dataset.key).get("thread") === threadId;
-  const link = all.includes(followed) && ofThread(followed) ? followed : all.find(ofThread);
-  (link ?? all[0] ?? create).focus();
+/** Goes to the link that was open last, or to the one that took its place. The list stays put. */
+export function focus() {
+  (atLastOpen(links()) ?? create).focus({ preventScroll: true });
 }
 
 /** Calls `listener(link, searchText)` for a click on a thread or a hit. */
@@ -61,9 +64,13 @@ function links() {
   return [...list.element.querySelectorAll("a")];
 }
 
+function atLastOpen(all) {
+  return all[lastOpen] ?? all.at(-1);
+}
+
 function show(wanted) {
   query = wanted;
-  return attempt("The list could not be read", refresh);
+  return refreshPart(refresh);
 }
 
 function showMore(button) {
@@ -71,13 +78,11 @@ function showMore(button) {
 }
 
 function restart() {
-  list.element.scrollTop = 0;
+  list.element.scrollTop = lastOpen = 0;
   show({ search: search.value });
 }
 
 list.onAction({ more: showMore });
-
-onFollow((link) => (followed = link));
 
 list.element.addEventListener("keydown", (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
@@ -102,5 +107,5 @@ create.addEventListener("click", () => {
   search.value = "";
   restart();
   location.hash = address.ofThread(address.NEW_CHAT);
-  composer.focus(); // The new chat may be open already.
+  composer.startNewChat();
 });

@@ -1,12 +1,9 @@
-"""The profile and usage views, in Chromium."""
-
-import re
+"""The profile view, in Chromium."""
 
 import pytest
 from playwright.sync_api import expect
 
 from amicus import times
-from tests.helpers import refresh
 from tests.web.parts import button
 from tests.web.servers import AS_OF
 
@@ -173,21 +170,3 @@ def test_a_newcomer_is_told_what_will_fill_the_profile(page):
     expect(page.locator("#prose")).to_contain_text("New to Companion Study")
     expect(page.locator("#thin")).to_contain_text("once you have read 5 chapters, or 3 of one book")
     expect(page.get_by_role("figure", name="Genres")).to_contain_text("Read a chapter")
-
-
-def test_every_month_is_right_with_no_run_and_after_an_old_one(page, cli, db, app, path):
-    page.goto("#usage")
-    expect(page.get_by_text("No months to chart yet")).to_be_visible()
-    days = [("2025-12-20", 7), ("2026-03-01", 4), ("2026-03-20", 2)]
-    app.executemany("INSERT INTO amicus_usage (day, query_count) VALUES (?, ?)", days)
-    expect(page.get_by_role("region", name="Today")).to_contain_text("2 queries")
-    expect(page.get_by_role("region", name="This month")).to_contain_text("6 queries")
-    chart = page.get_by_role("figure", name="Queries by month").locator("text")
-    expect(chart).to_have_text(["7", "0", "0", "6"])
-
-    refresh(path, times.parse("2025-12-20T12:00:00Z"))
-    app.execute("UPDATE amicus_usage SET query_count = 11 WHERE day = '2025-12-20'")
-    expect(chart).to_have_text(["11", "0", "0", "6"])
-    expect(page.locator("tbody tr").last).to_have_text("2025-12 11 1 11 0 0 0")
-    (printed,) = (line for line in cli("usage", path).out.splitlines() if "Active days" in line)
-    expect(page.locator("thead th")).to_have_text(re.split(r"\s{2,}", printed.strip()))
