@@ -98,6 +98,23 @@ class ProfileStore:
         row = extract_stored(self._connection).row
         return row.profile_prose if row else None
 
+    def stored_is_ours(self) -> bool:
+        """Whether we wrote the profile that is in the file now, and not the app."""
+        return extract_stored(self._connection).row_is_ours()
+
+    def is_opted_out(self) -> bool:
+        """Whether the person has Amicus off. Unlike `inspect`, it never computes a profile."""
+        required = self._settings.require_opt_in
+        return extract(self._connection, lambda _: (), require_opt_in=required)[0].opted_out
+
+    def app_hash(self, as_of: datetime | str | None = None) -> str | None:
+        """Return the hash that the shipped app computes, or None if the person has Amicus off."""
+        from amicus.store.on_demand import hash_of_the_app
+
+        moment = times.resolve(as_of)
+        found = call(hash_of_the_app, self._connection, self._pipeline(), self._settings, moment)
+        return found[0] if found else None
+
     def app_keeps_stored(self, as_of: datetime | str | None = None) -> bool:
         """Whether the shipped app would send the stored prose, rather than write its own."""
         return self.app_keeps_stored_until(as_of) is not None

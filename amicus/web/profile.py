@@ -9,10 +9,11 @@ from typing import NamedTuple
 from flask import Blueprint, Response, render_template
 
 from amicus import LockedError
-from amicus.profile.rules import MAX_AGE, THIN_BELOW_CHAPTERS
+from amicus.profile.rules import THIN_BELOW_CHAPTERS
 from amicus.profile.signals import ranked
 from amicus.profile.words import counted, percent
 from amicus.web import inputs
+from amicus.web.sending import Sending
 from amicus.web.site import current
 
 log = logging.getLogger(__name__)
@@ -27,8 +28,8 @@ class Bar(NamedTuple):
 
 @routes.get("/profile")
 def show() -> str:
-    store, now = current().db.profile, current().now()
-    profile, stored_prose = store.inspect(now), store.stored_prose()
+    store, as_of = current().db.profile, current().as_of
+    profile, stored_prose = store.inspect(as_of), store.stored_prose()
     if profile.opted_out:
         return render_template("opted_out.html", stored_prose=stored_prose)
     signals = {**profile.raw_signals, **profile.extra_signals}
@@ -36,37 +37,44 @@ def show() -> str:
         "profile.html",
         profile=profile,
         stored_prose=stored_prose,
-        app_keeps_stored=store.app_keeps_stored(now),
-        age=age(now - profile.generated_at),
+        sending=Sending.of(store, profile, as_of),
+        age=age(current().now() - profile.generated_at),
         rules=store.rules,
-        max_age_days=MAX_AGE.days,
         thin_below=THIN_BELOW_CHAPTERS,
-        sections=store.explain(now, all_sections=True),
+        sections=store.explain(as_of, all_sections=True),
         genres=_bars(profile.raw_signals["genre_distribution"]),
         traditions=_bars(profile.raw_signals["tradition_distribution"]),
         raw_signals=json.dumps(signals, indent=2, ensure_ascii=False),
     )
 
 
+@routes.get("/consent")
+def consent() -> str:
+    """The banner above every view while Amicus is off."""
+    return render_template("consent.html", is_opted_out=current().db.profile.is_opted_out())
+
+
 @routes.post("/profile")
 def regenerate() -> Response:
-    current().db.profile.generate(force=True, as_of=current().now())
+    current().db.profile.generate(force=True, as_of=current().as_of)
     return Response(status=204)
 
 
 @routes.patch("/profile")
 def switch() -> Response:
-    store, now = current().db.profile, current().now()
+    store, as_of = current().db.profile, current().as_of
     if "app_compat" in inputs.body():
         on = inputs.field("app_compat", bool)
-        _choose(lambda: store.set_app_compat(on, now), lambda: store.inspect(now).app_compat == on)
+        _choose(
+            lambda: store.set_app_compat(on, as_of), lambda: store.inspect(as_of).app_compat == on
+        )
     else:
         hidden, name = inputs.field("hidden", bool), inputs.field("section", str)
         _choose(
-            lambda: (store.hide if hidden else store.unhide)(name, now),
+            lambda: (store.hide if hidden else store.unhide)(name, as_of),
             lambda: (
                 (name, hidden)
-                in {(each.section, each.hidden) for each in store.explain(now, all_sections=True)}
+                in {(each.section, each.hidden) for each in store.explain(as_of, all_sections=True)}
             ),
         )
     return Response(status=204)

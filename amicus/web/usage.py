@@ -40,7 +40,7 @@ def show() -> str:
         now=now,
         today=site.db.usage.today(now),
         this_month=site.db.usage.this_month(now),
-        is_opted_out=not months and site.db.profile.inspect(now).opted_out,
+        is_opted_out=site.db.profile.is_opted_out(),
         headers=MONTH_HEADERS,
         meanings=zip(MONTH_HEADERS[1:], MEANINGS, strict=True),
         rows=[astuple(month) for month in reversed(months)],

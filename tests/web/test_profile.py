@@ -19,7 +19,7 @@ def verdict(page):
 
 
 def test_the_profile_shows_its_prose_evidence_charts_and_signals(page, db, app, studied):
-    profile = db.profile.generate(as_of="2026-03-20T09:00:00Z")
+    profile = db.profile.generate(force=True, as_of="2026-03-20T09:00:00Z")
     page.goto("#")
     page.get_by_role("link", name="Profile").click()
     assert [page.locator("#prose").text_content()] == stored_prose(app)
@@ -61,7 +61,7 @@ def test_a_switch_keeps_its_sentence_out_of_what_is_sent(page, db, app, studied)
 
 
 def test_regenerate_stores_a_new_profile(page, db, studied):
-    db.profile.generate(as_of="2026-03-18T12:00:00Z")
+    db.profile.generate(force=True, as_of="2026-03-18T12:00:00Z")
     page.goto("#profile")
     expect(page.get_by_text("Generated 2 days ago")).to_be_visible()
     page.get_by_role("button", name="Regenerate").click()
@@ -70,10 +70,11 @@ def test_regenerate_stores_a_new_profile(page, db, studied):
 
 
 def test_clear_asks_first_and_looking_does_not_bring_the_profile_back(page, db, app, studied):
-    prose = db.profile.generate(as_of=AS_OF).prose
+    prose = db.profile.generate(force=True, as_of=AS_OF).prose
     page.goto("#profile")
     clear = page.get_by_role("main").get_by_role("button", name="Clear")
     clear.click()
+    expect(page.get_by_role("dialog")).to_contain_text("is made again when it is next needed")
     page.get_by_role("button", name="Cancel").click()
     page.reload()
     expect(page.get_by_text("Generated just now")).to_be_visible()
@@ -94,9 +95,9 @@ def test_the_apps_own_prose_is_shown_and_ours_is_not_called_sent(page, db, app, 
     expect(stored.locator("blockquote")).to_have_text("Reads <b>Calvin</b>.")
     expect(page.get_by_role("region", name="Preview")).to_contain_text(ours)
     state = page.get_by_role("region", name="Reading so far").locator(".state")
-    expect(state).to_have_text("In the preview")
-
-    expect(verdict(page)).to_have_text("The app would send what is stored now, not the preview")
+    expect(state).to_have_text("The app sends its own version")
+    expect(verdict(page)).to_have_text("The app would send a profile of its own, not this one")
+    expect(stored).to_contain_text("the app would send it")
 
     page.get_by_role("button", name="Regenerate").click()
     expect(state).to_have_text("Sent")
@@ -104,12 +105,12 @@ def test_the_apps_own_prose_is_shown_and_ours_is_not_called_sent(page, db, app, 
 
 
 def test_nothing_is_called_sent_unless_the_app_would_send_it(page, db, app, studied):
+    db.profile.set_app_compat(False, AS_OF)
     page.goto("#profile")
-    button(page, "Regenerate").click()
     state = page.get_by_role("region", name="Scholars").locator(".state")
-    expect(state).to_have_text("Stored, but not sent by the app")
+    expect(state).to_have_text("Not sent by the app")
     expect(verdict(page)).to_have_text("The app would send a profile of its own, not this one")
-    expect(page.locator("#clear")).not_to_contain_text("for good")
+    expect(page.get_by_text("Turn on app compatibility to have it send")).to_be_visible()
 
     page.get_by_role("switch", name="App compatibility").click()
     expect(verdict(page)).to_have_text("The app would send the profile below")
@@ -118,7 +119,7 @@ def test_nothing_is_called_sent_unless_the_app_would_send_it(page, db, app, stud
 
     app.execute("DELETE FROM reading_progress WHERE book_id = 'genesis'")
     expect(page.get_by_text("Press Regenerate to have it send this one")).to_be_visible()
-    expect(state).to_have_text("In the preview")
+    expect(state).to_have_text("Not sent by the app")
 
 
 def test_an_optional_section_says_what_it_would_send_and_can_be_turned_on(page, app, studied):
@@ -140,21 +141,28 @@ def test_an_optional_section_says_what_it_would_send_and_can_be_turned_on(page, 
     assert "Marks passages" not in stored_prose(app)[0]
 
 
-def test_someone_who_turned_amicus_off_is_told_why_the_views_are_empty(page, db, app, studied, two):
-    db.profile.generate(as_of=AS_OF)
+def test_with_amicus_off_every_view_says_so_and_no_profile_looks_sent(page, db, app, studied, two):
+    db.profile.generate(force=True, as_of=AS_OF)
     app.execute("INSERT INTO user_preferences (key, value) VALUES ('amicusEnabled', '0')")
-    page.goto("#usage")
-    expect(page.locator("#usage")).to_contain_text("Amicus is turned off in the app, so")
-    page.goto("#profile")
-    expect(page.locator("#profile")).to_contain_text("Amicus is turned off in the app, so")
+    banner = page.get_by_role("status").get_by_text("Amicus is turned off")
+    for address in ("#", "#thread=grace", "#usage", "#profile"):
+        page.goto("about:blank")
+        page.goto(address)
+        expect(banner).to_be_in_viewport()
+    expect(page.get_by_text("It is not sent")).to_be_visible()
     expect(page.get_by_role("switch")).to_have_count(0)
+    expect(page.get_by_text("Calvin")).to_be_hidden()
+    page.get_by_text("An earlier profile").click()
+    expect(page.get_by_text("Calvin")).to_be_visible()
     button(page, "Clear").click()
+    expect(page.get_by_role("dialog")).to_contain_text("No new one is made while Amicus is off")
     button(page.get_by_role("dialog"), "Clear").click()
     expect(page.get_by_role("region", name="What is stored now")).to_be_hidden()
     assert stored_prose(app) == []
 
     app.execute("UPDATE user_preferences SET value = '1' WHERE key = 'amicusEnabled'")
     expect(page.locator("#prose")).to_contain_text("Calvin")
+    expect(banner).to_be_hidden()
 
 
 def test_the_keys_scroll_a_view_on_arrival(page, studied):

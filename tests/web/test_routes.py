@@ -7,6 +7,7 @@ import pytest
 
 import amicus
 from amicus import ChatMessage, ChatSession, limits
+from amicus.userfile.choosing import choose
 from tests.helpers import User
 from tests.web.servers import TOKEN, client_of
 
@@ -196,13 +197,12 @@ def test_the_largest_message_fits_in_a_request_and_a_larger_one_is_named(client)
 @pytest.mark.parametrize("choice", [{"section": "focus", "hidden": True}, {"app_compat": True}])
 def test_a_choice_that_was_stored_before_a_lock_came_is_no_failure(path, app, monkeypatch, choice):
     with amicus.open(path, timeout=0) as db:
-        generate = db.profile.generate
 
-        def lock_and_generate(**options):
+        def choose_and_lock(*arguments):
+            choose(*arguments)
             app.execute("BEGIN IMMEDIATE")
-            return generate(**options)
 
-        monkeypatch.setattr(db.profile, "generate", lock_and_generate)
+        monkeypatch.setattr("amicus.store.profile.choose", choose_and_lock)
         client = client_of(db, path)
         response = client.patch("/profile", json=choice)
         assert (response.status_code, app.in_transaction) == (204, True)

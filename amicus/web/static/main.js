@@ -10,6 +10,7 @@ import "./waiting.js";
 import { refreshNow, refreshPart, watch } from "./watch.js";
 import * as wipe from "./wipe.js";
 
+const consent = new Region(document.getElementById("consent"), "/consent");
 const usage = new Region(document.getElementById("usage"), "/usage");
 
 const LOADERS = {
@@ -43,7 +44,8 @@ function navigate() {
 
 watch(() => {
   const load = LOADERS[address.current().view];
-  return Promise.all([load(), wipe.refresh(), conversation.discardOrphanedDrafts()]);
+  const banners = [consent.load(), wipe.refresh()];
+  return Promise.all([load(), ...banners, conversation.discardOrphanedDrafts()]);
 });
 addEventListener("hashchange", navigate);
 navigate();

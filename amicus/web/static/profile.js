@@ -60,8 +60,9 @@ profile.onAction({
 
   compatibility: (control) => toggle(control, (on) => ({ app_compat: on })),
 
-  async clear() {
+  async clear({ dataset }) {
     const dialog = document.getElementById("clear");
+    dialog.querySelector("p").textContent = dataset.outcome;
     if (await confirmed(dialog)) change("The profile", "cleared", "DELETE");
   },
 });
