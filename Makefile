@@ -38,6 +38,7 @@ bench: | $(UV)
 	$(RUN) python -m benchmarks.fleet $(BENCH_ARGS)
 	$(RUN) python -m benchmarks.size
 	$(RUN) python -m benchmarks.on_demand
+	$(RUN) python -m benchmarks.serve
 	$(RUN) python -m benchmarks.chats
 	$(RUN) python -m benchmarks.search
 	$(RUN) python -m benchmarks.deletion

@@ -1,5 +1,6 @@
 """AMICUS_HOME: where working data, the demo and the Dagster instance live."""
 
+import hashlib
 import os
 from pathlib import Path
 
@@ -20,6 +21,15 @@ def root() -> Path:
 
 def sources() -> Path:
     return root() / "sources"
+
+
+def source_id(source: Path) -> str:
+    """Name the folder of a source that was given no name, by its absolute path."""
+    return hashlib.sha256(os.fsencode(source)).hexdigest()[:16]
+
+
+def erasures() -> Path:
+    return root() / "erasures"
 
 
 def demo() -> Path:

@@ -13,7 +13,10 @@ import click
 from amicus.errors import AmicusError
 from amicus.text import printable
 
-_COMMANDS = ("demo", "run", "plan", "report", "dev", "init", "profile", "usage", "chats", "ui")
+_COMMANDS = (
+    *("demo", "run", "plan", "report", "dev", "serve", "user", "sources"),
+    *("init", "profile", "usage", "chats", "ui"),
+)
 
 
 class _Commands(click.Group):

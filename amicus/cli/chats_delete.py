@@ -29,7 +29,7 @@ def delete(path: Path, thread_id: str, yes: bool, as_json: bool) -> None:
         if not yes:
             if (thread := db.chats.get_thread(thread_id)) is None:
                 raise no_thread(thread_id)
-            _confirm(f'Delete "{one_line(thread.title)}" and its messages?')
+            confirm(f'Delete "{one_line(thread.title)}" and its messages?')
         db.chats.delete(thread_id)
         pending = db.chats.wipe_pending()
     _report(path, 1, thread_id, pending=pending, as_json=as_json)
@@ -45,7 +45,7 @@ def clear(path: Path, keep_usage: bool, yes: bool, as_json: bool) -> None:
     rest = ("" if keep_usage else ", the usage counts") + " and the cached profile"
     with amicus.open(path) as db:
         if not yes:
-            _confirm(f"Delete every conversation{rest}?")
+            confirm(f"Delete every conversation{rest}?")
         deleted = db.chats.clear(keep_usage=keep_usage)
         pending = db.chats.wipe_pending()
     what = counted(deleted, "conversation") + rest
@@ -79,7 +79,7 @@ def _report(path: Path, count: int, what: str, *, pending: bool, as_json: bool) 
         say(f"To finish the wipe later, run: amicus chats wipe {shlex.quote(str(path))}", err=True)
 
 
-def _confirm(question: str) -> None:
+def confirm(question: str) -> None:
     try:
         click.confirm(question, abort=True, err=True)
     except click.Abort as error:

@@ -9,9 +9,10 @@ import amicus
 from amicus import demo, home, times
 from amicus.cli import options, running, summary
 from amicus.cli.output import print_json, say
-from amicus.cli.profile import as_dict, print_profile
+from amicus.cli.profile import print_profile
 from amicus.cli.usage import print_months
 from amicus.settings import Settings, with_variables
+from amicus.store import documents
 
 _EARLIER_WEEKS = 3
 _MOST_USERS_WITH_A_PAST = 100  # For more, earlier runs would take too long.
@@ -43,7 +44,7 @@ def command(folder: Path | None, users: int, as_of: datetime | None, as_json: bo
     with amicus.open(first) as db:
         profile, months = db.profile.inspect(as_of), db.usage.monthly()
     if as_json:
-        shown = {"path": first, "profile": as_dict(profile), "monthly": months}
+        shown = {"path": first, "profile": documents.of_profile(profile), "monthly": months}
         print_json(result | {"folder": folder, "example": shown, "report": report})
     else:
         say(f"Sample users are in {folder}")

@@ -1,17 +1,13 @@
 """Printing. People's text goes through here, so it is never markup and never a control code."""
 
-import dataclasses
-import json
 import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
-from datetime import datetime
-from pathlib import PurePath
 
 import click
 
-from amicus import times
+from amicus.store.documents import to_json
 from amicus.text import one_line, printable
 
 
@@ -26,8 +22,7 @@ def say_wrapped(line: str) -> None:
 
 
 def print_json(value: object) -> None:
-    """Dataclasses become objects, and times ISO 8601. Escaping keeps control codes out."""
-    click.echo(json.dumps(value, indent=2, default=_plain))
+    click.echo(to_json(value))
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -47,13 +42,3 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     if not console.is_terminal:
         console.width = 10_000  # One row a line, for grep.
     console.print(table)
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, datetime):
-        return times.to_iso(value)
-    if isinstance(value, PurePath):
-        return str(value)
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    raise TypeError(f"{type(value).__name__} has no JSON form")

@@ -1,4 +1,3 @@
-from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ import amicus
 from amicus import times
 from amicus.cli import options
 from amicus.cli.output import print_json, say, say_wrapped
+from amicus.store import documents
 
 _section = click.argument("section")
 _STATUS = {
@@ -49,7 +49,7 @@ def show(
         profile = db.profile.generate(force, as_of)
         sections = db.profile.explain(as_of, all_sections=not as_json) if explain else []
     if as_json:
-        print_json(as_dict(profile) | ({"sections": sections} if explain else {}))
+        print_json(documents.of_profile(profile) | ({"sections": sections} if explain else {}))
         return
     print_profile(profile)
     for section in sections:
@@ -105,10 +105,6 @@ def _known(section: str, db: amicus.Database) -> str:
     return section
 
 
-def as_dict(profile: amicus.Profile) -> dict[str, object]:
-    return asdict(profile) | {"token_count": profile.token_count}
-
-
 def print_profile(profile: amicus.Profile) -> None:
     if profile.opted_out:
         say_wrapped(_OPTED_OUT)
@@ -130,7 +126,7 @@ def print_profile(profile: amicus.Profile) -> None:
 
 def _print(profile: amicus.Profile, as_json: bool) -> None:
     if as_json:
-        print_json(as_dict(profile))
+        print_json(documents.of_profile(profile))
     else:
         print_profile(profile)
         if profile.opted_out:

@@ -99,11 +99,11 @@ def warn(summary: dict[str, Any], *, as_json: bool) -> None:
     deferred = zip(summary["deferred_files"], summary["deferred_because"], strict=True)
     _lines([f"deferred {path} to the next run: {why}" for path, why in deferred])
     if count := summary["passed_over"]:
-        where = "in trash or system folders, excluded, or copies of others"
+        where = "in trash or system folders, excluded, erased, or copies of others"
         say(f"passed over {counted(count, 'database')}: {where}", err=True)
     for failure in summary["failed"]:
         say(f"failed {failure['path']}: {failure['error']}".replace("\n", " "), err=True)
-    if not summary["users"]:
+    if not (summary["users"] or summary["passed_over"]):
         say("No user.db was found: a folder is searched for *.db, at any depth.", err=True)
 
 

@@ -8,6 +8,7 @@ import amicus
 from amicus import times
 from amicus.cli import options
 from amicus.cli.output import print_json, print_table, say
+from amicus.store import documents
 from amicus.store.usage import MONTH_HEADERS
 
 
@@ -17,17 +18,15 @@ from amicus.store.usage import MONTH_HEADERS
 @options.as_json
 def command(path: Path, as_of: datetime | None, as_json: bool) -> None:
     """Show queries today and this month (UTC), and by month."""
-    as_of = times.resolve(as_of)
     with amicus.open(path) as db:
-        today, this_month = db.usage.today(as_of), db.usage.this_month(as_of)
-        months = db.usage.monthly(live=True)  # The stored rows outlast the app's Clear History.
+        usage = documents.of_usage(db.usage, times.resolve(as_of))
     if as_json:
-        print_json({"today": today, "this_month": this_month, "monthly": months})
+        print_json(usage)
         return
-    say(f"Queries today: {today}")
-    say(f"Queries this month: {this_month}")
+    say(f"Queries today: {usage['today']}")
+    say(f"Queries this month: {usage['this_month']}")
     say()
-    print_months(months)
+    print_months(usage["monthly"])
 
 
 def print_months(months: list[amicus.MonthlyUsage]) -> None:

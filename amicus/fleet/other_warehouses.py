@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from amicus import limits
+from amicus import erasures, limits
 from amicus.errors import LockedError
 from amicus.fleet import manifest
 from amicus.fleet.entry import Entry
@@ -29,6 +29,7 @@ def workspace_of(settings: Settings) -> Workspace:
         was_at = Path(earlier.ledger.source)
         has_no_name = earlier.ledger.source and other.folder == Workspace.of(was_at).folder
         if has_no_name and any(_has_moved(e, source) for e in manifest.load(earlier).values()):
+            erasures.follow(other.folder.name, own.folder.name)
             with suppress(FileNotFoundError):  # Another run has just done the same.
                 other.folder.replace(own.folder)
             break

@@ -1,6 +1,5 @@
 """One source's folder under AMICUS_HOME, and the lock that runs on that source take in turn."""
 
-import hashlib
 import os
 import shutil
 import threading
@@ -28,8 +27,7 @@ class Workspace:
 
     @classmethod
     def of(cls, source: Path, name: str | None = None) -> Self:
-        by_path = hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:16]
-        return cls(home.sources() / (name or by_path))
+        return cls(home.sources() / (name or home.source_id(source.resolve())))
 
     @classmethod
     def every(cls) -> list[Self]:
@@ -38,7 +36,7 @@ class Workspace:
     @contextmanager
     def claimed(self, wait: float | None = None) -> Iterator[None]:
         """Hold the lock, after any other run on this source. Its holder may claim it again."""
-        home.private_folder(self.warehouse)
+        home.private_folder(self.folder)
         lock = self._lock()
         if lock.is_locked:
             yield
@@ -49,6 +47,7 @@ class Workspace:
             self._remove_leftovers()
             with self._heartbeat():
                 home.private_folder(self.work)
+                home.private_folder(self.warehouse)
                 yield
         finally:
             try:

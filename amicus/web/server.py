@@ -4,6 +4,7 @@ import errno
 import logging
 import os
 import socket
+from typing import Any
 from wsgiref.types import WSGIApplication
 
 from waitress.server import create_server
@@ -28,8 +29,8 @@ def address(listener: socket.socket) -> str:
     return f"http://{HOST}:{listener.getsockname()[1]}/"
 
 
-def serve(app: WSGIApplication, listener: socket.socket) -> None:
-    """Returns on Ctrl-C."""
+def serve(app: WSGIApplication, listener: socket.socket, **adjustments: Any) -> None:
+    """Returns on Ctrl-C. `adjustments` are waitress's."""
     # A browser asks for all the scripts at once, and a short queue is no cause for a warning.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     create_server(
@@ -39,4 +40,5 @@ def serve(app: WSGIApplication, listener: socket.socket) -> None:
         # Past these, waitress would put people's text in a temporary file.
         inbuf_overflow=limits.REQUEST_BYTES,
         outbuf_overflow=2**40,
+        **adjustments,
     ).run()

@@ -1,0 +1,45 @@
+import json
+import os
+import signal
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from amicus import home
+from amicus.cli import options
+from amicus.cli.output import say
+from amicus.fleet.scan import require_source
+from amicus.settings import with_variables
+
+
+@click.command("serve")
+@click.argument("path", type=options.PATH)
+@click.option(
+    "--port",
+    metavar="N",
+    type=click.IntRange(0, 65535),
+    default=8471,
+    show_default=True,
+    help="Listen on this port of 127.0.0.1. 0 picks a free one.",
+)
+@options.together(options.write_back, options.app_waits, options.exclude, options.warehouse)
+@options.together(options.rules, options.require_opt_in, options.scripture_db)
+@options.together(options.as_of, options.as_json)
+def command(path: Path, port: int, as_json: bool, **asked: Any) -> None:
+    """Give the profiles and usage in PATH as JSON over HTTP, to callers that have the token."""
+    from amicus.server import api
+    from amicus.web import access, server
+
+    require_source(settings := with_variables(source=path, **asked))
+    with server.listen(port) as listener:
+        app, url = api.create_app(settings, access.load_token()), server.address(listener)
+        import_module("amicus.store.on_demand")  # Or the first request would wait for the engines.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        say(json.dumps({"url": url}) if as_json else url)
+        is_given = os.environ.get("AMICUS_TOKEN", "").strip()
+        token = "AMICUS_TOKEN" if is_given else home.root() / "token"
+        say(f"Serving {path}. The token is in {token}. Ctrl-C stops it.", err=True)
+        server.serve(app, listener, threads=api.THREADS, connection_limit=api.CONNECTIONS)

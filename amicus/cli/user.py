@@ -1,0 +1,84 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from amicus.cli import options
+from amicus.cli.output import print_json, say
+from amicus.profile.words import counted
+from amicus.settings import with_variables
+
+_person = options.together(
+    click.argument("path", type=options.PATH), click.argument("key"), options.warehouse
+)
+
+
+@click.group("user")
+def command() -> None:
+    """Export or erase what we hold of one person.
+
+    KEY is their file's path within PATH, such as user-00001.db.
+    """
+
+
+@command.command()
+@_person
+@click.option(
+    "--output", "-o", metavar="FILE.zip", type=options.PATH, required=True, help="A new file."
+)
+@options.together(options.rules, options.require_opt_in, options.scripture_db)
+@options.together(options.as_of, options.as_json)
+def export(path: Path, key: str, output: Path, as_json: bool, **asked: Any) -> None:
+    """Write a zip of KEY's profile, usage, conversations and rows in every warehouse."""
+    if output.suffix.lower() != ".zip":
+        raise click.UsageError(f"--output must name a .zip file, not {output}")
+    from amicus.server.export import export
+
+    done = export(with_variables(source=path, **asked), key, output)
+    if not done.has_file:
+        say(f"warning: {path} has no file for {key}, so there are only warehouse rows", err=True)
+    if as_json:
+        print_json(done)
+    else:
+        rows = f"rows from {counted(len(done.warehouses), 'warehouse')}"
+        say(f"Wrote {output}: {counted(len(done.files), 'file')}, with {rows}.")
+
+
+@command.command()
+@_person
+@click.option("--undo", is_flag=True, help="Let runs and `serve` read the file again.")
+@click.option("--force", is_flag=True, help="Erase a key that no file or warehouse has any more.")
+@options.as_json
+def erase(
+    path: Path, key: str, warehouse: str | None, undo: bool, force: bool, as_json: bool
+) -> None:
+    """Remove KEY from every warehouse, and pass over their file from now on.
+
+    That holds when a backup brings the file back. The file itself is yours to delete.
+    """
+    if undo and force:
+        raise click.UsageError("give --undo or --force, not both")
+    from amicus.server import erase as erasing
+
+    settings = with_variables(source=path, warehouse=warehouse)
+    if undo:
+        user = erasing.undo(settings, key)
+        if as_json:
+            print_json({"user": user, "erased": False})
+        else:
+            say(f"{user} is no longer erased. The next run reads their file, if it is there.")
+        return
+    done = erasing.erase(settings, key, force=force)
+    if done.same_key_in:
+        say(
+            f"warning: {done.user} is also in {', '.join(done.same_key_in)}, from another file;"
+            " if that is the same person, repeat this with --warehouse NAME",
+            err=True,
+        )
+    if as_json:
+        print_json({"erased": True, **vars(done)})
+        return
+    removed = f"removed from {counted(len(done.removed_from), 'warehouse')}"
+    say(f"Erased {done.user}: {removed}. Runs and `serve` now pass over it.")
+    if done.file:
+        say(f"Their file is yours to delete: {done.file}")

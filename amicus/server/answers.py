@@ -1,0 +1,96 @@
+"""A person's profile and usage, for a request. Their file is open only while it is answered."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+from amicus import catalog
+from amicus.engine import builtin
+from amicus.profile import cache
+from amicus.server.listing import Listing
+from amicus.server.turns import Turns
+from amicus.settings import Settings
+from amicus.sqlite.connection import Connection
+from amicus.sqlite.reading import read_file
+from amicus.store import documents
+from amicus.store.database import Database
+from amicus.store.profile import Profile, ProfileStore
+from amicus.store.usage import UsageStore
+from amicus.userfile import copies
+
+_Result = TypeVar("_Result")
+
+
+class _Reader(ProfileStore):
+    """The two halves of `generate` that need no writable connection."""
+
+    def stored(self, as_of: datetime) -> Profile | None:
+        return self._hit(as_of)
+
+    def computed(self, as_of: datetime) -> tuple[Profile, int]:
+        """Return the profile, and the epoch second until which it is right."""
+        update = self._compute(self._settings, as_of)
+        stamp = cache.stamp_of(update.after)
+        profile = self._result(update, as_of, "the source is read without write-back")
+        return profile, stamp.valid_until if stamp and not profile.opted_out else 0
+
+
+class _Remembered(NamedTuple):
+    made_from: tuple[object, ...]
+    profile: Profile
+    valid_until: int
+
+
+class Answers:
+    def __init__(self, settings: Settings) -> None:
+        self.listing = Listing(settings)
+        self._settings, self._pipeline = settings, builtin.load(settings)
+        self._scratch = None if settings.write_back else copies.scratch_folder()
+        self._turns = Turns()
+        self._remembered: dict[str, _Remembered] = {}  # By key: what could not be stored.
+
+    def profile(self, key: str, *, force: bool = False) -> dict[str, Any]:
+        path, settings = self.listing.path(key), replace(self._settings, force=force)
+        work = self._generated if settings.write_back else partial(self._unstored, key)
+        return documents.of_profile(self._turns.take(path, partial(work, path, settings)))
+
+    def usage(self, key: str) -> dict[str, Any]:
+        def read(connection: Connection) -> dict[str, Any]:
+            with connection.read():
+                connection.require_user_file()
+                usage = UsageStore(connection, self._settings)
+                return documents.of_usage(usage, self._settings.time())
+
+        path = self.listing.path(key)
+        return self._turns.take(path, partial(self._read, path, read))
+
+    def _generated(self, path: str, settings: Settings, wait: float) -> Profile:
+        def stored(connection: Connection) -> Profile | None:
+            return _Reader(connection, self._pipeline, settings).stored(settings.time())
+
+        # Closing a writable connection takes an exclusive lock, which a hit does without.
+        if not settings.force and (hit := self._read(path, stored, wait)):
+            return hit
+        with Database(Connection.to_user_file(path, timeout=wait), self._pipeline, settings) as db:
+            return db.profile.generate(settings.force, settings.as_of)
+
+    def _unstored(self, key: str, path: str, settings: Settings, wait: float) -> Profile:
+        def compute(connection: Connection) -> tuple[Profile, int]:
+            return _Reader(connection, self._pipeline, settings).computed(as_of)
+
+        # An opt-out is a write to the file, which its fingerprint shows.
+        as_of, fingerprint = settings.time(), copies.fingerprint_of_all(path)
+        made_from = fingerprint, catalog.load(settings.scripture_db)
+        known = self._remembered.get(key)
+        is_same = known and fingerprint and known.made_from == made_from and not settings.force
+        if not (known and is_same and as_of.timestamp() < known.valid_until):
+            known = self._remembered[key] = _Remembered(made_from, *self._read(path, compute, wait))
+        return known.profile
+
+    def _read(self, path: str, read: Callable[[Connection], _Result], wait: float) -> _Result:
+        if not self._scratch:
+            return read_file(path, read, timeout=wait)
+        with copies.opened_copy(path, self._scratch, wait) as connection:
+            return read(connection)

@@ -1,0 +1,104 @@
+"""Finding one person: their file in a source, and their rows in every warehouse."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from amicus import erasures, home
+from amicus.engine.builtin import builtin
+from amicus.engine.tables import tables_of
+from amicus.errors import InvalidInputError
+from amicus.fleet import manifest
+from amicus.fleet.entry import Entry
+from amicus.fleet.other_warehouses import workspace_of
+from amicus.fleet.scan import File, file_at, scan, source_of
+from amicus.fleet.warehouse import MANIFEST, Warehouse
+from amicus.settings import Settings
+from amicus.userfile.copies import GZIP
+
+
+@dataclass(frozen=True)
+class Person:
+    key: str
+    file: File  # It may be gone.
+    is_listed: bool  # The source has their file, erased or not.
+    scopes: frozenset[str]  # See `amicus.erasures`.
+    paths: frozenset[str]  # Of that file, and of the one that the warehouse last read for the key.
+
+    @classmethod
+    def find(cls, settings: Settings, key: str) -> Self:
+        """Look a key up in the source. One that is not there may still have rows, or come back."""
+        source, key = source_of(settings), key.removeprefix("./").removesuffix(GZIP)
+        if not is_key(key):
+            raise InvalidInputError(f"{key!r} is no key: {WHAT_A_KEY_IS}")
+        warehouse, files = Warehouse(workspace_of(settings)), dict[str, File]()
+        if source.exists():
+            found = scan(replace(settings, write_back=False))
+            files = found.files | found.erased
+        path = path_of(source, key)
+        # A run lists a file once, so a link to it goes by the file's own key.
+        file = files.get(key) or next((f for f in files.values() if f.path == path), None)
+        file = file or file_at(key, path)
+        entry = manifest.load(warehouse).get(file.user_key)
+        paths = {file.path, os.fsdecode(entry.path if entry else "")} - {""}
+        scopes = erasures.scopes_of(source, settings.warehouse)
+        return cls(file.user_key, file, file.user_key in files, frozenset(scopes), frozenset(paths))
+
+    def marks(self) -> set[erasures.Mark]:
+        return {mark for p in self.paths for mark in erasures.marks_of(self.scopes, self.key, p)}
+
+    def is_erased(self) -> bool:
+        return not self.marks().isdisjoint(erasures.load())
+
+    def keys_in(self, warehouse: Warehouse) -> set[str]:
+        """Find the keys that stand for this person in a warehouse, whether it has rows or not."""
+        name, source = warehouse.workspace.folder.name, warehouse.ledger.source
+        paths = {path.removesuffix(GZIP) for path in self.paths}
+        keys = {self.key} if name in self.scopes else set()
+        # By its source, since tables can outlast the manifest, and format 4's has no paths.
+        keys |= {
+            path.relative_to(folder).as_posix()
+            for path in map(Path, paths)
+            for folder in path.parents
+            if source == str(folder) or name == home.source_id(folder)
+        }
+        keys |= {Path(p).name for p in paths if name == home.source_id(Path(p))}
+        return keys | {
+            key
+            for key, entry in manifest.load(warehouse).items()
+            if os.fsdecode(entry.path).removesuffix(GZIP) in paths or self._is_file(entry, source)
+        }
+
+    def _is_file(self, entry: Entry, source: str) -> bool:
+        """Whether it is their file under another path: a hard link, or in a folder that moved."""
+        identity = self.file.identity
+        if not identity or entry.identity != identity:
+            return False
+        if os.path.exists(source):  # noqa: PTH110
+            return file_at(entry.user_key, os.fsdecode(entry.path)).identity == identity
+        return entry.user_key == self.key  # A deleted file's inode is given to the next new one.
+
+
+WHAT_A_KEY_IS = "a key is a file's path within the source, such as user-00001.db"
+
+
+def is_key(key: str) -> bool:
+    """Whether the text could be a key. No other is ever made into a path."""
+    return "\0" not in key and {"", ".", ".."}.isdisjoint(key.split("/"))
+
+
+def path_of(source: Path, key: str) -> str:
+    """Say where a key's file is or would be, with links resolved. Nothing is opened."""
+    real = source.resolve()
+    if not real.is_dir() and key == real.name.removesuffix(GZIP):
+        return str(real)
+    plain = f"{real}/{key}"
+    is_packed = not os.path.lexists(plain) and os.path.lexists(plain + GZIP)
+    return os.path.realpath(plain + GZIP if is_packed else plain)
+
+
+def tables_in(warehouse: Warehouse) -> list[str]:
+    """List the tables on disk that may hold people's rows, damaged ones too."""
+    names = {*warehouse.names(), *warehouse.ledger.tables, *tables_of(builtin()), MANIFEST}
+    return sorted(name for name in names if warehouse.path(name).exists())

@@ -1,0 +1,76 @@
+"""The warehouses in AMICUS_HOME: listing them, and removing one."""
+
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from amicus import home
+from amicus.errors import InvalidInputError, NotFoundError
+from amicus.fleet import manifest
+from amicus.fleet.warehouse import MANIFEST, TOTALS, Warehouse
+from amicus.fleet.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Listed:
+    name: str
+    source: Path | None  # That was last read into it. Format 4 did not note it.
+    users: int
+    last_run: datetime | None
+    warehouse: Path
+
+
+def listed() -> list[Listed]:
+    return [_describe(Warehouse(workspace)) for workspace in Workspace.every()]
+
+
+def names_for(source: Path) -> list[str]:
+    """Name the warehouses that this source was the last to be read into."""
+    real = source.resolve()
+    return [
+        workspace.folder.name
+        for workspace in Workspace.every()
+        if Warehouse(workspace).ledger.source == str(real)
+        or workspace.folder.name == home.source_id(real)
+    ]
+
+
+def find(name_or_path: str) -> Listed:
+    """Find a warehouse by its name, or else by its source."""
+    known = {each.name: each for each in listed()}
+    names = [name_or_path] if name_or_path in known else names_for(home.expanded(name_or_path))
+    if not names:
+        raise NotFoundError(f"{name_or_path} has no warehouse; `amicus sources` lists them")
+    if len(names) > 1:
+        raise InvalidInputError(
+            f"{name_or_path} was read into {' and '.join(names)}; give one of those names"
+        )
+    return known[names[0]]
+
+
+def remove(name: str) -> None:
+    """Delete a warehouse with its totals, once any run on it is done. Erasures stay."""
+    workspace = Workspace(home.sources() / name)
+    with workspace.claimed():
+        shutil.rmtree(workspace.warehouse)
+        # The manifest goes last, so that a removal which is cut short is still listed.
+        last = Warehouse(workspace).path(MANIFEST)
+        for path in sorted(workspace.folder.iterdir(), key=lambda path: path == last):
+            if path.is_file() and not path.name.startswith("lock."):
+                path.unlink()
+    with suppress(OSError):  # A run that was waiting has begun a new warehouse here.
+        workspace.folder.rmdir()
+
+
+def _describe(warehouse: Warehouse) -> Listed:
+    ledger, totals = warehouse.ledger, warehouse.path(TOTALS)
+    read_at = ledger.read_at or (totals.exists() and int(totals.stat().st_mtime))
+    return Listed(
+        name=warehouse.workspace.folder.name,
+        source=Path(ledger.source) if ledger.source else None,
+        users=sum(entry.was_user for entry in manifest.load(warehouse).values()),
+        last_run=datetime.fromtimestamp(read_at, UTC) if read_at else None,
+        warehouse=warehouse.workspace.warehouse,
+    )
