@@ -51,6 +51,7 @@ def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings, run: s
     due = [file for key, file in found.files.items() if key not in manifest]
     manifest |= {key: Entry(key, error=cause) for key, cause in found.unreadable_folders.items()}
 
+    ledger.number = ledger.number or 1  # A table that is stored at 0 counts as absent.
     if has_moved := bool(due or not known or before.keys() - manifest.keys()):
         with workers(settings, warehouse.workspace.work) as mapper:
             _take_in(warehouse, pipeline, settings, manifest, due, mapper, deadline=0)
