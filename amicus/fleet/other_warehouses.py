@@ -28,7 +28,7 @@ def workspace_of(settings: Settings) -> Workspace:
         earlier = Warehouse(other)
         was_at = Path(earlier.ledger.source)
         has_no_name = earlier.ledger.source and other.folder == Workspace.of(was_at).folder
-        if has_no_name and any(_has_moved(e, source) for e in manifest.load(earlier).values()):
+        if has_no_name and _has_moved(manifest.load(earlier).values(), was_at, source):
             erasures.follow(other.folder.name, own.folder.name)
             with suppress(FileNotFoundError):  # Another run has just done the same.
                 other.folder.replace(own.folder)
@@ -55,9 +55,16 @@ def keys_of(warehouse: Warehouse, files: Collection[Entry]) -> list[str]:
     """Find the keys under which a warehouse may hold rows from these files."""
     paths, identities = {file.path for file in files}, {file.identity for file in files} - {""}
     identities |= {identity.lstrip("0123456789") for identity in identities}  # As format 4 has it.
+    entries = manifest.load(warehouse)
+    if not warehouse.ledger.source:  # Format 4 kept no paths, but named its folder by the source.
+        named = (Path(os.fsdecode(path)) for path in paths)
+        for source in {source for path in named for source in (path, *path.parents)}:
+            if Workspace.of(source).folder == warehouse.workspace.folder:
+                for key, entry in entries.items():
+                    entry.path = os.fsencode(source / key if source.is_dir() else source)
     return [
         key
-        for key, entry in manifest.load(warehouse).items()
+        for key, entry in entries.items()
         if entry.status != "opted_out" and (entry.path in paths or entry.identity in identities)
     ]
 
@@ -73,7 +80,10 @@ def remove_users(warehouse: Warehouse, keys: Collection[str]) -> None:
     warehouse.commit()
 
 
-def _has_moved(entry: Entry, source: Path) -> bool:
-    here = file_at(entry.user_key, str(source / entry.user_key))
-    there = file_at(entry.user_key, os.fsdecode(entry.path))
-    return bool(here.identity) and here.identity == entry.identity != there.identity
+def _has_moved(entries: Collection[Entry], was_at: Path, source: Path) -> bool:
+    """Whether a folder has none of its files left, and one of them is now in `source`."""
+    was_a_file = any(e.path == os.fsencode(was_at) for e in entries)
+    if was_a_file or any(os.path.lexists(was_at / e.user_key) for e in entries):
+        return False
+    here = ((e.identity, file_at(e.user_key, str(source / e.user_key)).identity) for e in entries)
+    return any(then == now != "" for then, now in here)
