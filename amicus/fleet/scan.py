@@ -160,8 +160,8 @@ def _walk(source: Path, exclude: Sequence[str], found: Scan) -> Iterator[tuple[s
 
 def _matches(name: str, glob: str) -> bool:
     """A glob stands for a path within the source, or for a name at any depth."""
-    glob = glob.removeprefix("./").rstrip("/")
-    return fnmatchcase(name, glob) or fnmatchcase(name.rpartition("/")[2], glob.removeprefix("**/"))
+    glob, last = glob.rstrip("/"), name.rpartition("/")[2]
+    return fnmatchcase(name, glob.removeprefix("./")) or fnmatchcase(last, glob.removeprefix("**/"))
 
 
 def _key(relative_path: str) -> str:
