@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import shutil
 from dataclasses import dataclass
@@ -63,6 +64,12 @@ def cli(capfd):
         return Outcome(code, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture
+def logged(caplog):
+    """Gives the warnings so far. Outside pytest, a command prints them on stderr."""
+    return lambda: [r.getMessage() for r in caplog.records if r.levelno >= logging.WARNING]
 
 
 @pytest.fixture

@@ -136,3 +136,12 @@ def refresh(source, as_of=NOW, **options):
     with opened(source, as_of, **options) as step:
         run.refresh(*step)
     return Run(source, options.get("warehouse"))
+
+
+def materialize(source, name, as_of=None, **options):
+    """What one table's or write-back's asset does when it is materialized alone."""
+    with opened(source, as_of, **options) as (warehouse, pipeline, settings):
+        if targets := [target for target in pipeline.targets if target.name == name]:
+            run.write(warehouse, pipeline, settings, targets)
+        else:
+            run.build(warehouse, pipeline, settings, [name])

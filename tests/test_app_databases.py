@@ -9,6 +9,7 @@ import pytest
 import amicus
 from amicus import catalog
 from tests.conftest import APP_DATABASES
+from tests.fleet.conftest import CONSENTED, contents
 from tests.helpers import User
 
 
@@ -18,10 +19,6 @@ def fleet(app_database, tmp_path):
     for name in (*expected["databases"], "scripture.db"):
         app_database(name)
     return tmp_path, expected["as_of"], expected["databases"]
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 def test_a_run_gives_the_expected_results_and_a_second_writes_nothing(fleet, cli, home):
@@ -44,15 +41,18 @@ def test_a_run_gives_the_expected_results_and_a_second_writes_nothing(fleet, cli
     assert (folder / "scripture.db").read_bytes() == scripture
 
     before = contents(folder)
-    assert cli("run", folder, "--as-of", as_of, "--json").json["unchanged"] == 6
+    assert cli("run", folder, "--as-of", as_of, "--no-history", "--json").json["unchanged"] == 6
     shutil.rmtree(home)
-    assert cli("run", folder, "--as-of", as_of, "--json").json["unchanged"] == 6
+    assert cli("run", folder, "--as-of", as_of, "--no-history", "--json").json["unchanged"] == 6
     assert contents(folder) == before
 
 
-def test_app_compat_stores_the_hash_that_the_app_computes(fleet, cli):
+@pytest.mark.parametrize("flags", [["--app-compat"], []], ids=["by the flag", "by consent"])
+def test_a_run_stores_the_hash_that_the_app_computes(fleet, cli, flags):
     folder, as_of, expected = fleet
-    assert cli("run", folder, "--as-of", as_of, "--app-compat").code == 0
+    for name in () if flags else expected:  # None of these people has consented.
+        User(folder / name).prefers(*CONSENTED)
+    assert cli("run", folder, "--as-of", as_of, "--no-history", *flags).code == 0
     for name, right in expected.items():
         _, stored_hash, signals, _ = User(folder / name).cached()
         assert stored_hash == right["hash_computed_by_the_app"]

@@ -1,4 +1,4 @@
-"""What the first release offered and stored. Its fixtures were made by that release's own code."""
+"""What earlier releases offered and stored. Each fixture was made by its release's own code."""
 
 import json
 import shutil
@@ -10,17 +10,23 @@ import pydantic
 import pytest
 
 import amicus
+from amicus.fleet import parquet
 from amicus.fleet.workspace import Workspace
 from amicus.pipelines.definitions import defs
-from tests.helpers import NOW, User
+from tests.fleet.conftest import TABLES, contents, everything_under
+from tests.helpers import NOW, Run, User, refresh
 from tests.surface import surface
 
 FIXTURES = Path(__file__).parent / "fixtures"
+ANALYSTS_TABLES = (
+    *("profile_signals", "monthly_usage", "study_activity_monthly"),
+    *("chat_topics", "rejected_rows", "unknown_ids"),
+)
 
 
 def test_every_released_name_flag_argument_and_route_is_still_there():
     released, now = (
-        set((FIXTURES / "format-3-surface.txt").read_text().splitlines()),
+        set((FIXTURES / "format-4-surface.txt").read_text().splitlines()),
         set(surface()),
     )
     # An argument may stop being required, and no released call may need a new one.
@@ -45,7 +51,7 @@ def test_the_released_run_config_is_accepted():
         assert dg.validate_run_config(defs.resolve_job_def(job), given)
 
 
-def test_a_released_file_and_home_work_unchanged(tmp_path, home, cli):
+def test_a_file_and_a_home_of_format_3_work(tmp_path, home, cli, logged):
     source, left = tmp_path / "source", FIXTURES / "format-3-home"
     source.mkdir()
     user = User(shutil.copyfile(FIXTURES / "format-3.db", source / "user.db"))
@@ -57,7 +63,7 @@ def test_a_released_file_and_home_work_unchanged(tmp_path, home, cli):
 
     outcome = cli("run", source, "--as-of", NOW, "--json")
 
-    assert (outcome.code, outcome.err, outcome.json["users"]) == (0, "", 1)
+    assert (outcome.code, outcome.err, logged(), outcome.json["users"]) == (0, "", [], 1)
     assert outcome.json.keys() >= {
         *("users", "written", "unchanged", "failed", "opened", "skipped", "rows_left_out_count"),
         *("rows_left_out", "as_of", "dry_run", "warehouse"),
@@ -73,13 +79,94 @@ def test_a_released_file_and_home_work_unchanged(tmp_path, home, cli):
             pl.read_parquet(Path(outcome.json["warehouse"], path.name)),
         )
         assert (new.schema, new.rows()) == (old.schema, old.rows())
-    assert "max_concurrent_runs" in (home / "dagster" / "dagster.yaml").read_text()
+    assert (home / "dagster" / "dagster.yaml").read_text() == (left / "dagster.yaml").read_text()
 
 
-def test_a_released_row_is_known_as_ours_when_its_owner_opts_out(tmp_path):
-    user = User(shutil.copyfile(FIXTURES / "format-3.db", tmp_path / "user.db"))
+@pytest.fixture
+def format_4(tmp_path):
+    """A source of six users, with the warehouse that three nightly runs of format 4 left.
+
+    All that b has read is Habakkuk, and the others have read Job.
+    """
+    source = tmp_path / "source"
+    source.mkdir()
+    for name in "abcdef":
+        user = User(shutil.copyfile(FIXTURES / "format-4-profile.db", source / f"{name}.db"))
+        if name != "b":
+            user.sql("DELETE FROM reading_progress")
+            user.read("job", 1, at="2026-12-01 10:00:00")
+    shutil.copytree(FIXTURES / "format-4-home", Workspace.of(source).folder)
+    return source
+
+
+def opt_out(user):
     user.sql("CREATE TABLE user_preferences (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
-    assert user.prefers("amicusEnabled", "0").profile().opted_out
+    return user.prefers("amicusEnabled", "0")
+
+
+def test_a_home_of_format_4_works_without_a_warning_and_keeps_its_totals(format_4, cli, logged):
+    outcome = cli("run", format_4, "--as-of", NOW, "--no-history", "--json")
+
+    assert (outcome.code, outcome.err, outcome.json["read"]) == (0, "", 6)
+    stored = Run(format_4)
+    for name in ("fleet_totals", *ANALYSTS_TABLES):
+        old = pl.read_parquet(FIXTURES / "format-4-home" / "warehouse" / f"{name}.parquet")
+        new = stored.table(name).select(old.columns)
+        if name == "fleet_totals":
+            assert new["run_day"].dt.day().to_list() == [17, 18, 19, 20]
+            new = new.head(3)
+        assert (new.schema, new.rows()) == (old.schema, old.rows())
+    assert {path.stem for path in contents(stored.workspace.warehouse)} == {*TABLES, "fleet_totals"}
+    assert not (stored.workspace.folder / "bad_rows").exists()
+    report = cli("report", format_4, "--json")
+    assert (report.code, report.err, logged()) == (0, "", [])
+    assert "2026-12-17" in report.out
+
+
+def test_the_first_run_after_the_upgrade_refuses_an_empty_source(format_4, cli):
+    before = contents(warehouse := Workspace.of(format_4).warehouse)
+    for path in format_4.iterdir():
+        path.unlink()
+    for _ in range(2):
+        outcome = cli("run", format_4, "--no-history")
+        assert (outcome.code, contents(warehouse)) == (1, before)
+        assert "6 of its 6 users have gone" in outcome.err
+
+
+@pytest.mark.parametrize("has_moved", [False, True])
+def test_an_opt_out_reaches_another_sources_warehouse_of_format_4(format_4, home, has_moved):
+    folder, path = Workspace.of(format_4).folder, format_4 / "b.db"
+    if has_moved:  # Then only its inode tells, which a fixture cannot hold.
+        manifest = pl.scan_parquet(folder / "manifest.parquet")
+        inode = pl.when(user_key="b.db").then(pl.lit(f"{path.stat().st_ino}:1:1:1"))
+        rewritten = parquet.write(manifest.with_columns(fingerprint=inode), folder)
+        rewritten.path.replace(folder / "manifest.parquet")
+        path = format_4.rename(format_4.with_name("moved")) / "b.db"
+    totals = (folder / "warehouse" / "fleet_totals.parquet").read_bytes()
+    assert "habakkuk" in everything_under(home)
+
+    refresh(opt_out(User(path)).path)
+
+    assert "abakkuk" not in everything_under(home)
+    assert pl.read_parquet(folder / "warehouse" / "profiles.parquet").height == 5
+    assert (folder / "warehouse" / "fleet_totals.parquet").read_bytes() == totals
+
+
+@pytest.mark.parametrize("name", ["format-4.db", "format-4-profile.db"])
+def test_a_run_on_a_file_of_format_4_changes_nothing_but_the_pipelines_rows(tmp_path, name):
+    user = User(shutil.copyfile(FIXTURES / name, tmp_path / "user.db"))
+    before = user.dump()
+    assert refresh(user.path).report.failed == {}
+    moved = {line.split('"')[1] for line in set(before) ^ set(user.dump())}
+    assert moved <= {"partner_profile_cache", "amicus_pipeline_state", "amicus_usage_monthly"}
+    assert user.months() == [("2026-11", 2, 1, 2, 2, 2, 2)]
+    assert user.profile().cache_hit
+
+
+@pytest.mark.parametrize("name", ["format-3.db", "format-4-profile.db"])
+def test_a_released_row_is_known_as_ours_when_its_owner_opts_out(tmp_path, name):
+    user = User(shutil.copyfile(FIXTURES / name, tmp_path / "user.db"))
+    assert user.cached() and opt_out(user).profile().opted_out
     assert (user.cached(), user.months()) == (None, [])
 
 

@@ -5,13 +5,10 @@ import sys
 
 import pytest
 
+from tests.fleet.conftest import contents
 from tests.helpers import NOW, User, refresh
 
 READERS = [("run",), ("usage",), ("profile", "show"), ("profile", "clear"), ("dev",)]
-
-
-def files_in(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.mark.parametrize("command", READERS, ids=" ".join)
@@ -26,21 +23,21 @@ def test_a_bad_path_gets_one_line_and_nothing_is_created(
     path = tmp_path / "user.db"
     if content is not None:
         path.write_bytes(content)
-    before = files_in(tmp_path)
+    before = contents(tmp_path)
     outcome = cli(*command, path)
     assert (outcome.code, outcome.out, outcome.err.count("\n")) == (1, "", 1)
     assert outcome.err.startswith(f"amicus: {path}: ")
     assert cause in outcome.err
-    assert (files_in(tmp_path), home.exists()) == (before, False)
+    assert (contents(tmp_path), home.exists()) == (before, False)
 
 
 @pytest.mark.parametrize("command", [*READERS[:3], ("demo",)], ids=" ".join)
 def test_a_wrong_as_of_is_a_wrong_call(cli, user, home, command):
-    before = files_in(user.path.parent)
+    before = contents(user.path.parent)
     outcome = cli(*command, user.path, "--as-of", "2026-13-01")
     assert (outcome.code, outcome.err.count("\n")) == (2, 1)
     assert "'2026-13-01' is not a time" in outcome.err
-    assert (files_in(user.path.parent), home.exists()) == (before, False)
+    assert (contents(user.path.parent), home.exists()) == (before, False)
 
 
 def test_a_missing_scripture_db_is_named_before_anything_is_created(cli, user, home):
@@ -62,13 +59,13 @@ def test_run_reports_failures_and_bad_rows_and_exits_1(cli, user):
     assert "amicus_usage row '2026-12-01': query_count is not an integer" in outcome.err
     assert "bad\\x1b[2J.db: not a SQLite database" in outcome.err
 
-    summary = cli("run", user.path.parent, "--json").json
+    summary = cli("run", user.path.parent, "--no-history", "--json").json
     assert [failure["path"] for failure in summary["failed"]] == [str(bad)]
     assert [row["key"] for row in summary["rows_left_out"]] == ["2026-12-01"]
 
 
 def test_an_empty_folder_says_what_was_looked_for(cli, tmp_path):
-    outcome = cli("run", tmp_path)
+    outcome = cli("run", tmp_path, "--no-history")
     assert (outcome.code, "*.db" in outcome.err) == (0, True)
 
 
@@ -122,9 +119,9 @@ def test_the_demo_shows_a_full_profile_and_can_run_again(cli, tmp_path):
 
 def test_the_demo_never_touches_a_file_that_it_did_not_make(cli, tmp_path):
     User(tmp_path / "user-00001.db").read("job", 1)
-    before = files_in(tmp_path)
+    before = contents(tmp_path)
     assert cli("demo", tmp_path).code == 1
-    assert files_in(tmp_path) == before
+    assert contents(tmp_path) == before
 
 
 def test_a_terminal_gets_a_progress_bar(user):
@@ -158,6 +155,8 @@ def test_a_dry_run_names_the_files_that_a_run_may_not_write(cli, user, tmp_path)
         (folder / name).write_bytes(user.path.read_bytes())
     (tmp_path / "link").hardlink_to(folder / "linked.db")
     (folder / "read-only.db").chmod(0o444)
-    dry, real = (cli("run", folder, "--json", *flags) for flags in (["--dry-run"], []))
+    dry, real = (
+        cli("run", folder, "--json", *flags) for flags in (["--dry-run"], ["--no-history"])
+    )
     assert (dry.code, dry.json["written"], len(dry.json["failed"])) == (1, 1, 2)
     assert dry.json["failed"] == real.json["failed"]

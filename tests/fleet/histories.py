@@ -7,25 +7,22 @@ from datetime import timedelta
 from pathlib import Path
 
 import amicus
-from amicus.engine.steps import STEPS
-from tests.helpers import NOW, User
-from tests.jobs import launch, regenerate
+from tests.fleet.conftest import CONSENTED, TABLES
+from tests.helpers import NOW, User, materialize, refresh
 
 _KILLED = """
 import os, signal, sys
-from amicus.fleet import batches, warehouse
 from tests.helpers import refresh
 
-left = int(sys.argv[3])
-def fatal(step):
-    def counted(*args):
-        global left
-        if (left := left - 1) < 0:
+source, as_of, moment = sys.argv[1:]
+seen = []
+def audit(event, args):
+    if event in ("os.rename", "sqlite3.connect"):
+        seen.append(os.path.basename(args[event == "os.rename"]))
+        if moment in (str(len(seen)), seen[-1]):
             os.kill(os.getpid(), signal.SIGKILL)
-        return step(*args)
-    return counted
-os.fsync, batches.publish = fatal(os.fsync), fatal(batches.publish)
-refresh(sys.argv[1], sys.argv[2])
+sys.addaudithook(audit)
+refresh(source, as_of, accept_removals=True)
 """
 _RULES = (
     "",
@@ -35,13 +32,28 @@ _RULES = (
 )
 
 
+def is_killed(source, as_of, moment):
+    """Start a run that dies just before it puts a table in place or opens a user.db.
+
+    `moment` counts those, or is the name of the file.
+    """
+    command = [sys.executable, "-c", _KILLED, source, str(as_of), str(moment)]
+    code = subprocess.run(command, cwd=Path(__file__).parents[2]).returncode
+    assert code in (0, -9)
+    return code == -9
+
+
 class History:
     def __init__(self, folder, seed):
-        self.rng, self.clock, self.kills = random.Random(seed), NOW, 0
+        # Early enough that the clock stays behind the real one.
+        self.rng, self.clock = random.Random(seed), NOW - timedelta(days=60)
         self.source, self.rules = folder / "source", folder / "rules.toml"
         self.rules.write_text("")
         for name in "abcd":
             self.reads(User(self.source / f"{name}.db"))
+
+    def run(self, source):
+        return refresh(source, self.clock, rules=self.rules, accept_removals=True)
 
     def happen(self, *events):
         for event in events:
@@ -59,6 +71,8 @@ class History:
             lambda user: user.insert("bookmarks", *({"verse_ref": f"job 1:{n}"} for n in range(6))),
             lambda user: user.read("tobit", 1).read("job", 9, at="yesterday"),
             lambda user: user.prefers("amicusEnabled", self.rng.choice("01")),
+            lambda user: user.prefers(*CONSENTED),
+            lambda user: user.journey("Exile", self.some_time(), None),
             lambda user: user.sql("UPDATE partner_profile_cache SET profile_prose = 'The app''s.'"),
             lambda user: user.path.unlink(),
             lambda user: self.on_demand(user, "clear"),
@@ -84,23 +98,16 @@ class History:
             getattr(db.profile, verb)(*args)
 
     def lone_asset(self, user):
-        names = [
-            self.rng.choice(
-                [*STEPS, "raw_bookmarks", "partner_profile_cache", "amicus_usage_monthly"]
-            )
-        ]
+        name = self.rng.choice([*TABLES, *["partner_profile_cache", "amicus_usage_monthly"] * 4])
         as_of = self.rng.choice([None, self.clock, self.clock - timedelta(days=20)])
-        assert launch(self.source, as_of, assets=names).success
+        app_compat = self.rng.choice([None, None, True, False])
+        materialize(self.source, name, as_of, app_compat=app_compat, accept_removals=True)
 
     def one_user(self, user):
         later = self.clock + timedelta(days=self.rng.choice([0, 3]))
-        assert regenerate(self.source, user=user.path.name, as_of=str(later)).success
+        refresh(self.source, later, user=user.path.name, accept_removals=True)
 
     def killed_run(self, user):
-        """It dies as it stores a table or writes a file, with a change to take in."""
+        """It has a change to take in."""
         self.reads(user)
-        point = self.rng.randrange(50)
-        command = [sys.executable, "-c", _KILLED, self.source, str(self.clock), str(point)]
-        code = subprocess.run(command, cwd=Path(__file__).parents[2]).returncode
-        assert code in (0, -9)
-        self.kills += code == -9
+        assert is_killed(self.source, self.clock, self.rng.randint(1, 20))

@@ -1,14 +1,10 @@
-"""Someone who has turned Amicus off, on every way in."""
+"""Someone who has turned Amicus off, for a run and for a call."""
 
 import pytest
 
 import amicus
-from tests.fleet.conftest import warehouse_rows
-from tests.fleet.test_results import everything_under
-from tests.helpers import NOW, User, ago
-from tests.jobs import regenerate, run
-
-CONSENTED = ("amicus_opt_in_accepted_at", "2026-01-01T00:00:00.000Z")
+from tests.fleet.conftest import CONSENTED, everything_under, warehouse_rows
+from tests.helpers import NOW, Run, User, ago, refresh
 
 
 @pytest.fixture
@@ -17,7 +13,7 @@ def person(user):
 
 
 def test_a_run_keeps_nothing_of_theirs_until_they_turn_it_on_again(person, cli, home):
-    before = warehouse_rows(run(person.path)), person.cached(), person.months()
+    before = warehouse_rows(refresh(person.path)), person.cached(), person.months()
     person.prefers("amicusEnabled", "0")
 
     outcome = cli("run", person.path, "--as-of", NOW, "--no-history")
@@ -31,29 +27,28 @@ def test_a_run_keeps_nothing_of_theirs_until_they_turn_it_on_again(person, cli, 
     assert not any(
         trace in everything_under(home) for trace in ("Studied", "Covenant", "2026-12-01")
     )
-    assert run(person.path).report.opened == 0
+    assert [refresh(person.path).report.opened for _ in range(2)] == [1, 0]  # A wipe is checked.
     person.prefers("amicusEnabled", "1")
-    assert (warehouse_rows(run(person.path)), person.cached(), person.months()) == before
+    assert (warehouse_rows(refresh(person.path)), person.cached(), person.months()) == before
 
 
 def test_a_file_that_we_never_wrote_is_not_touched(person):
     before = person.prefers("amicusEnabled", "0").path.read_bytes()
-    assert run(person.path, force=True, app_compat=True).report.opted_out == ["user.db"]
-    assert regenerate(person.path, user="user.db", force=True, show_prose=True).success
+    assert refresh(person.path, force=True, app_compat=True).report.opted_out == ["user.db"]
     assert person.profile(force=True).opted_out
     assert person.path.read_bytes() == before
 
 
-@pytest.mark.parametrize("way_in", [lambda person: run(person.path), User.profile])
-def test_a_row_that_the_app_wrote_is_left_alone(person, way_in):
-    run(person.path)
+@pytest.mark.parametrize("act", [lambda person: refresh(person.path), User.profile])
+def test_a_row_that_the_app_wrote_is_left_alone(person, act):
+    refresh(person.path)
     person.sql("UPDATE partner_profile_cache SET profile_prose = 'The app''s own.'")
-    way_in(person.prefers("amicusEnabled", "0"))
+    act(person.prefers("amicusEnabled", "0"))
     assert (person.cached()[0], person.months()) == ("The app's own.", [])
 
 
 def test_the_call_returns_nothing_removes_our_rows_and_leaves_them_their_chats(person, cli):
-    run(person.path)
+    refresh(person.path)
     with amicus.open(person.path) as db:
         assert db.profile.generate(as_of=NOW).cache_hit
         person.prefers("amicusEnabled", "0")
@@ -68,14 +63,50 @@ def test_the_call_returns_nothing_removes_our_rows_and_leaves_them_their_chats(p
     assert "turned Amicus off" in cli("profile", "show", person.path, "--explain").out
 
 
+@pytest.mark.parametrize("act", [lambda person: refresh(person.path), User.profile])
+def test_the_daily_prompt_goes_with_our_profile(person, act):
+    refresh(person.path)
+    person.sql("CREATE TABLE IF NOT EXISTS amicus_daily_prompt_cache (prompt_text TEXT)")
+    columns = [row[1] for row in person.sql("PRAGMA table_info(amicus_daily_prompt_cache)")]
+    person.insert("amicus_daily_prompt_cache", dict.fromkeys(columns, 1))
+    act(person)
+    assert len(person.sql("SELECT * FROM amicus_daily_prompt_cache")) == 1
+    act(person.prefers("amicusEnabled", "0"))
+    assert (person.cached(), person.sql("SELECT * FROM amicus_daily_prompt_cache")) == (None, [])
+
+
+def test_a_run_says_that_a_profile_without_its_stamp_stays(person, run):
+    run(person.path)
+    person.sql("DELETE FROM amicus_pipeline_state WHERE name = 'profile_note'")
+    outcome = run(person.prefers("amicusEnabled", "0").path)
+    assert (person.cached() is not None, person.months()) == (True, [])
+    assert f"{person.path}: opted out, but the cached profile stays" in outcome.err
+
+
+def test_it_reaches_a_source_that_moved_and_the_warehouse_of_their_file_alone(tmp_path, run, home):
+    for name in "abc":
+        User(tmp_path / "u" / f"{name}.db").read("job" if name != "b" else "habakkuk", 1)
+    run(tmp_path / "u", "--as-of", ago(days=1))
+    run(tmp_path / "u" / "b.db")
+    moved = (tmp_path / "u").rename(tmp_path / "v")
+    User(moved / "b.db").prefers("amicusEnabled", "0")
+    assert "habakkuk" in everything_under(home)
+
+    assert run(moved).code == 0
+
+    assert "abakkuk" not in everything_under(home)
+    assert len(list(home.glob("sources/*"))) == 2
+    assert Run(moved).table("fleet_totals").height == 2
+
+
 def test_requiring_opt_in_leaves_out_those_who_never_consented(person, cli, monkeypatch):
     User(person.path.with_name("agreed.db")).prefers(*CONSENTED)
     User(person.path.with_name("blank.db")).prefers(CONSENTED[0], "")
     source = person.path.parent
-    assert run(source).report.opted_out == []
+    assert refresh(source).report.opted_out == []
 
-    stored = run(source, require_opt_in=True)
-    assert (stored.report.opted_out, stored.report.read) == (["blank.db", "user.db"], 2)
+    stored = refresh(source, require_opt_in=True)
+    assert stored.report.opted_out == ["blank.db", "user.db"]
     assert (stored.table("profiles")["user_key"].to_list(), person.cached()) == (
         ["agreed.db"],
         None,
@@ -85,5 +116,5 @@ def test_requiring_opt_in_leaves_out_those_who_never_consented(person, cli, monk
     with monkeypatch.context() as patch:
         patch.setenv("AMICUS_REQUIRE_OPT_IN", "true")
         assert person.profile().opted_out
-        assert len(run(source).report.opted_out) == 2
-    assert run(source).report.written == {"blank.db", "user.db"}
+        assert len(refresh(source).report.opted_out) == 2
+    assert refresh(source).report.written.keys() == {"blank.db", "user.db"}

@@ -9,13 +9,15 @@ import pytest
 from distributed import Client
 
 from amicus.errors import AmicusError
-from amicus.fleet.opening import Listener
+from amicus.fleet.logs import listening, progress
 from amicus.fleet.workspace import Workspace
 from tests.fleet.conftest import results, warehouse_rows
 from tests.helpers import NOW, User, refresh
 from tests.processes import free_port, running
 from tests.safety import files
 from tests.safety.processes import assert_ctrl_c_ends_the_run, locked
+
+pytestmark = pytest.mark.live
 
 DASK = (sys.executable, "-m", "dask")
 LOOPBACK = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard")
@@ -62,22 +64,25 @@ def stopped(process):
 
 
 def mid_write(accident):
-    return Listener(progress=lambda what, done, _: (what, done) == ("Writing", 1) and accident())
+    return listening(progress, lambda record: record.args[:2] == ("Writing", 1) and accident())
 
 
 @pytest.fixture
 def failure(user, monkeypatch):
     """The error of a run that has an accident while it writes. It must leave all in order."""
     source, first = user.path.parent, User(user.path.with_name("a.db"))
+    for n in range(5):
+        User(source / f"{n}.db")
+    # More tasks than are sent at once, so that some begin after the accident.
+    monkeypatch.setattr("amicus.fleet.write_back.FILES_PER_BATCH", 1)
 
     def run(address, accident):
         def with_a_short_wait():
-            monkeypatch.setattr("amicus.fleet.pool._DASK_WAIT_SECONDS", 1)
+            monkeypatch.setattr("amicus.fleet.workers._DASK_WAIT_SECONDS", 1)
             accident()
 
-        # The lock keeps the second file's task from ending before the accident.
-        with locked(user.path), pytest.raises(AmicusError) as error:
-            refresh(source, scheduler=address, listener=mid_write(with_a_short_wait))
+        with mid_write(with_a_short_wait), pytest.raises(AmicusError) as error:
+            refresh(source, scheduler=address)
         assert not Workspace.of(source).is_claimed()
         assert refresh(source).report.failed == {}
         assert user.cached() == first.cached() and files.integrity(user.path) == "ok"
@@ -92,7 +97,8 @@ def test_a_run_survives_a_killed_worker_as_a_local_one_and_fails_with_the_last(
     local, remote = fleet("local"), fleet("remote")
 
     with started_cluster(tmp_path, 2) as (address, _, workers):
-        run = refresh(remote, scheduler=address, listener=mid_write(workers[0].kill))
+        with mid_write(workers[0].kill):
+            run = refresh(remote, scheduler=address)
 
         assert workers[0].wait(30) == -9
         assert (len(run.report.written), run.report.failed) == (40, {})
@@ -127,7 +133,7 @@ def test_ctrl_c_ends_a_run_on_dask_in_every_phase(user, cluster):
         "distributed.Client.submit",
         "distributed.Future.result",
         "distributed.Client.close",
-        "amicus.fleet.write_back._publish+",
+        "amicus.fleet.run.write_back+",
     )
     with locked(user.path):
         assert_ctrl_c_ends_the_run(
@@ -143,7 +149,7 @@ def test_ctrl_c_ends_a_run_that_waits_for_a_stopped_scheduler(user, cluster):
 
 
 def test_an_address_with_no_scheduler_is_named(user, cli, monkeypatch):
-    monkeypatch.setattr("amicus.fleet.pool._DASK_WAIT_SECONDS", 0.5)
+    monkeypatch.setattr("amicus.fleet.workers._DASK_WAIT_SECONDS", 0.5)
     address = f"tcp://127.0.0.1:{free_port()}"
     outcome = cli("run", user.path, "--scheduler", address)
     assert (outcome.code, user.cached()) == (1, None)

@@ -6,19 +6,18 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 from datetime import timedelta
 
-import polars as pl
-import pytest
-
 import amicus
-from amicus.engine.steps import STEPS
+from amicus.engine.builtin import builtin
+from amicus.engine.tables import tables_of
+from amicus.fleet.logs import listening, progress
 from amicus.userfile.sources import SOURCES
 from benchmarks import plain_loop
-from tests.fleet.conftest import results, warehouse_rows
-from tests.helpers import NOW, User, ago
-from tests.jobs import run
+from tests.fleet.conftest import everything_under, results, warehouse_rows
+from tests.helpers import NOW, Run, User, ago, refresh
+from tests.other_program import other_program
 
 
 def shuffle_rows(path, rng):
@@ -35,33 +34,69 @@ def shuffle_rows(path, rng):
 
 def test_the_pipeline_agrees_with_the_plain_loop(fleet):
     ours, plain = fleet("ours"), fleet("plain")
-    for later in (timedelta(0), timedelta(hours=30), timedelta(days=16)):
-        written = run(ours, NOW + later).report.written
+    for later in (timedelta(0), timedelta(hours=30), timedelta(days=8)):
+        written = refresh(ours, NOW + later).report.written
         assert len(written) == plain_loop.run(plain, NOW + later)["written"] > 0
         assert results(ours) == results(plain)
 
 
-@pytest.mark.parametrize(("seed", "zone"), [(1, "America/Los_Angeles"), (2, "Asia/Tokyo")])
-def test_row_order_batches_and_time_zone_change_no_byte(fleet, tmp_path, monkeypatch, seed, zone):
-    plain, shuffled, rng = fleet("plain"), fleet("shuffled"), random.Random(seed)
-    results_alone = [name for name, step in STEPS.items() if step.group in ("signals", "rollups")]
-    expected = warehouse_rows(run(plain), results_alone)
+def test_row_order_workers_and_time_zone_change_no_byte(fleet, tmp_path):
+    plain, shuffled, rng = fleet("plain"), fleet("shuffled"), random.Random(1)
+    tables = tables_of(builtin()).values()
+    results_alone = [table.name for table in tables if table.group in ("signals", "rollups")]
+    results_alone.remove("app_signals")  # The app breaks ties by the order of its rows.
+    expected = warehouse_rows(refresh(plain, app_compat=False), results_alone)
     for path in sorted(shuffled.glob("*.db")):
         shuffle_rows(path, rng)
-    by_command, alone = (shutil.copytree(shuffled, tmp_path / n) for n in ("command", "alone"))
+    west, east, alone = (shutil.copytree(shuffled, tmp_path / n) for n in ("west", "east", "alone"))
 
-    monkeypatch.setattr("amicus.fleet.extraction._USERS_PER_PART", rng.randint(7, 20))
-    monkeypatch.setattr("amicus.fleet.tables._USERS_AT_ONCE", rng.randint(14, 30))
-    assert warehouse_rows(run(shuffled, workers=3), results_alone) == expected
+    assert warehouse_rows(refresh(shuffled, workers=3, app_compat=False), results_alone) == expected
     assert results(shuffled) == results(plain)
 
-    command = [sys.executable, "-m", "amicus", "run", by_command, "--as-of", "2026-12-20 12:00"]
-    subprocess.run(command, env=os.environ | {"TZ": zone}, check=True, capture_output=True)
-    assert results(by_command) == results(plain)
+    for folder, zone in ((west, "America/Los_Angeles"), (east, "Asia/Tokyo")):
+        command = [sys.executable, "-m", "amicus", "run", folder, "--as-of", "2026-12-20 12:00"]
+        command += ["--no-history", "--no-app-compat"]
+        subprocess.run(command, env=os.environ | {"TZ": zone}, check=True, capture_output=True)
+        assert results(folder) == results(plain)
 
     for path in rng.sample(sorted(alone.glob("*.db")), 4):
-        User(path).profile()
+        with amicus.open(path) as db:
+            db.profile.set_app_compat(False, NOW)
         assert User(path).cached() == User(plain / path.name).cached()
+
+
+def test_small_batches_change_no_row(fleet, monkeypatch):
+    def twice(folder):
+        first = warehouse_rows(refresh(folder))
+        for path in sorted(folder.glob("*.db"))[::3]:
+            User(path).read("jude", 1).used("2026-12-19", 7)
+        return first, warehouse_rows(refresh(folder)), results(folder)
+
+    at_once = twice(fleet("at once"))
+    for name, module in list(sys.modules.items()):
+        if name.startswith("amicus.") and hasattr(module, "BATCH_BYTES"):
+            monkeypatch.setattr(module, "BATCH_BYTES", 100_000)
+    in_batches = twice(folder := fleet("in batches"))
+
+    assert Run(folder).warehouse.users()["size"].sum() > 300_000
+    assert in_batches == at_once
+
+
+def test_a_file_that_is_read_after_a_wait_joins_the_rows_of_the_others(user):
+    User(user.read("job", 1).path.with_name("other.db")).read("acts", 1)
+
+    def unlock(record):
+        if record.args == ("Reading", 2, 2):
+            app.close()
+
+    with ExitStack() as app, listening(progress, unlock):
+        execute = app.enter_context(other_program(user.path))
+        execute("PRAGMA locking_mode = EXCLUSIVE")
+        execute("BEGIN EXCLUSIVE")
+        stored = refresh(user.path.parent)
+
+    books = stored.table("book_counts")["user_key", "book_id"].rows()
+    assert books == [("other.db", "acts"), ("user.db", "job")]
 
 
 def test_a_user_is_named_by_their_path_within_the_source(tmp_path):
@@ -70,47 +105,38 @@ def test_a_user_is_named_by_their_path_within_the_source(tmp_path):
     (tmp_path / "source" / "notes.txt").write_text("not a database")
 
     def keys(source):
-        return run(source).table("profile_signals")["user_key"].to_list()
+        return refresh(source).table("profile_signals")["user_key"].to_list()
 
     assert keys(tmp_path / "source") == ["a/user.db", "b/deep/user.db", "top.db"]
     assert keys(tmp_path / "source" / "a" / "user.db") == ["user.db"]
 
 
 def test_a_run_sees_what_is_only_in_the_wal(user):
-    run(user.path)
+    refresh(user.path)
     with closing(sqlite3.connect(user.path)) as app:
         app.execute("PRAGMA wal_autocheckpoint = 0")
         with app:
             rows = [("job", chapter, ago(days=1)) for chapter in (1, 2, 3)]
             app.executemany("INSERT INTO reading_progress VALUES (?, ?, ?)", rows)
-        run(user.path)
+        refresh(user.path)
         assert "Studied 3 chapters" in user.cached()[0]
 
 
 def test_a_deleted_thread_refunds_nothing_and_an_emptied_month_goes(user):
-    run(user.used("2026-03-04", 4).thread("2026-03-04 10:00:00", "user").path)
+    refresh(user.used("2026-03-04", 4).thread("2026-03-04 10:00:00", "user").path)
     assert user.months() == [("2026-03", 4, 1, 4, 1, 0, 1)]
     user.sql("DELETE FROM amicus_threads")
-    run(user.path)
+    refresh(user.path)
     assert user.months() == [("2026-03", 4, 1, 4, 0, 0, 0)]
     user.sql("DELETE FROM amicus_usage")
-    run(user.path)
+    refresh(user.path)
     assert user.months() == []
 
 
 def test_a_month_is_completed_by_the_first_run_after_it(user):
-    run(user.used("2026-03-31", 2).path, "2026-03-31 18:00:00")
-    run(user.used("2026-03-31", 5).path, "2026-04-01 03:00:00")
+    refresh(user.used("2026-03-31", 2).path, "2026-03-31 18:00:00")
+    refresh(user.used("2026-03-31", 5).path, "2026-04-01 03:00:00")
     assert user.months() == [("2026-03", 5, 1, 5, 0, 0, 0)]
-
-
-def everything_under(home):
-    """Parquet is compressed, so it is searched as rows."""
-    return "".join(
-        repr(pl.read_parquet(path).rows() if path.suffix == ".parquet" else path.read_bytes())
-        for path in home.rglob("*")
-        if path.is_file() and not path.name.startswith("catalog_")
-    )
 
 
 def test_private_text_never_leaves_the_file_and_deleted_history_leaves_no_trace(user, home, cli):

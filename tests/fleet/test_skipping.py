@@ -1,41 +1,36 @@
 """A file is opened for two reasons: to read a change, and to write a result that differs."""
 
-import os
+import pkgutil
 import shutil
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 
 import amicus
-from amicus.fleet import batches
-from tests.helpers import NOW, User, ago
-from tests.jobs import run
+from tests.helpers import NOW, User, ago, refresh
 
 SECOND = timedelta(seconds=1)
 
 
 def test_only_the_files_that_changed_are_opened(fleet):
     folder = fleet()
-    assert run(folder).report.opened == 40
-    assert run(folder).report.opened == 0
+    assert refresh(folder).report.opened == 40
+    assert refresh(folder).report.opened == 0
     User(folder / "user-00002.db").read("jude", 1)
     User(folder / "user-00003.db").prefers("font", "large")
-    report = run(folder).report
-    assert (report.users, report.opened, report.written) == (40, 2, {"user-00002.db"})
-    assert run(folder).report.opened == 0
+    report = refresh(folder).report
+    assert (report.users, report.opened, set(report.written)) == (40, 2, {"user-00002.db"})
+    assert refresh(folder).report.opened == 0
 
 
 def test_the_clock_and_the_rules_read_no_file_and_open_only_those_that_differ(fleet, tmp_path):
     folder, rules = fleet(), tmp_path / "rules.toml"
     rules.write_text("tradition_share = 0.5\nrecent_days = 30")
-    run(folder)
+    refresh(folder)
     for change in ({"rules": str(rules)}, {"as_of": NOW + timedelta(days=1)}):
-        report = run(folder, **change).report
+        report = refresh(folder, **change).report
         assert (report.read, report.opened) == (0, len(report.written))
         assert 0 < report.opened < 40
 
@@ -54,58 +49,52 @@ def test_the_clock_and_the_rules_read_no_file_and_open_only_those_that_differ(fl
 def test_a_file_is_skipped_until_the_very_second_of_an_edge(user, visits, last_quiet):
     for chapter, visit in enumerate(visits):
         user.read("job", chapter, at=ago(seconds=visit.total_seconds()))
-    run(user.path)
-    assert run(user.path, NOW + last_quiet).report.opened == 0
+    refresh(user.path)
+    assert refresh(user.path, NOW + last_quiet).report.opened == 0
     with amicus.open(user.path) as db:  # The stamp in the file has the same edge.
         hits = [
             db.profile.inspect(NOW + last_quiet + late).cache_hit for late in (0 * SECOND, SECOND)
         ]
     assert hits == [True, False]
-    assert run(user.path, NOW + last_quiet + SECOND).report.written == {"user.db"}
+    assert refresh(user.path, NOW + last_quiet + SECOND).report.written.keys() == {"user.db"}
 
 
-@pytest.mark.parametrize("change", [{"as_of": NOW - SECOND}, {"force": True}, {"app_compat": True}])
+@pytest.mark.parametrize(
+    "change",
+    [{"as_of": NOW - SECOND}, {"force": True}, {"app_compat": True}, {"app_compat": False}],
+)
 def test_an_earlier_time_or_another_flag_is_never_skipped(user, change):
-    run(user.with_all_six_sections().path)
-    assert run(user.path, app_compat=False).report.opened == 0
-    assert run(user.path, **change).report.written == {"user.db"}
+    refresh(user.with_all_six_sections().path)
+    assert refresh(user.path).report.opened == 0
+    assert refresh(user.path, **change).report.written.keys() == {"user.db"}
 
 
-def test_a_comment_changes_no_byte_and_new_wording_reads_no_file(user, tmp_path):
-    package = shutil.copytree(Path(amicus.__file__).parent, tmp_path / "code" / "amicus")
-    run(user.read("job", 1).path)
-    before = user.path.read_bytes()
+def test_a_table_in_which_no_row_moves_is_not_rewritten(user):
+    User(user.with_all_six_sections().path.with_name("other.db")).used("2026-12-01", 2)
+    folder = refresh(user.path.parent).workspace.warehouse
 
-    def edit(name, old, new):
-        text = (package / name).read_text()
-        assert old in text
-        (package / name).write_text(text.replace(old, new, 1))
+    def rewritten(as_of=NOW, **options):
+        def stamps():
+            return {(p.stem, p.stat().st_ino, p.stat().st_mtime_ns) for p in folder.iterdir()}
 
-    def run_the_copy():
-        script = (
-            "import sys, amicus; from tests.helpers import refresh, NOW\n"
-            f"assert amicus.__file__.startswith({str(package)!r})\n"
-            "report = refresh(sys.argv[1]).report\n"
-            "amicus.open(sys.argv[1]).profile.generate(as_of=NOW)\n"
-            "print(report.read, report.opened)"
-        )
-        paths = os.pathsep.join(map(str, (package.parent, Path(__file__).parents[2])))
-        command = [sys.executable, "-P", "-c", script, user.path]
-        return subprocess.check_output(command, env=os.environ | {"PYTHONPATH": paths}, text=True)
+        before = stamps()
+        refresh(user.path.parent, as_of, **options)
+        return {name for name, *_ in stamps() - before}
 
-    edit("profile/prose.py", '"""The prose:', '# A comment.\n"""Another docstring:')
-    edit("userfile/extract.py", "\n\n\n", "\n\n\n# A comment.\n\n")
-    edit("sql/signals/current_focus.sql", "select\n", "select  -- It's a comment.\n")
-    assert (run_the_copy(), user.path.read_bytes()) == ("0 0\n", before)
-    edit("profile/prose.py", "New to Companion Study;", "Just arrived;")
-    assert run_the_copy() == "0 1\n"
-    assert user.cached()[0].startswith("Just arrived;")
+    assert rewritten(NOW + timedelta(hours=1)) == set()
+    assert rewritten(force=True) == set()  # An earlier time, so every row is computed again.
+    user.prefers("font", "large")
+    assert rewritten() == set()
+    user.used("2026-12-02", 1)
+    assert rewritten() == {"raw_amicus_usage", "stg_usage_days", "monthly_usage"}
 
 
-@pytest.mark.parametrize("moment", ["_empty_wal", "fingerprint"])
+@pytest.mark.parametrize("moment", ["amicus.sqlite.wiping.tidy", "amicus.fleet.files.fingerprint"])
 @pytest.mark.parametrize("app_first", [True, False])
 def test_an_app_write_just_around_ours_is_not_missed(user, monkeypatch, moment, app_first):
-    def around(*args, real=getattr(batches, moment), **kwargs):  # noqa: B008
+    real = pkgutil.resolve_name(moment)
+
+    def around(*args, **kwargs):
         if app_first and user.cached():
             user.read("job", 1)
         result = real(*args, **kwargs)
@@ -114,20 +103,20 @@ def test_an_app_write_just_around_ours_is_not_missed(user, monkeypatch, moment, 
         return result
 
     with monkeypatch.context() as patch:
-        patch.setattr(batches, moment, around)
-        run(user.path)
+        patch.setattr(moment, around)
+        refresh(user.path)
     assert "Studied" not in user.cached()[0]
-    run(user.path)
+    refresh(user.path)
     assert "Studied 1 chapter" in user.cached()[0]
 
 
 def test_a_dropped_table_is_made_again_by_the_next_run(user):
-    run(user.path)
+    refresh(user.path)
     user.sql("DROP TABLE amicus_usage_monthly")
-    run(user.path)
+    refresh(user.path)
     assert user.sql("SELECT count(*) FROM amicus_usage_monthly") == [(0,)]
     user.used("2026-12-01", 2).sql("DROP TABLE amicus_usage_monthly")
-    assert run(user.path).report.written == {"user.db"}
+    assert refresh(user.path).report.written.keys() == {"user.db"}
     assert user.months() == [("2026-12", 2, 1, 2, 0, 0, 0)]
 
 
@@ -144,9 +133,9 @@ def test_a_dry_run_says_what_would_change_and_writes_nothing(fleet, cli, home):
 
     before = contents()
     dry = cli("run", folder, "--dry-run", "--as-of", NOW, "--json").json
-    assert (contents(), home.exists()) == (before, False)
+    assert (contents(), list(home.rglob("*.parquet"))) == (before, [])
 
-    assert dry["written"] == len(run(folder).report.written) == 41
+    assert dry["written"] == len(refresh(folder).report.written) == 41
     assert dry["would_write"][0] == {
         "path": str(folder / "copy.db"),
         "tables": ["partner_profile_cache", "amicus_usage_monthly"],

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 import amicus
-from tests.helpers import NOW, ago, refresh
+from tests.helpers import NOW, User, ago, refresh
 
 
 @pytest.fixture
@@ -40,6 +40,24 @@ def test_a_miss_imports_no_dagster_and_a_hit_no_engine_even_after_a_run(user):
     refresh(user.read("job", 2).path)
     user.thread(ago(), "user")
     assert engines_imported_by(f"assert {generate}.cache_hit", user.path) == []
+
+
+def test_eight_threads_of_a_new_process_each_get_their_own_profile(user):
+    for n in range(1, 9):
+        User(user.path.with_name(f"{n}.db")).read("job", *range(n))
+    script = """
+import sys, threading, amicus
+from concurrent.futures import ThreadPoolExecutor
+sys.setswitchinterval(1e-4)
+start = threading.Barrier(8)
+def chapters(n):
+    start.wait()
+    with amicus.open(f"{sys.argv[1]}/{n}.db") as db:
+        return db.profile.generate().raw_signals["total_chapters_read"]
+print(*ThreadPoolExecutor(8).map(chapters, range(1, 9)))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script, user.path.parent], text=True)
+    assert printed == "1 2 3 4 5 6 7 8\n"
 
 
 def test_the_stored_prose_is_what_the_file_holds_even_when_out_of_date(db, user):

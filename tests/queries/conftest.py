@@ -1,23 +1,32 @@
 import pytest
 
-from amicus import catalog
-from amicus.engine.in_memory import Tables
-from amicus.profile.request import Request
+from amicus.engine import runner, storage, tables
+from amicus.engine.builtin import builtin
 from amicus.sqlite.connection import Connection
-from amicus.userfile.extract import Extracted, extract
+from amicus.userfile.extract import extract
+from amicus.userfile.stored import Choices
 from tests.helpers import NOW
+
+TABLES = tables.tables_of(builtin())
 
 
 def tables_of(*users, as_of=NOW):
-    files = []
+    """Gives a function from a table's name to its rows, for these users as one batch."""
+    sources, files = builtin().sources, {}
     for user in users:
         with Connection(user.path) as connection:
-            files.append(Extracted(user.path.name, extract(connection)))
-    request = Request(as_of, catalog.bundled(), app_compat=True)
-    return Tables(files, request)
+            _, rows = extract(connection, lambda state: sources)
+        files[user.path.name] = Choices(app_compat=True), rows
+    memory = storage.Memory(storage.raw_tables(sources, files))
+
+    def table(name):
+        runner.build(TABLES, [name], memory, as_of)
+        return storage.good_rows(memory[name])
+
+    return table
 
 
 @pytest.fixture
 def rows(user):
     """The named columns of a table built from `user`, in the table's own order."""
-    return lambda table, *columns, as_of=NOW: tables_of(user, as_of=as_of)[table][columns].rows()
+    return lambda table, *columns, as_of=NOW: tables_of(user, as_of=as_of)(table)[columns].rows()

@@ -16,12 +16,14 @@ def test_a_window_includes_its_start_and_visits_less_than_a_day_ahead(user, rows
     user.read("job", 3, at=ago(days=14, seconds=1)).read("job", 4, at=ago(days=14))
     user.read("job", 5, at=ago(days=-1, seconds=1)).read("job", 6, at=ago(days=-1))
     assert rows("book_counts", "chapters_read", "recently_read") == [(6, 4)]
-    assert rows("current_focus", "chapters_in_range", "is_focus") == [(2, False)]
+    assert rows("current_focus", "chapters_in_range") == []
+    user.read("job", 7, at=ago(days=1))
+    assert rows("current_focus", "chapters_in_range") == [(3,)]
 
 
 def test_a_tie_for_focus_goes_to_the_first_book(user, rows):
     user.read("ruth", 1, 2, 3, at=ago(days=1)).read("acts", 1, 2, 3, at=ago(days=5))
-    assert rows("current_focus", "book_id", "is_focus") == [("acts", True)]
+    assert rows("current_focus", "book_id") == [("acts",)]
 
 
 def test_recent_chapters_are_newest_first_then_by_book_then_last_chapter(user, rows):
@@ -59,7 +61,7 @@ def test_shares_are_the_exact_quotient_alone_or_in_a_batch(tmp_path):
     right = [[n / (a + b) for n in (a, b) if n] for a, b in counts]
 
     def shares(*batch):
-        lists = tables_of(*batch)["profile_signals"]["genre_distribution"].to_list()
+        lists = tables_of(*batch)("profile_signals")["genre_distribution"].to_list()
         return [[entry["share"] for entry in entries] for entries in lists]
 
     assert shares(*users) == [shares(user)[0] for user in users] == right
