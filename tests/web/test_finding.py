@@ -3,14 +3,14 @@
 import json
 
 import pytest
+from markupsafe import Markup
 from playwright.sync_api import expect
 
 from amicus import ChatMessage, ChatSession, Citation
-from tests.web.parts import heading, messages
-
-pytestmark = pytest.mark.live
+from tests.web.parts import messages
 
 
+@pytest.mark.live
 def test_a_hit_deep_in_a_message_is_marked_and_in_view(page, db):
     paragraphs = [f"Paragraph {number} says little." for number in range(1, 41)]
     paragraphs[30] = "There are **two** readings of ἀγάπη."
@@ -32,22 +32,23 @@ def test_a_hit_deep_in_a_message_is_marked_and_in_view(page, db):
         assert wanted not in page.url
 
 
-def test_a_marker_shows_as_its_sources_label_and_a_label_can_be_found(page, db):
+def test_a_marker_shows_as_its_sources_label_and_a_label_can_be_found(client, db):
     sources = [
         Citation("section_panel:romans-9-s1-mac", "section_panel", "MacArthur on *Romans* 9"),
         Citation("word_study:_hesed_", "word_study", "<b>Hesed</b>"),
         Citation("unmarked", "section_panel", "Calvin"),
     ]
     text = "Mercy [section_panel:romans-9-s1-mac], love [CITE:word_study:_hesed_](sic) [so]."
-    db.sessions.save(ChatSession(messages=[ChatMessage("assistant", text, citations=sources)]))
-    page.goto("#")
-    page.get_by_role("searchbox").fill("calvin")
-    page.locator(".hit").click()
+    reply = ChatMessage("assistant", text, message_id="m", citations=sources)
+    db.sessions.save(ChatSession(id="t", messages=[reply]))
+    assert 'href="#thread=t&amp;message=m"' in client.get("/threads?search=calvin").text
+    html = client.get("/thread?id=t&message=m&search=calvin").text
     shown = "Mercy [MacArthur on *Romans* 9], love [<b>Hesed</b>](sic) [so]."
-    expect(messages(page)).to_have_text(shown)
-    expect(page.get_by_role("list", name="Sources").locator("mark")).to_have_text("Calvin")
+    assert shown in Markup(html).striptags()
+    assert "<bdi><mark>Calvin</mark></bdi>" in html
 
 
+@pytest.mark.live
 def test_tool_calls_and_results_are_folded_and_readable_when_opened(page, db):
     call = {"name": "look_up", "arguments": json.dumps({"word": "חֶסֶד", "half": "\ud800"})}
     picture = {"type": "image_url", "image_url": {"url": "https://a.test/page.png"}}
@@ -87,10 +88,8 @@ def test_tool_calls_and_results_are_folded_and_readable_when_opened(page, db):
     ]
 
 
-def test_a_conversation_is_found_by_its_chapter(page, db, two):
+def test_a_conversation_is_found_by_its_chapter(client, db, two):
     db.chats.create_thread("No condemnation", "t", "romans/8")
-    page.goto("#")
-    page.get_by_role("searchbox").fill("Romans 8")
-    expect(page.locator(".snippet mark")).to_have_text(["Romans 8"])
-    page.locator(".hit").click()
-    expect(heading(page)).to_have_text("No condemnation")
+    html = client.get("/threads?search=Romans 8").text
+    assert Markup(html).striptags().startswith("1 match No condemnation About Romans 8")
+    assert 'href="#thread=t&amp;message="' in html

@@ -101,7 +101,7 @@ def test_a_long_import_shows_progress_and_stops_on_cancel(page, db):
     dialog = open_dialog(page)
     choose(page, "many.json", json.dumps(chats(1500, turns=20)).encode())
     expect(dialog.get_by_role("progressbar", name="of 1,500 conversations")).to_be_visible()
-    page.keyboard.press("Escape")
+    button(dialog, "Cancel").click()
 
     report = page.get_by_role("dialog", name="Import cancelled")
     expect(report).to_be_visible()

@@ -101,7 +101,7 @@ def test_a_message_withdrawn_too_late_is_said_to_be_added(page, two):
 def test_closing_the_tab_warns_until_the_waiting_message_is_withdrawn(page, command, two):
     open_and_stop(page, command)
     add(page, "Unsent")
-    expect(waiting(page)).to_contain_text("Not added to “Grace”: the server does not answer")
+    expect(waiting(page)).to_contain_text("Not added to “Grace” yet: the server does not answer")
     with page.expect_event("dialog") as warning:
         page.close(run_before_unload=True)
     assert warning.value.type == "beforeunload"
@@ -140,7 +140,7 @@ def test_a_message_for_a_server_that_moved_can_be_copied_edited_or_withdrawn(
     add(page, LONG)
     serve(path)
     button(waiting(page).first, "Withdraw").click()
-    expect(waiting(page)).to_contain_text("Not added to “Grace”: the server does not answer")
+    expect(waiting(page)).to_contain_text("Not added to “Grace” yet: the server does not answer")
     button(page, "Copy").click()
     assert page.evaluate("navigator.clipboard.readText()") == LONG
 

@@ -110,7 +110,7 @@ def test_nothing_is_called_sent_unless_the_app_would_send_it(page, db, app, stud
     state = page.get_by_role("region", name="Scholars").locator(".state")
     expect(state).to_have_text("Not sent by the app")
     expect(verdict(page)).to_have_text("The app would send a profile of its own, not this one")
-    expect(page.get_by_text("Turn on app compatibility to have it send")).to_be_visible()
+    expect(page.get_by_text("Turn on app compatibility, below, to have it send")).to_be_visible()
 
     page.get_by_role("switch", name="App compatibility").click()
     expect(verdict(page)).to_have_text("The app would send the profile below")
@@ -171,10 +171,3 @@ def test_the_keys_scroll_a_view_on_arrival(page, studied):
     expect(page.locator("#prose")).to_be_visible()
     page.keyboard.press("End")
     expect(page.get_by_text("Raw signals")).to_be_in_viewport()
-
-
-def test_a_newcomer_is_told_what_will_fill_the_profile(page):
-    page.goto("#profile")
-    expect(page.locator("#prose")).to_contain_text("New to Companion Study")
-    expect(page.locator("#thin")).to_contain_text("once you have read 5 chapters, or 3 of one book")
-    expect(page.get_by_role("figure", name="Genres")).to_contain_text("Read a chapter")

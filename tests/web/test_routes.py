@@ -157,6 +157,13 @@ def test_bad_input_is_named_and_changes_nothing(client, db, method, address, bod
     assert db.chats.revision() == before
 
 
+def test_a_newcomer_is_told_what_will_fill_the_profile(client):
+    shown = client.get("/profile").text
+    assert "New to Companion Study" in shown
+    assert "once you have read 5 chapters, or 3 of one book" in shown
+    assert "Read a chapter in the app, and its genre appears here" in shown
+
+
 def test_a_search_finds_a_follow_up_and_says_that_it_passes_over_tool_calls(client, db):
     call = {"type": "function_call", "call_id": "1", "name": "f", "arguments": '"Melchizedek"'}
     turns = [ChatMessage.from_openai(call), ChatMessage("assistant", "So", follow_ups=["Salem?"])]

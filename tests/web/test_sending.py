@@ -35,7 +35,7 @@ def test_the_three_facts_that_the_app_tells_itself_are_labelled_so_also_when_hid
 
 @pytest.mark.parametrize(
     ("name", "advice", "is_enough"),
-    [("reader.db", "Press Regenerate", True), ("scholar.db", "Turn on app compatibility", False)],
+    [("reader.db", "Press Regenerate", True), ("scholar.db", "compatibility, below,", False)],
 )
 def test_the_advice_is_regenerate_where_that_is_enough(app_database, name, advice, is_enough):
     with amicus.open(path := app_database(name)) as db:

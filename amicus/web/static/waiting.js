@@ -45,7 +45,7 @@ function describe(message) {
   const lead = `${uncertain ? "May not have been" : "Not"} added to ${where}`;
   if (failure?.status === GONE) return `${lead}: that conversation was deleted.`;
   if (held === "editing") return `${lead}. Press Add when it is ready.`;
-  return `${lead}: ${failure.cause}${held ? "" : " (trying again)"}`;
+  return `${lead}${held ? "" : " yet"}: ${failure.cause}`;
 }
 
 function update(item, message) {
