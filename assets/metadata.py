@@ -24,14 +24,28 @@ _MONTHS_PREVIEWED = 12
 
 
 def materializations(
-    mount: Mount, warehouse: Warehouse, built: Iterable[str], selected: Collection[str] = ()
+    mount: Mount,
+    warehouse: Warehouse,
+    built: Iterable[str],
+    selected: Collection[str] = (),
+    verdicts: Collection[dg.AssetCheckResult] = (),
 ) -> list[Event]:
     """Record the `selected` tables, and before them any other that the step had to build."""
     users, events = warehouse.users().height, list[Event]()
     for name in dict.fromkeys([*(name for name in built if name not in selected), *selected]):
         kind = dg.MaterializeResult if name in selected else dg.AssetMaterialization
-        events.append(kind(asset_key=mount.key(name), metadata=_of_table(warehouse, name, users)))
+        details = _of_table(warehouse, name, users) | failed_checks(mount.key(name), verdicts)
+        events.append(kind(asset_key=mount.key(name), metadata=details))
     return events
+
+
+def failed_checks(asset: dg.AssetKey, verdicts: Iterable[dg.AssetCheckResult]) -> dict[str, Any]:
+    """List them for an alert, since no public method of Dagster reads a check's result."""
+    lines = []
+    for check in (v for v in verdicts if v.asset_key == asset and not v.passed):
+        named: Any = check.metadata.get("failures") or check.metadata.get("files")
+        lines += [f"{check.check_name}: {key}" for key in (named.value if named else ["failed"])]
+    return {"failed_checks": dg.MetadataValue.json(lines)} if lines else {}
 
 
 def row_count(rows: pl.LazyFrame, users: int) -> dict[str, int]:

@@ -37,9 +37,9 @@ def _step(mount: Mount, step: str, tables: Sequence[Table]) -> dg.AssetsDefiniti
             if step == "extract" and names:
                 extract(warehouse, pipeline, settings, run_id(context))
             built = run.build(warehouse, pipeline, settings, names)
-            events = metadata.materializations(mount, warehouse, built, names)
-            events += checks.results(context, warehouse, pipeline, settings)
-        yield from events
+            verdicts = list(checks.results(context, warehouse, pipeline, settings))
+            events = metadata.materializations(mount, warehouse, built, names, verdicts)
+        yield from (*events, *verdicts)
 
     return store
 

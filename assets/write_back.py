@@ -53,6 +53,7 @@ def write_back_asset(mount: Mount) -> dg.AssetsDefinition:
                 built += tables_of(pipeline).extracted
             built += run.write(warehouse, pipeline, settings, targets)
             events, summary = metadata.materializations(mount, warehouse, built), Summary(warehouse)
+            verdicts = list(checks.results(context, warehouse, pipeline, settings))
             user = settings.user
             has_failed = bool(targets) and (user in summary.failed or summary.has_only_failures)
             # Only a run that could write to everyone counts towards freshness.
@@ -60,9 +61,9 @@ def write_back_asset(mount: Mount) -> dg.AssetsDefinition:
             for target in () if has_failed else targets:
                 kind = dg.MaterializeResult if is_whole else dg.AssetObservation
                 details = _details(warehouse, summary, target, user, config.show_prose)
+                details |= metadata.failed_checks(mount.key(target.name), verdicts)
                 events.append(kind(asset_key=mount.key(target.name), metadata=details))
-            events += checks.results(context, warehouse, pipeline, settings)
-        yield from events
+        yield from (*events, *verdicts)
         if has_failed:
             cause = f"{user}: {summary.failed[user]}" if user else "Every file failed."
             raise EveryFileFailed(cause, metadata.failures(summary.failed))
