@@ -26,8 +26,13 @@ def launch(source, as_of=NOW, *, job="refresh_all", assets=None, instance=None, 
     )
 
 
+@cache
+def _regeneration(source):
+    return build_defs(source, automation=False).resolve_job_def("regenerate_profile")
+
+
 def regenerate(source, instance=None, **config):
-    job = build_defs(source, automation=False).resolve_job_def("regenerate_profile")
+    job = _regeneration(source)
     return job.execute_in_process({"as_of": str(NOW)} | config, instance, raise_on_error=False)
 
 
@@ -42,6 +47,18 @@ def materialized(result):
     """Each materialized asset's metadata, as plain values."""
     events = [event.materialization for event in result.get_asset_materialization_events()]
     return {event.asset_key.to_user_string(): plain(event.metadata) for event in events}
+
+
+def observed(result):
+    """The same for each asset that was only observed."""
+    found = (
+        e.asset_observation_data.asset_observation for e in result.get_asset_observation_events()
+    )
+    return {each.asset_key.to_user_string(): plain(each.metadata) for each in found}
+
+
+def logged(result, instance):
+    return "\n".join(entry.user_message for entry in instance.all_logs(result.run_id))
 
 
 def failed_checks(result):

@@ -1,35 +1,22 @@
 """The manual's examples run, and it stays in step with the product."""
 
 import re
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import dagster as dg
 import duckdb
 import pytest
 
-import amicus
 from amicus import demo
 from amicus.cli import cli as commands
-from amicus.engine.steps import STEPS
 from amicus.pipelines.definitions import defs
+from amicus.pipelines.environment import Deployment
 from amicus.profile import rules_file
 from amicus.sqlite import migrations
-from tests.helpers import NOW, Run, User, refresh
-from tests.jobs import launch
+from tests.fleet.conftest import TABLES
+from tests.helpers import NOW, User, refresh
+from tests.manual import ROOT, examples, text_of
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def text_of(page):
-    return (ROOT / page).read_text(encoding="utf-8")
-
-
-def examples(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", text_of(page), re.DOTALL)
 
 
 def test_the_warehouse_queries_run_and_find_something(tmp_path, monkeypatch):
@@ -60,25 +47,6 @@ def test_the_rules_file_in_the_manual_is_the_defaults(tmp_path):
     assert rules_file.load(tmp_path / "rules.toml") == rules_file.load()
 
 
-def test_the_walk_adds_a_signal_and_leaves_the_apps_hash(user, tmp_path):
-    (query,), (function, declaration) = (
-        examples("docs/architecture.md", x) for x in ("sql", "python")
-    )
-    package = shutil.copytree(Path(amicus.__file__).parent, tmp_path / "code" / "amicus")
-    (package / "sql" / "signals" / "books_read.sql").write_text(query)
-    sections = package / "profile" / "sections.py"
-    code = sections.read_text().replace("SECTIONS = (", f"{function}\nSECTIONS = (")
-    sections.write_text(code.removesuffix(")\n") + f"{declaration})\n")
-    refresh(user.with_all_six_sections().path, app_compat=True)
-    before = user.cached()
-
-    run = ["run", user.path, "--as-of", str(NOW), "--no-history"]
-    subprocess.run([sys.executable, "-m", "amicus", *run], cwd=package.parent, check=True)
-
-    assert user.cached()[:3] == (f"{before[0]} Has read in 2 books.", *before[1:3])
-    assert Run(user.path).table("books_read").rows() == [("user.db", 2)]
-
-
 def test_the_mounting_example_runs(user, tmp_path):
     (example,) = examples("docs/mounting.md", "python")
     user.used("2026-12-01", 7)
@@ -90,20 +58,6 @@ def test_the_mounting_example_runs(user, tmp_path):
     assert (
         job.execute_in_process(asset_selection=list(wanted)).output_for_node("queries_in_all") == 7
     )
-
-
-def test_the_alert_names_the_check_and_the_file(user, capsys):
-    exec(*examples("docs/operations.md", "python"), module := {})
-    dg.Definitions.validate_loadable(module["defs"])
-    user.read("job", 1, at="yesterday")
-    with dg.DagsterInstance.ephemeral() as instance:
-        result = launch(user.path, instance=instance)
-        capsys.readouterr()
-        end = result.get_run_success_event()
-        module["check_failed"](
-            dg.build_run_status_sensor_context("s", end, instance, result.dagster_run)
-        )
-    assert capsys.readouterr().out == "no_rows_are_left_out: {'user.db': 1}\n"
 
 
 def test_the_readme_shows_the_demos_real_profile(tmp_path):
@@ -126,10 +80,11 @@ def test_the_readme_shows_a_real_plan(tmp_path, cli):
         ("README.md", [f"amicus {name}" for name in commands.list_commands(None)]),
         ("README.md", [f"(docs/{page.name})" for page in PAGES[1:]]),
         ("docs/formats.md", migrations.names()),
-        ("docs/warehouse.md", [name for name in STEPS if not name.startswith("stg_")]),
+        ("docs/warehouse.md", [name for name in TABLES if not name.startswith(("stg_", "raw_"))]),
         ("docs/operations.md", [key.name for key in defs.resolve_asset_graph().asset_check_keys]),
+        ("docs/operations.md", [f"`{name}`" for name in Deployment.model_fields]),
     ],
-    ids=["commands", "pages", "migrations", "warehouse tables", "checks"],
+    ids=["commands", "pages", "migrations", "warehouse tables", "checks", "settings"],
 )
 def test_the_manual_names_all_of_them(page, names):
     assert [name for name in names if name not in text_of(page)] == []

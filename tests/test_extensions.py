@@ -7,7 +7,6 @@ import subprocess
 import sys
 from datetime import timedelta
 from itertools import count
-from pathlib import Path
 
 import dagster as dg
 import polars as pl
@@ -18,12 +17,12 @@ from amicus import times
 from amicus.pipelines.mount import build_defs
 from tests.helpers import NOW, Run, User, ago, refresh
 from tests.jobs import QUIET, launch, materialized
+from tests.manual import ROOT, examples, text_of
 from tests.web.servers import client_of
 
-ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "examples" / "study_time"
 RULES = EXAMPLE / "rules.toml"
-MANUAL = (ROOT / "docs" / "extensions.md").read_text(encoding="utf-8")
+PAGE = "docs/extensions.md"
 SENTENCE = "Has studied for 25 minutes."
 CHAPTERS = "select user_key, count(*) as chapters from stg_chapters group by user_key"
 _modules = count()
@@ -74,7 +73,7 @@ def generated(user, rules, as_of=NOW):
 
 def test_the_manual_shows_the_example_as_it_is():
     files = [RULES, EXAMPLE / "our_study.py", EXAMPLE / "sql" / "minutes_studied.sql"]
-    assert [path.name for path in files if path.read_text() not in MANUAL] == []
+    assert [path.name for path in files if path.read_text() not in text_of(PAGE)] == []
 
 
 @pytest.mark.parametrize("app_compat", [False, True])
@@ -161,7 +160,7 @@ def test_rules_from_the_launchpad_bring_their_extension(user):
 
 def test_a_section_with_a_built_in_name_rewords_it_in_place(user, extend):
     before = user.profile().prose
-    rules = extend(code=re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)[1])
+    rules = extend(code=examples(PAGE, "python")[1])
     with amicus.open(user.path, rules=rules) as db:
         reworded = db.profile.generate(as_of=NOW).prose
         assert (

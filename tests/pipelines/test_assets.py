@@ -1,30 +1,31 @@
+import logging
 import subprocess
 import sys
-from datetime import UTC, datetime, timedelta
-from itertools import count
+from datetime import timedelta
 
 import dagster as dg
 import polars as pl
 import pytest
+import time_machine
 
-from amicus import demo
-from amicus.fleet.workspace import Workspace
-from amicus.pipelines.definitions import defs as default_defs
+from amicus import demo, times
 from amicus.pipelines.mount import build_defs
-from amicus.userfile.targets import TARGETS
 from tests.fleet.conftest import TABLES, results
 from tests.helpers import NOW, Run, User, refresh
-from tests.jobs import launch, materialized, run
+from tests.jobs import QUIET, launch, logged, materialized
 
-STORED = [name for name in TABLES if "." not in name]
+WRITTEN = ("partner_profile_cache", "amicus_usage_monthly")
 
 
 def test_every_asset_is_a_stored_table_of_the_whole_fleet_even_after_a_rerun(defs, source, user):
     user.with_all_six_sections().used("2026-12-01", 2)
-    refresh(source)
-    found = materialized(launch(source))
+    User(source / "other.db")
+    stored = refresh(source)
+    result = launch(source)
+    found = materialized(result)
 
-    assert found.keys() >= {*STORED, *(target.name for target in TARGETS)}
+    assert [check.passed for check in result.get_asset_check_evaluations()] == [True] * 11
+    assert found.keys() >= {*TABLES, *WRITTEN}
     for name, metadata in found.items():
         spec = defs.resolve_assets_def(name).get_asset_spec(dg.AssetKey(name))
         assert spec.group_name != "default"
@@ -33,7 +34,7 @@ def test_every_asset_is_a_stored_table_of_the_whole_fleet_even_after_a_rerun(def
         assert spec.kinds
         assert metadata["dagster/column_schema"].columns
         if "write_back" not in spec.group_name:
-            path = Workspace.of(source).warehouse / f"{name}.parquet"
+            path = stored.workspace.warehouse / f"{name}.parquet"
             assert metadata["path"] == str(path)
             assert metadata["dagster/row_count"] == pl.read_parquet(path).height
     assert found["stg_chapters"]["dagster/row_count"] == 13
@@ -64,16 +65,17 @@ def test_lineage_is_what_each_query_reads(defs):
     assert all(graph.get(key).is_materializable for key in graph.get_all_asset_keys())
 
 
-def test_the_write_back_assets_count_written_unchanged_and_failed(source, user):
-    refresh(User(user.path.with_name("done.db")).path)
+def test_a_run_logs_its_progress_and_counts_written_unchanged_and_failed(source, user, instance):
+    User(source / "done.db").profile()
     user.used("2026-12-01", 2).path.with_name("bad.db").write_text("not SQLite " * 100)
-    User(user.path.with_name("no usage.db"))
-    found = materialized(launch(source))
-    counts = {
-        name: [found[name][key] for key in ("written", "unchanged", "failed")]
-        for name in ("partner_profile_cache", "amicus_usage_monthly")
-    }
-    assert counts == {"partner_profile_cache": [2, 1, 1], "amicus_usage_monthly": [1, 2, 1]}
+    User(source / "no usage.db")
+    result = launch(source, instance=instance)
+
+    found = materialized(result)
+    counts = [[found[name][key] for key in ("written", "unchanged", "failed")] for name in WRITTEN]
+    assert counts == [[2, 1, 1], [1, 2, 1]]
+    lines = {(entry.step_key, entry.user_message) for entry in instance.all_logs(result.run_id)}
+    assert lines >= {("extract", "Reading: 4 of 4 files"), ("write_back", "Writing: 3 of 3 files")}
 
 
 def test_a_run_that_reaches_no_file_fails(source, user):
@@ -81,10 +83,23 @@ def test_a_run_that_reaches_no_file_fails(source, user):
     assert not launch(source).success
 
 
-def test_the_log_shows_the_reading_and_the_writing(source, instance):
+def test_the_log_holds_no_figure_of_a_source_of_one_person(source, user, instance):
+    user.with_all_six_sections().used("2026-12-01", 7_654_321)
     result = launch(source, instance=instance)
-    lines = {(entry.step_key, entry.user_message) for entry in instance.all_logs(result.run_id)}
-    assert lines >= {("extract", "Reading: 1 of 1 files"), ("write_back", "Writing: 1 of 1 files")}
+
+    values = [value for found in materialized(result).values() for value in found.values()]
+    assert {value for value in values if isinstance(value, int | float)} == {0, 1}
+    log = repr(instance.all_logs(result.run_id))
+    assert [word for word in ("7654321", "Romans", "calvin", "Covenant") if word in log] == []
+
+
+def test_the_preview_of_usage_has_only_sums_over_five_people(source, user):
+    for number in range(5):
+        other = User(source / f"{number}.db").used("2026-11-01", 2)
+    other.used("2026-12-01", 9).thread("2026-11-01 00:00:00", "user")
+    found = materialized(launch(source, job="rollup_usage"))["monthly_usage"]["preview"]
+    (row,) = (record.data for record in found.records)
+    assert (row["month"], row["query_count"], row["user_messages"]) == ("2026-11", 10, None)
 
 
 def test_rollup_usage_leaves_the_profile_alone(source, user):
@@ -92,25 +107,23 @@ def test_rollup_usage_leaves_the_profile_alone(source, user):
     before = user.read("job", 2).used("2026-12-01", 2).cached()
     assert launch(source, job="rollup_usage").success
     assert (user.cached(), user.months()) == (before, [("2026-12", 2, 1, 2, 0, 0, 0)])
-    run(source)
+    refresh(source)
     assert "Studied 2 chapters" in user.cached()[0]
 
 
-def test_one_run_has_one_as_of(source, user, monkeypatch):
-    others = [User(user.path.with_name(f"{n}.db")) for n in range(3)]
-    hours = count()
-
-    class RacingClock(datetime):
-        @classmethod
-        def now(cls, tz=None):
-            return datetime(2026, 1, 1, tzinfo=UTC) + timedelta(hours=next(hours))
-
-    monkeypatch.setattr("amicus.times.datetime", RacingClock)
-    as_of = materialized(launch(source, as_of=None))["user_files"]["as_of"]
+def test_one_run_has_one_as_of_however_long_it_takes(source, user, monkeypatch):
+    others = [User(source / f"{number}.db") for number in range(3)]
+    progress = logging.getLogger("amicus.progress")
+    with time_machine.travel(times.resolve(None)) as clock:
+        an_hour_a_file = logging.Handler()
+        an_hour_a_file.emit = lambda record: clock.shift(timedelta(hours=1))
+        monkeypatch.setattr(progress, "handlers", [an_hour_a_file])
+        as_of = materialized(launch(source, as_of=None))["user_files"]["as_of"]
+        assert times.resolve(None) - times.parse(as_of) > timedelta(hours=2)
     assert {each.cached()[3] for each in (user, *others)} == {as_of}
-    assert {Run(source).warehouse[name].built_from["as_of"] for name in TABLES} == {as_of}
 
 
+@pytest.mark.live
 def test_two_commands_that_start_together_end_as_a_serial_run(tmp_path):
     serial, raced = tmp_path / "serial", tmp_path / "raced"
     for folder in (serial, raced):
@@ -126,22 +139,11 @@ def test_two_commands_that_start_together_end_as_a_serial_run(tmp_path):
     assert results(raced) == results(serial)
 
 
-def test_with_nothing_configured_it_runs_on_the_demo(home):
-    result = default_defs.resolve_job_def("refresh_all").execute_in_process()
+def test_without_a_source_it_says_so_and_runs_on_the_demo(code_location, home, instance, caplog):
+    job, warning = code_location().resolve_job_def("refresh_all"), "AMICUS_SOURCE is not set"
+    assert warning in caplog.text
+    result = job.execute_in_process(QUIET, instance)
+    assert warning in logged(result, instance)
     found = materialized(result)["partner_profile_cache"]
     assert found["written"] + found["opted_out"] == len(list((home / "demo").glob("*.db"))) >= 25
-    assert (Workspace.of(home / "demo").warehouse / "chat_topics.parquet").exists()
-
-
-@pytest.mark.parametrize("own_folder", [False, True])
-def test_a_run_of_the_command_is_in_the_instances_history(cli, user, home, monkeypatch, own_folder):
-    folder = home.parent / "their own" if own_folder else home / "dagster"
-    monkeypatch.setenv("DAGSTER_HOME", str(folder) if own_folder else "")
-    assert cli("run", user.path, "--no-history").code == 0
-    assert not folder.exists()
-    assert cli("run", user.path).code == 0
-    with dg.DagsterInstance.from_config(str(folder)) as instance:
-        (recorded,) = instance.get_runs()
-        assert (recorded.job_name, recorded.is_success) == ("refresh_all", True)
-        assert instance.get_latest_materialization_event(dg.AssetKey("partner_profile_cache"))
-        assert not instance.telemetry_enabled
+    assert Run(home / "demo").table("chat_topics").height

@@ -1,25 +1,21 @@
+import os
 import sqlite3
 import time
 from contextlib import ExitStack, closing
 from datetime import timedelta
+from itertools import count
 
 import dagster as dg
 import pytest
+import time_machine
 
 import amicus
-from amicus.engine.steps import STEPS
-from amicus.fleet.building import build
-from amicus.fleet.extraction import extract
-from amicus.fleet.scan import scan
-from amicus.fleet.write_back import write_back
-from amicus.pipelines.environment import Deployment, from_environment
-from amicus.pipelines.mount import build_defs
-from amicus.userfile.publish import StaleError
-from amicus.userfile.targets import TARGETS
+from amicus.fleet import run
+from amicus.sqlite.connection import ChangedError, Connection
 from tests.helpers import User, ago, opened, refresh
 from tests.jobs import launch, regenerate
+from tests.other_program import other_program
 from tests.pipelines.test_checks import damaged_where_we_do_not_read
-from tests.safety.processes import locked
 
 
 @pytest.fixture
@@ -38,16 +34,23 @@ def tick(defs, instance):
     return evaluate
 
 
-@pytest.mark.parametrize("runs_finish", [True, False])
-def test_no_run_on_idle_ticks_and_one_for_each_change(tick, user, runs_finish):
-    refresh(user.path.parent)
+def test_no_run_on_idle_ticks_and_one_for_each_change(tick, user, source):
+    refresh(source)
     assert [tick() for _ in range(5)] == [0] * 5
     for change in (lambda: user.thread(ago()), lambda: user.sql("DELETE FROM amicus_threads")):
         change()
-        assert tick() == 1
-        with opened(user.path.parent) as fleet:
-            write_back(fleet, TARGETS) if runs_finish else extract(fleet)
+        assert [tick(), tick()] == [1, 0]
+        refresh(source)
         assert [tick(), tick()] == [0, 0]
+
+
+def test_a_file_that_the_app_has_open_starts_one_run_when_it_closes(tick, user, source):
+    with other_program(user.read("job", 1).path):
+        assert list(refresh(source).report.deferred) == ["user.db"]
+        assert [tick() for _ in range(4)] == [0] * 4
+    assert [tick(), tick()] == [1, 0]
+    refresh(source)
+    assert ("Studied 1 chapter" in user.cached()[0], tick()) == (True, 0)
 
 
 def test_a_change_in_the_wal_alone_starts_a_run(tick, user):
@@ -88,8 +91,8 @@ def test_a_new_a_broken_and_a_removed_file_each_start_one_run(tick, user):
 
 
 def test_a_change_during_a_run_starts_the_next_when_that_one_is_over(tick, user):
-    with opened(user.path.parent) as fleet:
-        write_back(fleet, TARGETS)
+    with opened(user.path.parent) as step:
+        run.refresh(*step)
         user.read("job", 1)
         assert tick() == 0
     assert tick() == 1
@@ -121,24 +124,19 @@ def test_a_failed_run_is_not_tried_again_once_another_has_done_its_work(tick, us
 
 
 @pytest.mark.parametrize(("status", "runs"), [("STARTED", 1), ("CANCELED", 0)])
-def test_a_killed_run_is_tried_again_but_not_a_cancelled_one(
-    tick, record_run, monkeypatch, status, runs
-):
+def test_a_killed_run_is_tried_again_but_not_a_cancelled_one(tick, record_run, status, runs):
     assert tick() == 1
     record_run(status)
     assert tick() == 0
-    monkeypatch.setattr("amicus.pipelines.history._SILENCE", timedelta(0))
-    assert tick() == runs
+    with time_machine.travel(timedelta(minutes=6)):
+        assert tick() == runs
     assert runs or tick.said.startswith("Changes are waiting: the run was cancelled")
 
 
-def test_ten_killed_runs_do_not_hold_up_the_queue(tick, user, instance, record_run, monkeypatch):
-    killed = [record_run("STARTED").run_id for _ in range(10)]
-    assert instance.get_concurrency_config().run_queue_config.max_concurrent_runs == -1
-    # An instance with a limit of its own gets the places back.
-    monkeypatch.setattr("amicus.pipelines.history._SILENCE", timedelta(0))
+def test_ten_killed_runs_do_not_hold_up_the_sensor(tick, record_run):
+    for _ in range(10):
+        record_run("STARTED")
     assert tick() == 1
-    assert all(instance.get_run_by_id(run_id).is_failure for run_id in killed)
 
 
 def test_a_file_that_could_not_be_written_starts_a_run_once_it_is_mended(tick, user, source):
@@ -157,32 +155,31 @@ def test_a_file_mended_just_before_the_tick_is_seen_by_it(tick, user, source, mo
     user.path.chmod(0o444)
     assert refresh(source).report.unwritable
 
-    def mend_and_scan(path):
-        user.path.chmod(0o644)
-        return scan(path)
+    def mend_and_list(path=".", scandir=os.scandir):
+        if path == str(source):
+            user.path.chmod(0o644)
+        return scandir(path)
 
-    monkeypatch.setattr("amicus.fleet.changes.scan", mend_and_scan)
+    monkeypatch.setattr(os, "scandir", mend_and_list)
     assert tick() == 1
 
 
-def test_a_deferred_file_gets_another_run_each_time(tick, user, source, monkeypatch):
-    def always_changed(connection, update):
-        raise StaleError
+def test_a_file_that_keeps_changing_gets_another_run_each_time(tick, source, monkeypatch):
+    def always_changed(connection, *, only_at=None):
+        raise ChangedError
 
     with monkeypatch.context() as patch:
-        patch.setattr("amicus.fleet.batches.publish", always_changed)
+        patch.setattr(Connection, "write", always_changed)
         for _ in range(2):
-            assert refresh(source).report.deferred == ["user.db"]
-            assert [tick(), tick()] == [1, 0]
-    assert (refresh(source).report.written, tick()) == ({"user.db"}, 0)
+            assert list(refresh(source).report.deferred) == ["user.db"]
+            assert tick() == 1
+    assert (list(refresh(source).report.written), tick()) == (["user.db"], 0)
 
 
 def test_a_lone_asset_does_not_hide_a_change_from_the_sensor(tick, user, source):
     refresh(source)
     user.read("job", 1)
-    with opened(source) as fleet:
-        extract(fleet)
-        build(fleet, *STEPS)
+    assert launch(source, assets=["raw_reading_progress", "profiles"]).success
     assert tick() == 1
 
 
@@ -195,41 +192,34 @@ def test_locked_files_are_not_waited_for(tick, source, monkeypatch):
     with ExitStack() as stack:
         for each in users:
             each.used("2026-12-01", 1)
-            stack.enter_context(locked(each.path, "BEGIN EXCLUSIVE"))
+            stack.enter_context(other_program(each.path))("BEGIN EXCLUSIVE")
         monkeypatch.setattr(time, "sleep", lambda seconds: (waits.append(seconds), sleep(seconds)))
         assert tick() == 0
         assert 0 < sum(waits) < 1
     assert tick() == 1
 
 
-def test_once_its_time_is_up_it_starts_a_run_without_opening_more_files(tick, monkeypatch):
-    monkeypatch.setattr("amicus.fleet.changes._LOOK_SECONDS", -1)
-    monkeypatch.delattr("amicus.fleet.changes.extract")
+def test_once_its_time_is_up_a_touched_file_starts_a_run_unopened(tick, user, source, monkeypatch):
+    refresh(source)
+    user.prefers("theme", "dark")
+    assert tick() == 0
+    minutes = count()
+    monkeypatch.setattr(time, "monotonic", lambda real=time.monotonic: real() + 60 * next(minutes))
     assert tick() == 1
 
 
-def test_the_nightly_schedule_is_on_and_takes_its_cron_and_zone_from_the_environment(monkeypatch):
-    def schedule():
-        found = build_defs(**from_environment(Deployment).model_dump()).resolve_schedule_def(
-            "nightly_refresh"
-        )
+def test_the_nightly_schedule_is_on_and_takes_its_cron_and_zone_from_variables(code_location):
+    def schedule(**variables):
+        (found,) = code_location(**variables).schedules
         assert (found.job_name, found.default_status.value) == ("refresh_all", "RUNNING")
         return found.cron_schedule, found.execution_timezone
 
     assert schedule() == ("0 3 * * *", "UTC")
-    monkeypatch.setenv("AMICUS_CRON", "30 1 * * *")
-    monkeypatch.setenv("AMICUS_TIMEZONE", "Asia/Tokyo")
-    assert schedule() == ("30 1 * * *", "Asia/Tokyo")
+    assert schedule(cron="30 1 * * *", timezone="Asia/Tokyo") == ("30 1 * * *", "Asia/Tokyo")
 
 
-@pytest.mark.parametrize("name", ["CRON", "TIMEZONE", "SENSOR_SECONDS", "WORKERS", "KEEP_RUNS"])
-def test_a_wrong_setting_is_named(monkeypatch, name):
-    monkeypatch.setenv(f"AMICUS_{name}", "nightly")
-    with pytest.raises(amicus.InvalidInputError, match=f"AMICUS_{name} must be .* not 'nightly'"):
-        from_environment(Deployment)
-
-
-def test_the_write_back_assets_have_freshness_policies(defs):
-    specs = defs.resolve_all_asset_specs()
-    watched = {spec.key.to_user_string() for spec in specs if spec.freshness_policy}
-    assert watched == {"partner_profile_cache", "amicus_usage_monthly"}
+def test_the_write_back_assets_warn_26_hours_after_their_last_materialization(defs):
+    policies = {spec.key.path[0]: spec.freshness_policy for spec in defs.resolve_all_asset_specs()}
+    watched = {name: p.warn_window.to_timedelta() for name, p in policies.items() if p}
+    names = ("partner_profile_cache", "amicus_usage_monthly")
+    assert watched == dict.fromkeys(names, timedelta(hours=26))

@@ -7,19 +7,37 @@ import polars as pl
 import pytest
 
 import amicus
-from amicus.engine.invariants import INVARIANTS
-from amicus.engine.steps import STEPS
+from amicus import times
+from amicus.engine.builtin import builtin
+from amicus.engine.tables import tables_of
 from tests.helpers import User, refresh
-from tests.jobs import failed_checks, launch, plain
+from tests.jobs import QUIET, failed_checks, launch, plain
 
 FIRST_GENRE = pl.col("genre_distribution").list.head(1)
+# For each blocking check: its table, and a fault in how that is built.
 FAULTS = {
-    "shares_sum_to_one": lambda table: table.with_columns(FIRST_GENRE),
-    "prose_is_within_budget": lambda table: table.with_columns(pl.col("token_count") + 200),
-    "profile_keys_are_unique": lambda table: pl.concat([table, table]),
-    "monthly_totals_equal_daily_counters": lambda table: table.head(0),
-    "month_keys_are_unique": lambda table: pl.concat([table, table]),
+    "shares_sum_to_one": ("profile_signals", lambda rows: rows.with_columns(FIRST_GENRE)),
+    "prose_is_within_budget": (
+        "profiles",
+        lambda rows: rows.with_columns(pl.col("token_count") + 200),
+    ),
+    "profile_keys_are_unique": ("profiles", lambda rows: pl.concat([rows, rows])),
+    "monthly_totals_equal_daily_counters": (
+        "monthly_usage",
+        lambda rows: rows.with_columns(pl.col("query_count") + 1),
+    ),
+    "month_keys_are_unique": ("monthly_usage", lambda rows: pl.concat([rows, rows])),
 }
+
+
+@pytest.fixture
+def break_table(monkeypatch):
+    def apply(name, fault):
+        table = (tables := tables_of(builtin()))[name]
+        faulty = replace(table, build=lambda *args: fault(table.build(*args)))
+        monkeypatch.setitem(tables, name, faulty)
+
+    return apply
 
 
 def damaged_where_we_do_not_read(user):
@@ -30,28 +48,32 @@ def damaged_where_we_do_not_read(user):
     user.path.write_bytes(content)
 
 
-def test_every_check_passes_on_sound_data(source, user):
-    user.with_all_six_sections().used("2026-12-01", 2)
-    result = launch(source)
-    assert (len(result.get_asset_check_evaluations()), failed_checks(result)) == (11, {})
-
-
-@pytest.mark.parametrize("check", INVARIANTS, ids=lambda check: check.name)
-def test_a_blocking_check_stops_every_way_to_a_write(check, source, user, cli, monkeypatch):
-    step = STEPS[check.tables[0]]
-    faulty = replace(step, build=lambda *args: FAULTS[check.name](step.build(*args)))
-    monkeypatch.setitem(STEPS, step.name, faulty)
+def test_blocking_checks_stop_a_job_and_a_lone_write_back(defs, source, user, break_table):
+    specs = (spec for asset in defs.assets for spec in asset.check_specs)
+    assert {spec.name for spec in specs if spec.blocking} == FAULTS.keys()
+    for fault in FAULTS.values():
+        break_table(*fault)
     before = user.with_all_six_sections().used("2026-12-01", 2).dump()
 
     result = launch(source)
-    assert failed_checks(result)[check.name].severity == dg.AssetCheckSeverity.ERROR
+
+    severities = {name: check.severity for name, check in failed_checks(result).items()}
+    assert severities == dict.fromkeys(FAULTS, dg.AssetCheckSeverity.ERROR)
     assert not (result.success or result.events_for_node("write_back"))
     assert not launch(source, assets=["partner_profile_cache", "amicus_usage_monthly"]).success
+    assert user.dump() == before
+
+
+@pytest.mark.parametrize("check", FAULTS)
+def test_a_blocking_check_stops_the_command_and_the_library(check, source, user, cli, break_table):
+    break_table(*FAULTS[check])
+    before = user.with_all_six_sections().used("2026-12-01", 2).dump()
+
     outcome = cli("run", source, "--no-history")
-    assert (outcome.code, outcome.err.count("\n")) == (1, 1)
-    assert check.name in outcome.err
-    if step.name != "monthly_usage":
-        with pytest.raises(amicus.AmicusError, match=check.name):
+
+    assert (outcome.code, outcome.err.count("\n"), check in outcome.err) == (1, 1, True)
+    if "month" not in check:
+        with pytest.raises(amicus.AmicusError, match=check):
             user.profile()
     assert user.dump() == before
 
@@ -59,6 +81,7 @@ def test_a_blocking_check_stops_every_way_to_a_write(check, source, user, cli, m
 def test_each_warning_names_its_files_and_stays_until_they_are_mended(source, user):
     (source / "stray.db").write_text("?" * 999)
     User(source / "time.db").read("job", 1, at="yesterday")
+    User(source / "count.db").used("2026-12-01", "many").used("2026-12-02", "few")
     User(source / "book.db").read("tobit", 1)
     User(source / "scholar.db").opened(None, scholar_id="bede")
     User(source / "read-only.db").path.chmod(0o444)
@@ -71,13 +94,35 @@ def test_each_warning_names_its_files_and_stays_until_they_are_mended(source, us
             name: list(found.get("files") or found["failures"]) for name, found in details.items()
         } == {
             "files_are_readable": ["stray.db"],
-            "no_rows_are_left_out": ["time.db"],
+            "no_rows_are_left_out": ["count.db", "time.db"],
             "books_and_scholars_are_known": ["book.db", "scholar.db"],
             "files_are_writable": ["damaged.db", "read-only.db"],
         }
         assert {check.severity for check in warnings.values()} == {dg.AssetCheckSeverity.WARN}
         assert result.success
     assert user.cached()
+    assert [tuple(r.data.values()) for r in details["no_rows_are_left_out"]["counts"].records] == [
+        ("count.db", "amicus_usage", "query_count is not an integer", 2),
+        ("time.db", "reading_progress", "completed_at is not a time", 1),
+    ]
+
+
+def test_a_check_alone_says_when_the_files_were_last_read(defs, source, user):
+    (source / "mended.db").write_text("?" * 999)
+    began = times.resolve(None)
+    refresh(source)
+    ended = times.resolve(None)
+    (source / "mended.db").write_bytes(user.path.read_bytes())
+
+    alone = dg.AssetSelection.checks(
+        dg.AssetCheckKey(dg.AssetKey("user_files"), "files_are_readable")
+    )
+    result = dg.materialize(defs.assets, QUIET, resources=defs.resources, selection=alone)
+
+    (check,) = result.get_asset_check_evaluations()
+    read_at = check.metadata["files_last_read"].value
+    assert check.description == f"The files were last read at {read_at}."
+    assert began <= times.parse(read_at) <= ended
 
 
 def test_damage_since_our_last_write_is_found_before_the_next(source, user):
@@ -93,7 +138,7 @@ def test_a_fleet_that_shrank_is_a_warning_that_names_at_most_50(source, user):
     refresh(source)
     for path in source.iterdir():
         path.unlink()
-    (check,) = failed_checks(launch(source)).values()
+    (check,) = failed_checks(launch(source, assets=["user_files"], accept_removals=True)).values()
     found = plain(check.metadata)
     assert check.check_name == "fleet_has_not_shrunk"
     assert (found["users_before"], found["users"], len(found["files"])) == (61, 0, 50)

@@ -4,68 +4,113 @@ import os
 from datetime import timedelta
 
 import dagster as dg
+import pytest
 
 from amicus import times
-from amicus.engine.steps import STEPS
-from amicus.fleet.building import build
-from amicus.fleet.extraction import extract
-from amicus.fleet.write_back import write_back
+from amicus.fleet import run
+from amicus.fleet.extract import extract
+from amicus.pipelines import instance as instance_folder
 from amicus.pipelines.mount import build_defs
-from amicus.userfile.targets import TARGETS
-from tests.helpers import NOW, Run, opened, refresh
+from tests.helpers import NOW, opened
+from tests.jobs import QUIET, materialized
+
+FRAGILE = """
+import os
+from amicus.extend import Extension, Finding, Section
+
+ours = Section("ours", "always", lambda _: Finding("", os.environ["SAY"]))
+extension = Extension(sections=[ours])
+"""
+
+
+@pytest.fixture
+def instance(source, monkeypatch):
+    """Re-execution needs an instance on disk, and jobs that a function can make again."""
+    monkeypatch.setenv("AMICUS_SOURCE", str(source))
+    with dg.DagsterInstance.from_config(str(instance_folder.prepare())) as opened:
+        yield opened
+
+
+def job_on(executor, name):
+    defs = build_defs(os.environ["AMICUS_SOURCE"], automation=False)
+    return dg.Definitions.merge(defs, dg.Definitions(executor=executor)).resolve_job_def(name)
+
+
+def in_one_process():
+    return job_on(dg.in_process_executor, "refresh_all")
 
 
 def in_many_processes():
-    defs = build_defs(os.environ["AMICUS_SOURCE"], automation=False)
-    host = dg.Definitions(executor=dg.multiprocess_executor)
-    return dg.Definitions.merge(defs, host).resolve_job_def("refresh_all")
+    return job_on(dg.multiprocess_executor, "refresh_all")
 
 
+def regeneration():
+    return job_on(dg.in_process_executor, "regenerate_profile")
+
+
+@pytest.mark.parametrize(
+    ("make", "processes"),
+    [(in_one_process, 0), pytest.param(in_many_processes, 2, marks=pytest.mark.live)],
+)
 def test_a_re_execution_goes_on_from_the_failed_step_at_the_same_time(
-    source, user, instance, monkeypatch
+    user, instance, monkeypatch, tmp_path, make, processes
 ):
-    monkeypatch.setenv("AMICUS_SOURCE", str(source))
+    (tmp_path / "fragile.py").write_text(FRAGILE)
+    (tmp_path / "rules.toml").write_text('extensions = ["fragile:extension"]')
+    monkeypatch.setenv("AMICUS_RULES", str(tmp_path / "rules.toml"))
     user.with_all_six_sections().used("2026-12-01", 2)
-    obstacle = Run(source).warehouse.path("profiles")
-    obstacle.mkdir(parents=True)
-    job = dg.reconstructable(in_many_processes)
+    job = dg.reconstructable(make)
 
     def steps(result, kind):
         return {e.step_key for e in result.all_events if e.event_type_value == kind}
 
-    with dg.execute_job(job, instance) as failed:
-        assert (steps(failed, "STEP_FAILURE"), user.cached()) == ({"signals"}, None)
+    with dg.execute_job(job, instance, run_config=QUIET) as failed:
+        assert (steps(failed, "STEP_FAILURE"), user.cached()) == ({"build"}, None)
         workers = {e.pid for e in failed.all_events if e.event_type_value == "STEP_START"}
-        assert len(workers - {os.getpid()}) == 3
-    as_of = Run(source).warehouse["user_files"].built_from["as_of"]
-    obstacle.rmdir()
+        assert len(workers - {os.getpid()}) == processes
+        as_of = materialized(failed)["user_files"]["as_of"]
+    monkeypatch.setenv("SAY", "Is mended.")
 
     again = dg.ReexecutionOptions.from_failure(failed.run_id, instance)
     with dg.execute_job(job, instance, reexecution_options=again) as result:
-        assert result.success
-        assert steps(result, "STEP_START").isdisjoint({"extract", "staging"})
+        assert steps(result, "STEP_SUCCESS") == {"build", "write_back", "totals"}
     assert (user.cached()[3], len(user.months())) == (as_of, 1)
-    reading = [
-        e.step_key
-        for run in (failed, result)
-        for e in instance.all_logs(run.run_id)
-        if "Reading" in e.user_message
-    ]
-    assert reading == ["extract"]
+    assert user.cached()[0].endswith("Is mended.")
+    entries = (e for each in (failed, result) for e in instance.all_logs(each.run_id))
+    assert [e.step_key for e in entries if "Reading" in e.user_message] == ["extract"]
+
+
+def test_re_executing_a_regeneration_reads_the_file_again(user, instance):
+    job, sound = dg.reconstructable(regeneration), user.read("job", 1).path.read_bytes()
+
+    def again(parent):
+        options = dg.ReexecutionOptions(parent.run_id)
+        return dg.execute_job(job, instance, reexecution_options=options)
+
+    user.path.write_bytes(sound[:5000])
+    damaged = dg.execute_job(job, instance, run_config={"user": "user.db"})
+    user.path.write_bytes(sound)
+    mended = again(damaged)
+    assert (damaged.success, mended.success) == (False, True)
+    assert "Studied 1 chapter" in user.cached()[0]
+    user.read("job", 2, 3)
+    assert again(mended).success
+    assert "Studied 3 chapters" in user.cached()[0]
 
 
 def test_runs_whose_steps_alternate_each_publish_their_own_result(source, user):
-    refresh(user.with_all_six_sections().path.parent)
-    later = NOW + timedelta(days=20)
-    steps = [extract, lambda fleet: build(fleet, *STEPS), lambda fleet: write_back(fleet, TARGETS)]
+    user.with_all_six_sections()
+    runs = {"a": (NOW + timedelta(hours=22), True), "b": (NOW, False)}
+    for name, (as_of, app_compat) in runs.items():
+        with opened(source, as_of, app_compat=app_compat) as step:
+            extract(*step, name)
     seen = []
-    for step in steps:
-        for name, as_of, app_compat in (("a", later, True), ("b", NOW, False)):
-            with opened(source, as_of, run=name, app_compat=app_compat) as fleet:
-                step(fleet)
-            seen.append(user.cached())
-    assert [(row[3], "focused" in row[0]) for row in seen[-2:]] == [
-        (times.to_iso(later), False),
+    for as_of, app_compat in runs.values():
+        with opened(source, as_of, app_compat=app_compat) as (warehouse, pipeline, settings):
+            run.write(warehouse, pipeline, settings, pipeline.targets)
+        seen.append(user.cached())
+    assert [(row[3], "Currently reading" in row[0]) for row in seen] == [
+        (times.to_iso(runs["a"][0]), False),
         (times.to_iso(NOW), True),
     ]
-    assert seen[-1] == seen[0]
+    assert seen[0][1] != seen[1][1] == user.profile(force=True).raw_signals_hash

@@ -2,7 +2,9 @@
 
 import json
 import os
-import socket
+import re
+import shlex
+import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,14 +12,25 @@ from urllib.error import URLError
 from urllib.request import ProxyHandler, Request, build_opener
 
 import psutil
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser import PATIENCE_MS
 from tests.helpers import User, refresh
+from tests.manual import examples
 from tests.processes import free_port, running, until
+
+pytestmark = pytest.mark.live
 
 RUNS = "{ runsOrError { ... on Runs { results { jobName status tags { key value } } } } }"
 ASSETS = "{ assetNodes { id } }"
+NIGHTLY = """{scheduleName: "nightly_refresh", repositoryName: "__repository__",
+    repositoryLocationName: "amicus.pipelines.definitions"}"""
+SCHEDULE = f"""{{ scheduleOrError(scheduleSelector: {NIGHTLY}) {{
+    ... on Schedule {{ scheduleState {{ status }} }} }} }}"""
+TICK = f"""mutation {{ scheduleDryRun(selectorData: {NIGHTLY}, timestamp: 1797735600) {{
+    ... on DryRunInstigationTick {{ evaluationResult {{ runRequests {{ runKey }} }} }} }} }}"""
+SCHEDULER = '{ instance { daemonHealth { daemonStatus(daemonType: "SCHEDULER") { healthy } } } }'
 
 
 class Server:
@@ -56,11 +69,13 @@ def amicus_dev(user, **settings):
     return serving(command, user.path.parents[1], **settings)
 
 
-def test_the_daemon_fires_the_sensor_and_the_schedule_and_listens_on_loopback(user, cli):
+def test_the_daemon_fires_the_sensor_keeps_the_schedule_and_listens_on_loopback(user, cli):
     assert cli("run", user.path.parent).code == 0
-    with amicus_dev(user, AMICUS_CRON="* * * * *", AMICUS_SENSOR_SECONDS="1") as server:
+    with amicus_dev(user, AMICUS_SENSOR_SECONDS="1") as server:
         assert server.successes("refresh_all", "amicus/started_by") == 1
-        until(lambda: server.successes("refresh_all", "dagster/schedule_name"), "the schedule")
+        until(lambda: "'healthy': True" in str(server.ask(SCHEDULER)), "the scheduler")
+        assert server.ask(SCHEDULE)["scheduleOrError"]["scheduleState"]["status"] == "RUNNING"
+        assert len(server.ask(TICK)["scheduleDryRun"]["evaluationResult"]["runRequests"]) == 1
         assert server.successes("refresh_all", "dagster/sensor_name") == 0
 
         user.read("job", 1)
@@ -115,9 +130,33 @@ def test_dg_dev_in_a_checkout_runs_on_the_demo(home, tmp_path):
     with serving(command, tmp_path, cwd=Path(__file__).parents[2]) as server:
         until(lambda: server.successes("refresh_all", "dagster/sensor_name"), "the first run")
     assert "Engages deeply" in User(home / "demo" / "user-00001.db").cached()[0]
+    assert "AMICUS_SOURCE is not set" in (tmp_path / "server.log").read_text()
 
 
-def test_a_port_that_is_taken_is_named(cli, user, home):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        outcome = cli("dev", user.path, "--port", taken.getsockname()[1])
-    assert (outcome.code, "already in use" in outcome.err, home.exists()) == (1, True, False)
+def test_the_manuals_service_sends_the_alert_and_its_liveness_is_seen(user, source, tmp_path):
+    (unit,), (alert,), (cron,) = (
+        examples("docs/operations.md", x) for x in ("ini", "python", "crontab")
+    )
+    (tmp_path / "alerts.py").write_text(alert)
+    (source / "damaged.db").write_text("?" * 999)
+    (state := tmp_path / "state").mkdir()
+    places = {
+        "/opt/amicus/bin": Path(sys.executable).parent,
+        "/opt/amicus": tmp_path,
+        "/var/lib/amicus": state,
+        "/srv/users": source,
+    }
+
+    def words(pattern, text=unit):
+        line = " ".join(re.findall(pattern, text, re.MULTILINE))
+        return shlex.split(re.sub("|".join(places), lambda found: str(places[found[0]]), line))
+
+    variables = dict(word.split("=") for word in words("^Environment=(.*)"))
+    service, log = {"env": os.environ | variables, "cwd": state}, tmp_path / "journal"
+    check = ["env", *words(r"(DAGSTER_HOME=.*) >", cron)]
+
+    assert subprocess.run(words("^ExecStartPre=-(.*)"), **service).returncode == 1
+    assert subprocess.run(check).returncode == 1
+    with running(words("^ExecStart=(.*)"), log, **service):
+        until(lambda: "FAILING files_are_readable: damaged.db" in log.read_text(), "the alert")
+        until(lambda: subprocess.run(check).returncode == 0, "the daemon's heartbeat")

@@ -3,15 +3,24 @@
 from datetime import timedelta
 
 import dagster as dg
-import pytest
 
-from amicus.engine.steps import STEPS, upstream
-from amicus.fleet.building import build
-from tests.fleet.conftest import warehouse_rows
+from amicus import times
+from amicus.fleet import run
+from amicus.pipelines.mount import build_defs
+from tests.fleet.conftest import TABLES, warehouse_rows
 from tests.helpers import NOW, Run, User, ago, opened, refresh
-from tests.jobs import failed_checks, launch, materialized, regenerate
+from tests.jobs import failed_checks, launch, logged, materialized, observed, regenerate
 
 LATER = NOW + timedelta(days=3)
+
+
+def upstream(defs, name):
+    keys = dg.AssetSelection.assets(name).upstream().resolve(defs.resolve_asset_graph())
+    return {key.path[0] for key in keys}
+
+
+def are_extracted(names):
+    return {name for name in names if name.startswith(("raw_", "user_files"))}
 
 
 def test_a_lone_asset_uses_its_stored_inputs_and_opens_no_file(source, user):
@@ -26,35 +35,36 @@ def test_a_lone_asset_uses_its_stored_inputs_and_opens_no_file(source, user):
     later = materialized(launch(source, LATER, assets=["profiles"]))
     assert "Currently reading" not in Run(source).table("profiles")["profile_prose"].item()
     assert "current_focus" in later
-    assert not {"stg_chapters", "raw_reading_progress"} & later.keys()
+    assert "raw_reading_progress" not in later
 
 
-def test_inputs_that_are_missing_or_disagree_are_built_first_and_recorded(source, user):
-    inputs = {name for name in upstream("monthly_usage") if "." not in name}
+def test_inputs_that_are_missing_or_disagree_are_built_first_and_recorded(defs, source, user):
+    inputs = upstream(defs, "monthly_usage")
+    User(source / "other.db")
     assert materialized(launch(source, assets=["monthly_usage"])).keys() >= inputs
 
     user.used("2026-12-01", 2)
     assert "raw_bookmarks" in materialized(launch(source, assets=["raw_amicus_usage"]))
     found = materialized(launch(source, assets=["monthly_usage"]))
 
-    assert found.keys() == inputs & STEPS.keys()
+    assert found.keys() == inputs - are_extracted(inputs)
     assert (found["monthly_usage"]["dagster/row_count"], user.months()) == (1, [])
 
 
-def test_any_table_can_be_the_first_that_is_asked_for(source, user):
+def test_any_table_can_be_the_first_that_is_asked_for(defs, source, user):
     stored = refresh(user.with_all_six_sections().path.parent)
-    expected = warehouse_rows(stored)
-    for name in STEPS:
-        for table in upstream(name) & STEPS.keys():
+    expected, extracted = warehouse_rows(stored), are_extracted(TABLES)
+    for name in sorted({*TABLES} - extracted):
+        for table in upstream(defs, name) - extracted:
             stored.warehouse.path(table).unlink(missing_ok=True)
-        with opened(source) as fleet:
-            build(fleet, name)
-            assert fleet.warehouse[name].read().rows() == expected[name]
+        with opened(source) as step:
+            run.build(*step, [name])
+        assert Run(source).table(name).rows() == expected[name]
 
 
 def test_a_lone_write_back_does_not_publish_an_earlier_runs_tables(source, user):
     user.with_all_six_sections().used("2026-12-01", 2)
-    assert launch(source, assets=list(STEPS)).success
+    assert launch(source, assets=["profiles", "monthly_usage"]).success
     user.sql("DELETE FROM reading_progress")
     user.used("2026-12-01", 9)
     found = materialized(launch(source, assets=["partner_profile_cache"]))
@@ -75,37 +85,58 @@ def test_regenerate_profile_shows_the_prose_only_if_asked(source, user):
 
     for force in (False, True):
         shown = regenerate(source, user="user.db", force=force, show_prose=True)
-        found = materialized(shown)["partner_profile_cache"]
-        assert (found["prose"], found["written"]) == (user.cached()[0], force)
+        found = observed(shown)["partner_profile_cache"]
+        assert (found["prose"], found["outcome"] == "is written") == (user.cached()[0], force)
 
 
-@pytest.mark.parametrize("as_an_asset_job", [False, True])
-def test_a_run_for_one_user_changes_nobody_elses_state(source, user, instance, as_an_asset_job):
+def test_regenerate_profile_touches_no_table_and_renews_no_freshness(source, user):
+    stored = refresh(source)
+    before = warehouse_rows(stored)
+    result = regenerate(user.read("job", 1).path.parent, user="user.db")
+    assert "Studied 1 chapter" in user.cached()[0]
+    assert (materialized(result), warehouse_rows(Run(source))) == ({}, before)
+
+
+def test_regenerate_profile_says_that_someone_opted_out(source, user, instance):
+    user.read("job", 1).profile()
+    result = regenerate(source, instance, user=user.prefers("amicusEnabled", "0").path.name)
+    assert (result.success, user.cached()) == (True, None)
+    assert "user.db has opted out" in logged(result, instance)
+
+
+def test_regenerate_profile_takes_the_settings_of_its_mount(source, user):
+    user.read("job", 1).profile()
+    earlier = NOW - timedelta(days=20)  # Only `force` stores a profile of an earlier time.
+    defs = build_defs(source, automation=False, as_of=earlier, force=True)
+    defs.resolve_job_def("regenerate_profile").execute_in_process({"user": "user.db"})
+    assert user.cached()[3] == times.to_iso(earlier)
+
+
+def test_a_run_for_one_user_reads_no_other_file_and_renews_no_freshness(source, user):
     user.with_all_six_sections()
-    other = User(user.path.with_name("other.db")).with_all_six_sections()
+    other = User(source / "other.db").with_all_six_sections()
     (source / "truncated.db").write_bytes(user.path.read_bytes()[:5000])
-    whole = materialized(launch(source, instance=instance))
-    before, cached = warehouse_rows(Run(source)), other.read("jude", 1).cached()
+    before, cached = warehouse_rows(refresh(source)), other.read("jude", 1).cached()
     user.sql("UPDATE reading_progress SET book_id = 'job' WHERE book_id = 'genesis'")
 
-    if as_an_asset_job:
-        result = launch(source, LATER, instance=instance, user="user.db")
-        assert list(failed_checks(result)) == ["files_are_readable"]
-    else:
-        result = regenerate(source, instance, user="user.db", as_of=str(LATER))
+    result = launch(source, user="user.db")
 
-    found = materialized(result)
-    assert instance.get_run_by_id(result.run_id).tags["amicus/user"] == "user.db"
-    assert (found["partner_profile_cache"]["failed"], other.cached()) == (1, cached)
-    for name in ("partner_profile_cache", "profiles", "stg_chapters"):
-        assert found[name]["dagster/row_count"] == whole[name]["dagster/row_count"]
+    assert list(failed_checks(result)) == ["files_are_readable"]
+    tables, files = materialized(result), observed(result)
+    assert not tables.keys() & {"partner_profile_cache", "amicus_usage_monthly", "fleet_totals"}
+    assert [files["partner_profile_cache"][key] for key in ("failed", "dagster/row_count")] == [
+        1,
+        2,
+    ]
+    for name in ("profiles", "stg_chapters"):
+        assert tables[name]["dagster/row_count"] == len(before[name])
+    assert ("Job" in user.cached()[0], other.cached()) == (True, cached)
     after = warehouse_rows(Run(source))
     assert after["profiles"] != before["profiles"]
     for name, rows in after.items():
         assert [r for r in rows if r[0] != "user.db"] == [
             r for r in before[name] if r[0] != "user.db"
         ]
-    assert "Currently reading" not in user.cached()[0]
 
 
 def test_a_user_that_does_not_exist_is_named_and_turns_nothing_red(source, instance):

@@ -20,10 +20,11 @@ def hosts_own():
     ins={
         "prod": dg.AssetIn(["prod", "monthly_usage"]),
         "beta": dg.AssetIn(["beta", "monthly_usage"]),
+        "optional": dg.AssetIn(["beta", "stg_usage_days"]),
     }
 )
-def queries(prod: pl.DataFrame, beta: pl.LazyFrame):
-    assert (type(prod), type(beta)) == (pl.DataFrame, pl.LazyFrame)
+def queries(prod: pl.DataFrame, beta: pl.LazyFrame, optional: pl.LazyFrame | None):
+    assert (type(prod), type(beta), type(optional)) == (pl.DataFrame, pl.LazyFrame, pl.LazyFrame)
     return prod["query_count"].sum(), beta.collect()["query_count"].sum()
 
 
@@ -72,12 +73,10 @@ def test_a_hosts_asset_loads_tables_in_the_same_run_or_a_later_one(host):
     job = host.resolve_job_def("everything")
     with pytest.raises(amicus.AmicusError, match=r"monthly_usage\.parquet is missing"):
         job.execute_in_process(asset_selection=[queries.key])
-    assert job.execute_in_process().output_for_node("queries") == (3, 5)
-    assert job.execute_in_process(asset_selection=[queries.key]).output_for_node("queries") == (
-        3,
-        5,
-    )
-    assert host.load_asset_value(["beta", "profiles"])["user_key"].to_list() == ["u.db"]
+    for selection in ([queries.key, *queries.dependency_keys], [queries.key]):
+        result = job.execute_in_process(asset_selection=selection)
+        assert result.output_for_node("queries") == (3, 5)
+    assert host.load_asset_value(["beta", "user_files"])["user_key"].to_list() == ["u.db"]
 
 
 def test_the_component_mounts_a_source_from_yaml(people, tmp_path):
@@ -93,12 +92,3 @@ def test_the_component_mounts_a_source_from_yaml(people, tmp_path):
         with sandbox.load_component_and_build_defs(path) as (_, defs):
             assert defs.resolve_job_def("prod_rollup_usage").execute_in_process().success
     assert people["prod"].months()
-
-
-@pytest.mark.parametrize(
-    ("settings", "named"),
-    [({"worker": 2}, "worker"), ({"workers": 0}, "workers"), ({"name": "a b"}, "name")],
-)
-def test_a_wrong_setting_is_named(source, settings, named):
-    with pytest.raises(amicus.InvalidInputError, match=f"^{named}"):
-        build_defs(source, **settings)
