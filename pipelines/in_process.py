@@ -1,7 +1,10 @@
 """`refresh_all` in this process, for `amicus run`."""
 
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stderr, suppress
+from io import StringIO
+from typing import NoReturn
 
 import dagster as dg
 import filelock
@@ -18,6 +21,7 @@ from amicus.pipelines.jobs import build_definitions
 from amicus.settings import Settings
 
 _JOB = "refresh_all"
+_ROOM_MB = 8  # For the log of a run.
 _OVERRIDES = {
     "telemetry": {"enabled": False},
     # Capturing stdout and stderr would take the terminal from the progress bar.
@@ -33,6 +37,8 @@ _TAGS = {"amicus/started_by": "command"}
 
 def refresh_all(pipeline: Pipeline, settings: Settings) -> None:
     """Run the job, and record it in the instance that `amicus dev` shows."""
+    if shutil.disk_usage(instance.prepare()).free < _ROOM_MB * 2**20:
+        _refuse(FileError(home.dagster(), f"the disk is full: under {_ROOM_MB} MB are free"))
     job = build_definitions(Mount(None, pipeline), settings).resolve_job_def(_JOB)
     try:
         with _instance() as opened, suppress(EveryFileFailed):  # The summary names each of them.
@@ -43,6 +49,19 @@ def refresh_all(pipeline: Pipeline, settings: Settings) -> None:
         raise FileError(home.dagster(), f"Dagster cannot record the run: {error.orig}") from error
     except dg.DagsterError as error:
         raise AmicusError(str(error)) from error
+
+
+def _refuse(error: FileError) -> NoReturn:
+    """Record a small failed run if that fits. Dagster could not end one that filled the disk."""
+
+    @dg.op
+    def extract() -> None:
+        raise error
+
+    with suppress(DBAPIError, OSError), redirect_stderr(StringIO()), _instance() as opened:
+        job = dg.GraphDefinition(_JOB, node_defs=[extract]).to_job()
+        job.execute_in_process(_QUIET, opened, raise_on_error=False, tags=_TAGS)
+    raise error
 
 
 @contextmanager
