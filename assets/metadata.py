@@ -41,11 +41,11 @@ def materializations(
 
 def failed_checks(asset: dg.AssetKey, verdicts: Iterable[dg.AssetCheckResult]) -> dict[str, Any]:
     """List them for an alert, since no public method of Dagster reads a check's result."""
-    lines = []
-    for check in (v for v in verdicts if v.asset_key == asset and not v.passed):
+    own, lines = [check for check in verdicts if check.asset_key == asset], list[str]()
+    for check in (check for check in own if not check.passed):
         named: Any = check.metadata.get("failures") or check.metadata.get("files")
         lines += [f"{check.check_name}: {key}" for key in (named.value if named else ["failed"])]
-    return {"failed_checks": dg.MetadataValue.json(lines)} if lines else {}
+    return {"failed_checks": dg.MetadataValue.json(lines)} if own else {}
 
 
 def row_count(rows: pl.LazyFrame, users: int) -> dict[str, int]:

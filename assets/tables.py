@@ -34,9 +34,9 @@ def _step(mount: Mount, step: str, tables: Sequence[Table]) -> dg.AssetsDefiniti
         with refresh.opened(context.log) as (warehouse, pipeline, settings):
             if lost := set(names) - tables_of(pipeline).keys():
                 raise dg.Failure(f"This run's rules have no {min(lost)}: reload the code location.")
-            if step == "extract" and names:
+            if built := tables_of(pipeline).extracted if step == "extract" and names else []:
                 extract(warehouse, pipeline, settings, run_id(context))
-            built = run.build(warehouse, pipeline, settings, names)
+            built += run.build(warehouse, pipeline, settings, names)
             verdicts = list(checks.results(context, warehouse, pipeline, settings))
             events = metadata.materializations(mount, warehouse, built, names, verdicts)
         yield from (*events, *verdicts)
