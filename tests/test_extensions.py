@@ -154,7 +154,7 @@ def test_its_tables_are_assets_between_the_files_and_the_profiles(user):
 
 
 def test_rules_from_the_launchpad_bring_their_extension(user):
-    assert launch(user.path, rules=str(RULES)).success
+    assert launch(user.path, rules=str(RULES), assets=["partner_profile_cache"]).success
     assert user.cached()[0].endswith(SENTENCE)
 
 

@@ -34,14 +34,15 @@ def alerts(instance, capsys):
 def test_a_file_that_stays_damaged_is_one_alert_and_its_mending_another(
     alerts, source, user, instance
 ):
-    def after_a_run(*assets):
-        assert launch(source, instance=instance, assets=assets or None).success
+    def after_a_run(asset):
+        assert launch(source, instance=instance, assets=[asset]).success
         return alerts()
 
     assert alerts() == []
     (source / "damaged.db").write_text("?" * 999)
-    assert after_a_run() == ["FAILING files_are_readable: damaged.db"]
-    assert [after_a_run("user_files") for _ in range(3)] == [[], [], []]
+    assert after_a_run("user_files") == ["FAILING files_are_readable: damaged.db"]
+    for asset in ("user_files", "raw_bookmarks", "user_files"):  # The second skips the check.
+        assert after_a_run(asset) == []
     shutil.copy(user.path, source / "damaged.db")
     assert (after_a_run("user_files"), alerts()) == (
         ["RECOVERED files_are_readable: damaged.db"],

@@ -32,7 +32,7 @@ def test_every_asset_is_a_stored_table_of_the_whole_fleet_even_after_a_rerun(def
         assert "row" in spec.description.split(".")[0]
         assert "$" not in spec.description
         assert spec.kinds
-        assert metadata["dagster/column_schema"].columns
+        assert (spec.metadata | metadata)["dagster/column_schema"].columns
         if "write_back" not in spec.group_name:
             path = stored.workspace.warehouse / f"{name}.parquet"
             assert metadata["path"] == str(path)

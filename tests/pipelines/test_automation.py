@@ -68,12 +68,13 @@ def test_a_change_in_the_wal_alone_starts_a_run(tick, user):
 
 def test_our_own_reads_and_writes_start_no_run(tick, user, source):
     refresh(user.with_all_six_sections().path.parent)
+    launch(source, job="rollup_usage")
+    assert tick() == 0
     with amicus.open(user.path) as db:
         db.profile.generate(force=True)
         db.profile.hide("focus")
         db.profile.clear()
         assert tick() == 0
-    launch(source, job="rollup_usage")
     regenerate(source, user="user.db", force=True)
     assert tick() == 0
     refresh(user.path, force=True, app_compat=True)
@@ -164,7 +165,9 @@ def test_a_file_mended_just_before_the_tick_is_seen_by_it(tick, user, source, mo
     assert tick() == 1
 
 
-def test_a_file_that_keeps_changing_gets_another_run_each_time(tick, source, monkeypatch):
+def test_a_file_that_keeps_changing_gets_another_run_each_time(
+    tick, source, record_run, monkeypatch
+):
     def always_changed(connection, *, only_at=None):
         raise ChangedError
 
@@ -173,6 +176,7 @@ def test_a_file_that_keeps_changing_gets_another_run_each_time(tick, source, mon
         for _ in range(2):
             assert list(refresh(source).report.deferred) == ["user.db"]
             assert tick() == 1
+            record_run("SUCCESS")
     assert (list(refresh(source).report.written), tick()) == (["user.db"], 0)
 
 
@@ -192,7 +196,9 @@ def test_locked_files_are_not_waited_for(tick, source, monkeypatch):
     with ExitStack() as stack:
         for each in users:
             each.used("2026-12-01", 1)
-            stack.enter_context(other_program(each.path))("BEGIN EXCLUSIVE")
+            app = stack.enter_context(other_program(each.path))
+            app("BEGIN EXCLUSIVE")
+            app("DELETE FROM amicus_usage")
         monkeypatch.setattr(time, "sleep", lambda seconds: (waits.append(seconds), sleep(seconds)))
         assert tick() == 0
         assert 0 < sum(waits) < 1

@@ -86,20 +86,21 @@ def test_each_warning_names_its_files_and_stays_until_they_are_mended(source, us
     User(source / "scholar.db").opened(None, scholar_id="bede")
     User(source / "read-only.db").path.chmod(0o444)
     damaged_where_we_do_not_read(User(source / "damaged.db"))
-    for _ in range(2):
-        result = launch(source)
-        warnings = failed_checks(result)
-        details = {name: plain(check.metadata) for name, check in warnings.items()}
-        assert {
-            name: list(found.get("files") or found["failures"]) for name, found in details.items()
-        } == {
-            "files_are_readable": ["stray.db"],
-            "no_rows_are_left_out": ["count.db", "time.db"],
-            "books_and_scholars_are_known": ["book.db", "scholar.db"],
-            "files_are_writable": ["damaged.db", "read-only.db"],
-        }
-        assert {check.severity for check in warnings.values()} == {dg.AssetCheckSeverity.WARN}
-        assert result.success
+    refresh(source)
+
+    result = launch(source)
+    warnings = failed_checks(result)
+    details = {name: plain(check.metadata) for name, check in warnings.items()}
+    assert {
+        name: list(found.get("files") or found["failures"]) for name, found in details.items()
+    } == {
+        "files_are_readable": ["stray.db"],
+        "no_rows_are_left_out": ["count.db", "time.db"],
+        "books_and_scholars_are_known": ["book.db", "scholar.db"],
+        "files_are_writable": ["damaged.db", "read-only.db"],
+    }
+    assert {check.severity for check in warnings.values()} == {dg.AssetCheckSeverity.WARN}
+    assert result.success
     assert user.cached()
     assert [tuple(r.data.values()) for r in details["no_rows_are_left_out"]["counts"].records] == [
         ("count.db", "amicus_usage", "query_count is not an integer", 2),

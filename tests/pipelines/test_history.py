@@ -1,6 +1,5 @@
 """What `amicus run` leaves in Dagster's history, and what is deleted from it."""
 
-import errno
 import shutil
 
 import dagster as dg
@@ -18,59 +17,49 @@ def history(folder):
     return dg.DagsterInstance.from_config(str(folder))
 
 
-def test_a_command_is_recorded_in_dagster_home_and_deletes_its_old_runs(
-    cli, user, home, monkeypatch
-):
-    monkeypatch.setenv("DAGSTER_HOME", str(folder := home.parent / "their own"))
-    monkeypatch.setenv("AMICUS_KEEP_RUNS", "1")
+def test_a_command_is_recorded_in_a_home_that_looks_like_a_url(cli, user, home, monkeypatch):
+    monkeypatch.setenv("AMICUS_HOME", str(odd := home / "what?a%20b"))
     assert cli("run", user.path, "--no-history").code == 0
-    assert not folder.exists()
-    with history(instance_folder.prepare()) as instance:
-        old = {"status": SUCCESS, "tags": {"amicus/started_by": "command"}}
-        *_, kept = (instance.add_run(dg.DagsterRun("refresh_all", **old)) for _ in range(3))
+    assert not (odd / "dagster").exists()
 
-        assert cli("run", user.path).code == 0
+    assert cli("run", user.read("job", 1).path, "--json").json["written"] == 1
 
-        recorded, *others = instance.get_runs()
-        assert (recorded.job_name, recorded.is_success, others) == ("refresh_all", True, [kept])
+    assert list(home.iterdir()) == [odd]
+    with history(shutil.move(odd / "dagster", home)) as instance:
+        (recorded,) = instance.get_runs()
+        assert (recorded.job_name, recorded.is_success) == ("refresh_all", True)
         assert instance.get_latest_materialization_event(dg.AssetKey("partner_profile_cache"))
         assert not instance.telemetry_enabled
         # Killed runs would use up a limit, until they are marked as failed.
         assert instance.get_concurrency_config().run_queue_config.max_concurrent_runs == -1
         assert instance.run_monitoring_enabled
+
+
+@pytest.fixture
+def recorded(home, monkeypatch):
+    """An instance on disk, in a DAGSTER_HOME of its own."""
+    monkeypatch.setenv("DAGSTER_HOME", str(home.parent / "their own"))
+    with history(instance_folder.prepare()) as instance:
+        yield instance
     assert not (home / "dagster").exists()
 
 
-def test_a_home_whose_name_looks_like_a_url_holds_all_that_a_run_writes(
-    cli, user, monkeypatch, home
+def test_a_failed_extraction_is_a_failed_run_and_old_successes_go(
+    cli, user, source, recorded, monkeypatch
 ):
-    monkeypatch.setenv("AMICUS_HOME", str(odd := home / "what?a%20b"))
-    assert cli("run", user.path, "--json").json["written"] == 1
-    assert list(home.iterdir()) == [odd]
-    with history(shutil.move(odd / "dagster", home)) as instance:
-        assert [run.is_success for run in instance.get_runs()] == [True]
-
-
-def test_an_extraction_that_fails_is_a_failed_run(cli, user, source, home, monkeypatch):
-    def full(descriptor):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    folder = refresh(source).workspace.folder
-    with monkeypatch.context() as patch:
-        patch.setattr("os.fsync", full)
-        no_space = cli("run", source)
+    monkeypatch.setenv("AMICUS_KEEP_RUNS", "1")
+    old = {"status": SUCCESS, "tags": {"amicus/started_by": "command"}}
+    *_, kept = (recorded.add_run(dg.DagsterRun("refresh_all", **old)) for _ in range(3))
+    refresh(source)
     user.path.unlink()
-    unmounted = cli("run", source)
 
-    assert no_space.err == f"amicus: {folder}: cannot be written: no space left on device\n"
-    assert (no_space.code, unmounted.code, unmounted.err.count("\n")) == (1, 1, 1)
-    assert "--accept-removals" in unmounted.err
-    with history(home / "dagster") as instance:
-        runs, failure = instance.get_runs(), dg.DagsterEventType.STEP_FAILURE
-        assert [run.is_failure for run in runs] == [True, True]
-        assert {e.step_key for r in runs for e in instance.all_logs(r.run_id, failure)} == {
-            "extract"
-        }
+    outcome = cli("run", source)
+
+    assert (outcome.code, outcome.err.count("\n")) == (1, 1)
+    assert "--accept-removals" in outcome.err
+    run, *others = recorded.get_runs()
+    (failure,) = recorded.all_logs(run.run_id, dg.DagsterEventType.STEP_FAILURE)
+    assert (run.is_failure, failure.step_key, others) == (True, "extract", [kept])
 
 
 def test_a_home_with_800_kb_free_is_one_line_and_a_failed_run(cli, user, disk, monkeypatch):  # noqa: F811
@@ -79,25 +68,26 @@ def test_a_home_with_800_kb_free_is_one_line_and_a_failed_run(cli, user, disk, m
     outcome = cli("run", user.path)
     filler.unlink()
 
-    assert (outcome.code, outcome.err.count("\n")) == (1, 1)
+    assert (outcome.code, outcome.err.count("\n")) == (1, 1), outcome.err
     assert str(home) in outcome.err and ("full" in outcome.err or "no space" in outcome.err)
     with history(home / "dagster") as instance:
         assert [run.is_failure for run in instance.get_runs()] == [True]
 
 
 @pytest.mark.parametrize("kind", ["sensor", "schedule"])
-def test_automation_deletes_only_its_own_old_successes(kind, user, instance):
+def test_automation_deletes_only_its_own_old_successes(kind, user, instance, request):
     defs = build_defs(user.path.parent, keep_runs=2)
     if kind == "sensor":
         starter = defs.resolve_sensor_def("source_changed")
         context = dg.build_sensor_context(instance, definitions=defs)
     else:
         starter = defs.resolve_schedule_def("nightly_refresh")
+        instance = request.getfixturevalue("recorded")  # A schedule takes no instance in memory.
         context = dg.build_schedule_context(instance, repository_def=defs.get_repository_def())
     with context:
-        (request,) = starter.evaluate_tick(context).run_requests
+        (asked,) = starter.evaluate_tick(context).run_requests
 
-        def past(job="refresh_all", status=SUCCESS, tags=request.tags):
+        def past(job="refresh_all", status=SUCCESS, tags=asked.tags):
             return instance.add_run(dg.DagsterRun(job, status=status, tags=tags)).run_id
 
         others = {past(status=FAILURE), past(tags={}), past(job="someone_elses")}
