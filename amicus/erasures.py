@@ -65,9 +65,28 @@ def remove(marks: Collection[Mark]) -> bool:
 
 def follow(old_scope: str, new_scope: str) -> None:
     """Make the erasures of a source hold at the place that it was moved to."""
-    for marks in _records().values():
-        if moved := {(new_scope, digest) for scope, digest in marks if scope == old_scope}:
-            add(marks | moved)
+    _extend({mark: (new_scope, mark[1]) for mark in load() if mark[0] == old_scope})
+
+
+def hold_in(warehouse: str | None, source: Path, paths: dict[str, str]) -> None:
+    """Make the erasures of these files, by key, hold for any folder that this warehouse reads."""
+    if warehouse and paths:
+        scopes = scopes_of(source, None)
+        _extend(
+            {
+                mark: (warehouse, _digest(os.fsencode(key)))
+                for key, path in paths.items()
+                for mark in marks_of(scopes, key, path)
+            }
+        )
+
+
+def _extend(implied: dict[Mark, Mark]) -> None:
+    """To each erasure that has one of these marks, add the mark that follows from it."""
+    for path, marks in _sharing(implied).items():
+        if new := {implied[mark] for mark in marks & implied.keys()} - marks:
+            _write(marks | new)
+            _delete([path])
 
 
 @lru_cache(maxsize=1)

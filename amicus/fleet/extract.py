@@ -10,7 +10,7 @@ from pathlib import Path
 
 import polars as pl
 
-from amicus import code_version, limits
+from amicus import code_version, erasures, limits
 from amicus.engine.pipeline import Pipeline
 from amicus.engine.runner import Mapper
 from amicus.engine.storage import raw_tables
@@ -72,6 +72,7 @@ def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings, run: s
     ledger.passed_over = found.count_passed_over()
     warehouse.commit()
     if not warehouse.dry_run:
+        erasures.hold_in(settings.warehouse, source, found.erased)
         spread_opt_outs(warehouse.workspace, manifest.values())
 
 

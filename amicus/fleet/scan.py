@@ -41,7 +41,7 @@ class Scan:
     files: dict[str, File] = field(default_factory=dict)  # By `user_key`, in order.
     unreadable_folders: dict[str, str] = field(default_factory=dict)  # With the cause.
     passed_over: list[str] = field(default_factory=list)  # Files and folders.
-    erased: dict[str, File] = field(default_factory=dict)  # These are passed over too.
+    erased: dict[str, str] = field(default_factory=dict)  # Paths by key. They are passed over too.
 
     def count_passed_over(self) -> int:
         """Count the databases that were passed over, those in folders included."""
@@ -101,7 +101,7 @@ def scan(settings: Settings) -> Scan:
     marks, scopes = erasures.load(), erasures.scopes_of(source, settings.warehouse)
     for key, file in list(found.files.items()):
         if marks and not marks.isdisjoint(erasures.marks_of(scopes, key, file.path)):
-            found.erased[key] = found.files.pop(key)
+            found.erased[key] = found.files.pop(key).path
             found.passed_over.append(file.path)
     found.files = dict(sorted(found.files.items()))
     return found

@@ -7,7 +7,7 @@ import time
 from amicus import erasures
 from amicus.errors import NotFoundError
 from amicus.fleet.other_warehouses import workspace_of
-from amicus.fleet.scan import File, scan, source_of
+from amicus.fleet.scan import scan, source_of
 from amicus.server import warehouses
 from amicus.server.people import is_key, path_of
 from amicus.settings import Settings
@@ -43,9 +43,9 @@ class Listing:
         return True
 
     def _listed_path(self, key: str) -> str | None:
-        path, known = path_of(self._source, key), self._files.get(key)
-        if known and "\\" in key and not os.path.exists(path):  # noqa: PTH110
-            path = known.path  # Its name is not UTF-8, so the key is not its path.
+        path = path_of(self._source, key)
+        if "\\" in key and not os.path.exists(path):  # noqa: PTH110
+            path = self._paths.get(key, path)  # Its name is not UTF-8, so the key is not its path.
         if not os.path.isfile(path):  # noqa: PTH113
             return None
         if not self._has(key, path):
@@ -57,10 +57,10 @@ class Listing:
         return path if self._has(key, path) else None
 
     def _has(self, key: str, path: str) -> bool:
-        return (file := self._files.get(key)) is not None and file.path == path
+        return self._paths.get(key) == path
 
     def _scan(self) -> None:
         found = scan(self._settings)
         scopes = erasures.scopes_of(self._source, self._settings.warehouse)
         self._scopes = {*scopes, *warehouses.names_for(self._source)}
-        self._files: dict[str, File] = found.files | found.erased
+        self._paths = {key: file.path for key, file in found.files.items()} | found.erased

@@ -35,7 +35,7 @@ class Person:
         warehouse, files = Warehouse(workspace_of(settings)), dict[str, File]()
         if source.exists():
             found = scan(replace(settings, write_back=False))
-            files = found.files | found.erased
+            files = found.files | {key: file_at(key, path) for key, path in found.erased.items()}
         path = path_of(source, key)
         # A run lists a file once, so a link to it goes by the file's own key.
         file = files.get(key) or next((f for f in files.values() if f.path == path), None)

@@ -10,7 +10,7 @@ import pytest
 import time_machine
 
 from amicus.server import turns
-from tests.helpers import NOW, User
+from tests.helpers import NOW, User, refresh
 from tests.other_program import other_program
 from tests.server.conftest import (
     assert_refused,
@@ -48,8 +48,8 @@ def test_the_routes_give_what_the_commands_give(source, cli):
     assert usage == cli("usage", path, "--as-of", NOW, "--json").json
 
 
-def test_a_runs_profile_is_a_hit_that_leaves_the_folder_untouched(source, run):
-    run(source)
+def test_a_runs_profile_is_a_hit_that_leaves_the_folder_untouched(source):
+    refresh(source)
     before = snapshot(source)
     assert client_of(source).get(ANN).json["cache_hit"]
     assert snapshot(source) == before

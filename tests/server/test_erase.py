@@ -12,7 +12,7 @@ from amicus.fleet import changes
 from amicus.fleet.scan import find_user, scan
 from amicus.fleet.workspace import Workspace
 from amicus.settings import with_variables
-from tests.helpers import Run, User, opened
+from tests.helpers import User, opened, refresh
 from tests.server.conftest import (
     PEOPLE,
     assert_refused,
@@ -24,7 +24,7 @@ from tests.server.conftest import (
 )
 
 OTHERS = {"bob.db", "eu/cy.db"}
-FORMAT_3_HOME = Path(__file__).parents[1] / "fixtures" / "format-3-home"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @pytest.fixture
@@ -46,39 +46,38 @@ def test_an_erasure_reaches_every_warehouse_and_outlasts_a_restored_backup(
     source, run, erase, home, tmp_path
 ):
     backup = Path(shutil.copy(source / "eu/cy.db", tmp_path / "kept"))
-    run(source)
-    run(source, "--warehouse", "prod")
-    run(source / "eu")
+    refresh(source)
+    refresh(source / "eu", warehouse="eu")
     client, before = client_of(source), snapshot(source)
     assert status(client, "eu/cy.db") == 200
 
     done = erase(source, "eu/cy.db")
 
-    assert (len(done["removed_from"]), done["file"]) == (3, str(source / "eu/cy.db"))
+    assert (len(done["removed_from"]), done["file"]) == (2, str(source / "eu/cy.db"))
     assert keys_in(home) == {"ann.db", "bob.db"}
     assert snapshot(source) == before
     assert status(client, "eu/cy.db") == 404
     (source / "eu/cy.db").unlink()
-    assert run(source / "eu")["users"] == 0  # Not taken for unmounted.
+    assert refresh(source / "eu", warehouse="eu").report.users == 0  # Not taken for unmounted.
 
     shutil.copy(backup, source / "eu/cy.db")
     summary = run(source)
     assert (summary["users"], summary["read"], summary["passed_over"]) == (2, 0, 1)
     assert summary["shrank_from"] is None
-    assert run(source / "eu")["users"] == 0
+    assert listed(source / "eu") == set()
     assert keys_in(home) == {"ann.db", "bob.db"}
     assert [status(c, "eu/cy.db") for c in (client, client_of(source))] == [404, 404]
     assert (source / "eu/cy.db").read_bytes() == backup.read_bytes()
     assert not [p for p in home.rglob("*") if p.is_file() and b"cy.db" in p.read_bytes()]
 
     erase(source, "eu/cy.db", "--undo")
-    assert (run(source)["users"], status(client, "eu/cy.db")) == (3, 200)
+    assert (refresh(source).report.users, status(client, "eu/cy.db")) == (3, 200)
     assert listed(source / "eu") == {"cy.db"}
     assert list((home / "erasures").iterdir()) == []
 
 
-def test_the_sensor_and_a_run_for_one_user_pass_over_them(source, run, erase):
-    run(source)
+def test_the_sensor_and_a_run_for_one_user_pass_over_them(source, erase):
+    refresh(source)
     erase(source, "ann.db")
     User(source / "ann.db").read("john", 1)
     with opened(source) as (warehouse, _, settings):
@@ -88,33 +87,42 @@ def test_the_sensor_and_a_run_for_one_user_pass_over_them(source, run, erase):
 
 
 def test_it_holds_for_another_dated_folder_of_the_warehouse_even_once_that_is_removed(
-    source, run, erase, cli, home, tmp_path
+    source, erase, cli, home, tmp_path
 ):
     tuesday = Path(shutil.copytree(source, tmp_path / "tuesday"))
     pack(tuesday / "ann.db")
-    run(source, "--no-write-back", "--warehouse", "prod")
+    refresh(source, write_back=False, warehouse="prod")
     erase(source, "ann.db")  # Without the name.
-    run(tuesday, "--no-write-back", "--warehouse", "prod")
+    refresh(tuesday, write_back=False, warehouse="prod")
     assert keys_in(home) == OTHERS
     assert status(client_of(tuesday, write_back=False), "ann.db") == 404
     assert cli("sources", "remove", "prod").code == 0
     assert listed(tuesday, warehouse="prod") == listed(source) == OTHERS
 
 
-def test_someone_else_with_the_same_key_is_kept_and_named(source, run, cli, tmp_path):
+def test_it_holds_for_a_warehouse_that_is_named_only_afterwards(source, erase, tmp_path):
+    tuesday = shutil.copytree(source, tmp_path / "tuesday")
+    erase(source, "ann.db")
+    refresh(source, warehouse="prod")
+    assert listed(tuesday, warehouse="prod") == OTHERS
+    erase(tuesday, "ann.db", "--warehouse", "prod", "--undo")
+    assert listed(source) == set(PEOPLE)
+
+
+def test_someone_else_with_the_same_key_is_kept_and_named(source, cli, tmp_path):
     other = User(tmp_path / "other" / "ann.db").read("john", 1).path.parent
-    warehouse = run(other, "--warehouse", "other")["warehouse"]
+    warehouse = refresh(other, warehouse="other").workspace.warehouse
     outcome = cli("user", "erase", source, "ann.db")
     assert "ann.db is also in other, from another file" in outcome.err
     assert keys_in(warehouse) == listed(other, warehouse="other") == {"ann.db"}
 
 
-def test_it_follows_a_moved_folder(source, run, erase, home, tmp_path):
-    run(source)
+def test_it_follows_a_moved_folder(source, erase, home, tmp_path):
+    refresh(source)
     erase(source, "ann.db")
     User(source / "ann.db").read("john", 1)
     moved = source.rename(tmp_path / "moved")
-    run(moved)
+    refresh(moved)
     assert keys_in(home) == listed(moved, warehouse="new") == OTHERS
     erase(moved, "ann.db", "--undo")
     assert listed(moved) == set(PEOPLE)
@@ -146,10 +154,8 @@ def test_it_holds_through_a_link_that_points_at_each_nights_folder(source, erase
     assert listed(latest) == OTHERS
 
 
-def test_a_file_or_a_folder_that_is_already_gone_can_be_erased(
-    source, run, erase, cli, home, tmp_path
-):
-    run(source)
+def test_a_file_or_a_folder_that_is_already_gone_can_be_erased(source, erase, cli, home, tmp_path):
+    refresh(source)
     kept = source.rename(tmp_path / "kept")
     assert erase(source, "ann.db")["file"] is None
     assert keys_in(home) == OTHERS
@@ -167,21 +173,27 @@ def test_rows_go_also_from_a_damaged_table_and_where_the_manifest_is_lost(source
     assert erase(source, "ann.db")["removed_from"] == ["prod"]
     assert keys_in(warehouse) == OTHERS
     assert (warehouse / "fleet_totals.parquet").exists()
-    run(source, "--warehouse", "prod")
-    assert set(Run(source, "prod").table("profiles")["user_key"]) == OTHERS
+    assert set(refresh(source, warehouse="prod").table("profiles")["user_key"]) == OTHERS
+
+
+def test_it_reaches_a_warehouse_of_format_4(source, erase):
+    folder = shutil.copytree(FIXTURES / "format-4-home", Workspace.of(source).folder)
+    others = keys_in(folder) - {"b.db"}
+    assert erase(source, "b.db")["removed_from"] == [folder.name]
+    assert keys_in(folder) == others != set()
 
 
 def test_the_tables_of_format_3_go_whole(source, erase, home):
-    folder = shutil.copytree(FORMAT_3_HOME, Workspace.of(source).folder)
+    folder = shutil.copytree(FIXTURES / "format-3-home", Workspace.of(source).folder)
     key = min(keys_in(folder))
     erase(source, key, "--force")
     assert key not in keys_in(home)
 
 
 def test_an_erasure_that_a_run_holds_up_says_so_and_is_finished_by_repeating_it(
-    source, run, erase, cli, home, monkeypatch
+    source, erase, cli, home, monkeypatch
 ):
-    run(source)
+    refresh(source)
     monkeypatch.setattr(limits, "RUN_WAIT_SECONDS", 0.1)
     outcomes = []
     erasing = threading.Thread(

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from tests.helpers import NOW, User
+from tests.helpers import NOW, User, refresh
 from tests.server.conftest import assert_refused, make_read_only, pack, snapshot
 
 
@@ -29,8 +29,8 @@ def export(cli, tmp_path):
 
 def test_it_holds_all_of_theirs_and_nothing_of_anyone_elses(source, run, export, cli, tmp_path):
     warehouse = Path(run(source, "--warehouse", "all")["warehouse"])
-    run(source / "eu", "--warehouse", "eu")
-    run(User(tmp_path / "other" / "cy.db").read("jude", 1).path.parent, "--warehouse", "other")
+    refresh(source / "eu", warehouse="eu")
+    refresh(User(tmp_path / "other" / "cy.db").read("jude", 1).path.parent)
     before = snapshot(source)
 
     files = export(source, "eu/cy.db")
@@ -68,9 +68,9 @@ def test_a_read_only_gzipped_copy_of_someone_who_opted_out_gives_their_conversat
 
 
 def test_without_their_file_it_holds_the_warehouse_rows_and_with_a_damaged_table_it_fails(
-    source, run, export, cli, tmp_path
+    source, export, cli, tmp_path
 ):
-    warehouse = Path(run(source, "--warehouse", "prod")["warehouse"])
+    warehouse = refresh(source, warehouse="prod").workspace.warehouse
     (source / "ann.db").unlink()
     # The new file is likely to be given the inode of the deleted one.
     stranger = User(tmp_path / "other" / "ann.db").path

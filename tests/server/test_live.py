@@ -33,14 +33,15 @@ def test_16_clients_get_right_answers_while_a_run_writes_and_one_file_is_locked(
             while len(answers) < len(keys) or running.poll() is None:
                 key = keys[len(answers) % len(keys)]
                 answers.append((key, *ask(address, key)))
-                time.sleep(0.05)  # Leaves the run some of the processor.
+                time.sleep(0.2)  # Leaves the run some of the processor.
             return answers
 
         shares = [[locked.name, *(path.name for path in paths[n::16])] for n in range(16)]
-        with subprocess.Popen(run) as running, ThreadPoolExecutor(16) as clients:
+        with subprocess.Popen([*run, "--force"]) as running, ThreadPoolExecutor(16) as clients:
             answers = [answer for some in clients.map(client, shares) for answer in some]
 
-    assert list(Run(tmp_path).report.failed) == [locked.name]
+    report = Run(tmp_path).report
+    assert (list(report.failed), len(report.written)) == ([locked.name], 200)
     right = dict(Run(tmp_path).table("profiles").select("user_key", "profile_prose").rows())
     assert {(key, status, body.get("prose")) for key, status, body in answers} == {
         (locked.name, 503, None),

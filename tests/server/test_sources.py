@@ -1,12 +1,14 @@
 """`amicus sources`."""
 
 import io
+import shutil
+from pathlib import Path
 
-import polars as pl
-
-from amicus.fleet.warehouse import MANIFEST, Warehouse
 from amicus.fleet.workspace import Workspace
+from tests.helpers import refresh
 from tests.server.conftest import assert_refused, snapshot
+
+FORMAT_4_HOME = Path(__file__).parents[1] / "fixtures" / "format-4-home"
 
 
 class Terminal(io.StringIO):
@@ -14,14 +16,12 @@ class Terminal(io.StringIO):
         return True
 
 
-def test_warehouses_are_listed_and_removed_by_name_or_by_source(
-    source, run, cli, home, monkeypatch
-):
+def test_warehouses_are_listed_and_removed_by_name_or_by_source(source, cli, home, monkeypatch):
     assert cli("sources", "--json").json == []
     assert "There is no warehouse" in cli("sources").out
     unnamed = Workspace.of(source).folder.name
-    run(source)
-    run(source, "--warehouse", "prod")
+    refresh(source)
+    refresh(source, warehouse="prod")
     (home / "sources" / "no-manifest").mkdir()
     found = cli("sources", "--json").json
     assert [(w["name"], w["source"], w["users"]) for w in found] == [
@@ -46,14 +46,10 @@ def test_warehouses_are_listed_and_removed_by_name_or_by_source(
     assert snapshot(source) == before
 
 
-def test_a_warehouse_of_format_4_is_listed_without_a_source_and_can_be_removed(source, cli, home):
-    rows = {"user_key": ["ann.db", "notes.db"], "fingerprint": None, "was_user": [True, False]}
-    with (workspace := Workspace.of(source)).claimed():
-        (warehouse := Warehouse(workspace)).store(MANIFEST, pl.LazyFrame(rows))
-        warehouse.commit()
-    warehouse.path("ledger").unlink()
+def test_a_warehouse_of_format_4_is_listed_without_a_source_and_can_be_removed(source, cli):
+    folder = shutil.copytree(FORMAT_4_HOME, Workspace.of(source).folder)
     (found,) = cli("sources", "--json").json
-    assert (found["source"], found["users"]) == (None, 1)
+    assert (found["source"], found["users"]) == (None, 6)
     assert cli("sources").out.split()[-1] == "unknown"
     assert cli("sources", "remove", source).code == 0
-    assert not workspace.folder.exists()
+    assert not folder.exists()
