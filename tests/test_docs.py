@@ -60,10 +60,10 @@ def test_the_mounting_example_runs(user, tmp_path):
     )
 
 
-def test_the_readme_shows_the_demos_real_profile(tmp_path):
+def test_the_readme_shows_the_demos_real_profiles(tmp_path):
     quoted = " ".join(re.findall(r"^> (.*)", text_of("README.md"), re.MULTILINE))
-    (first,) = demo.generate(tmp_path, 1, as_of=NOW)
-    assert quoted == User(first).profile().prose
+    files = demo.generate(tmp_path, 13, as_of=NOW)
+    assert quoted == " ".join(User(files[n - 1]).profile().prose for n in (2, 13, 1))
 
 
 def test_the_readme_shows_a_real_plan(tmp_path, cli):
