@@ -109,12 +109,17 @@ def _query(query: Query, rules: Rules) -> Table:
     if unknown := set(named) - {*values, "as_of"}:
         raise InvalidInputError(f"{query.name}.sql names ${min(unknown)}, which is no rule")
 
+    run = partial(run_for_each_user, query) if query.is_extension else partial(duck.run, query.text)
+    of_no_rows: list[pl.DataFrame] = []  # For one user, planning a query is most of its cost.
+
     def build(frames: Frames, as_of: datetime, mapper: Mapper) -> pl.DataFrame:
         given = {name: good_rows(frames[name]) for name in inputs}
-        parameters = values | {"as_of": as_of.replace(tzinfo=None)}
-        if query.is_extension:
-            return run_for_each_user(query, given, parameters)
-        return duck.run(query.text, given, parameters)
+        has_rows = any(frame.height for frame in given.values() if "user_key" in frame.columns)
+        if has_rows or not of_no_rows:
+            rows = run(given, values | {"as_of": as_of.replace(tzinfo=None)})
+            of_no_rows[:] = [rows.clear()]
+            return rows
+        return of_no_rows[0]
 
     description = Template(duck.header(query.text)).safe_substitute(values, as_of="`as_of`")
     follows_clock = query.is_extension and "as_of" in named
