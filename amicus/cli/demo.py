@@ -86,6 +86,10 @@ def _run_earlier_weeks(folder: Path, users: int, as_of: datetime) -> None:
         with running.opened(settings := _settings(folder, then)) as (warehouse, pipeline):
             extract(warehouse, pipeline, settings)
             stored.record_totals(warehouse, pipeline, settings)
+            # That sample has other histories than today's, so it closes none of its months.
+            stored.edit_totals(
+                warehouse, lambda days: days.with_columns(previous_month_is_whole=False)
+            )
 
 
 def _write_report(settings: Settings) -> Path:
