@@ -4,12 +4,10 @@ import pytest
 import time_machine
 
 from amicus import demo, times
-from amicus.fleet.building import build
-from amicus.fleet.opening import Listener
+from amicus.fleet import logs
+from amicus.fleet.run import refresh
 from amicus.fleet.workspace import Workspace
-from amicus.fleet.write_back import write_back
-from amicus.report import figures, stored
-from amicus.userfile.targets import TARGETS
+from amicus.report import stored
 from tests.browser import browser  # noqa: F401
 from tests.helpers import NOW, User, ago, opened
 
@@ -18,19 +16,20 @@ def run(source, as_of=NOW, *, on=None, warn=pytest.fail, **options):
     """A whole run, totals included, without Dagster. The clock says `on`, or else `as_of`."""
     with (
         time_machine.travel(times.resolve(on or as_of)),
-        opened(source, as_of, listener=Listener(warn=warn), **options) as fleet,
+        logs.listening(logs.log, lambda record: warn(record.getMessage())),
+        opened(source, as_of, **options) as step,
     ):
-        write_back(fleet, TARGETS)
-        build(fleet, *figures.TABLES)
-        stored.record_totals(fleet)
+        refresh(*step)
+        stored.record_totals(*step)
 
 
 def totals_file(source):
     return Workspace.of(Path(source)).warehouse / "fleet_totals.parquet"
 
 
-def read(source, quotas=(300, 1500)):
-    return stored.read_figures(Path(source), quotas, on_wait=pytest.fail)
+def read(source):
+    with opened(source) as step:
+        return stored.read_figures(*step)
 
 
 def values(rows, *names):

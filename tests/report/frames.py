@@ -5,18 +5,21 @@ from datetime import datetime
 import polars as pl
 
 from amicus import catalog, times
+from amicus.engine import builtin
+from amicus.profile.rules import Rules
 from amicus.report import figures, totals
 from amicus.report.queries import FileCounts
 from tests.helpers import NOW
 
 _TEXT, _COUNT, _TIME = pl.String, pl.Int64, pl.Datetime
 _BOOKS, _SCHOLARS = catalog.bundled().books, catalog.bundled().scholars
+_PIPELINE = builtin.assemble(Rules(monthly_quotas=(300,)))
 
 
 def figures_of(people, *, days=None, as_of=NOW, **history):
     days = pl.DataFrame() if days is None else days
     files = FileCounts(people, 0, 0, 0)
-    return figures.compute(_tables(people, **history), days, files, as_of, [300])
+    return figures.compute(_tables(people, **history), days, files, as_of, _PIPELINE)
 
 
 def totals_of(people, day, *, failed=0, is_live=True, **history):

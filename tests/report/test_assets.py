@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from amicus.pipelines.mount import build_defs
-from tests.helpers import NOW, ago
-from tests.report.conftest import read, totals_file
+from tests.helpers import NOW, User, ago
+from tests.report.conftest import totals_file
 
 
 @pytest.fixture
@@ -27,7 +27,8 @@ def launch(user):
     return run
 
 
-def test_a_refresh_ends_with_the_totals_and_the_report_has_a_job_of_its_own(launch):
+def test_a_refresh_ends_with_the_totals_and_the_report_has_a_job_of_its_own(launch, user):
+    User(user.path.with_name("other.db"))  # Dagster's log gives no counts for a fleet of one.
     refreshed = launch("refresh_all")
     assert "fleet_report" not in refreshed
     name, totals = refreshed.popitem()
@@ -37,7 +38,7 @@ def test_a_refresh_ends_with_the_totals_and_the_report_has_a_job_of_its_own(laun
     ((name, report),) = launch("write_report", as_of=ago(days=9)).items()
     assert (name, report["as_of"]) == ("fleet_report", "2026-12-20T12:00:00.000Z")
     page = Path(report["path"])
-    assert "1 with a profile" in page.read_text("utf-8")
+    assert "2 with a profile" in page.read_text("utf-8")
     assert stat.S_IMODE(page.stat().st_mode) == 0o600
 
 
@@ -45,7 +46,7 @@ def test_a_run_for_one_user_leaves_the_totals_alone(launch, user):
     assert "fleet_totals" in launch("refresh_all", ["fleet_totals"], as_of=ago(days=1))
     assert "fleet_totals" not in launch("refresh_all", user="user.db")
     days = pl.read_parquet(totals_file(user.path.parent))["run_day"].to_list()
-    assert days == [read(user.path.parent).as_of.date()] == [date(2026, 12, 19)]
+    assert days == [date(2026, 12, 19)]
 
 
 def test_the_report_before_any_run_says_to_run_first(launch):

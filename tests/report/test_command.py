@@ -7,10 +7,11 @@ import polars as pl
 import pytest
 
 from amicus import sql
-from amicus.fleet.write_back import write_back
+from amicus.fleet.extract import extract
+from amicus.fleet.run import write
 from amicus.userfile.targets import MONTHS
 from tests.helpers import NOW, User, ago, opened
-from tests.report.conftest import run, totals_file
+from tests.report.conftest import run, totals_file, values
 
 
 def contents(folder):
@@ -53,10 +54,11 @@ def test_it_shows_the_last_run_under_its_rules_and_touches_nothing(cli, five, ho
 
 def test_a_run_of_part_of_the_pipeline_is_not_taken_for_a_refresh(cli, user):
     run(user.path, ago(days=3))
-    with opened(user.read("job", 1).path, NOW) as fleet:
-        write_back(fleet, [MONTHS])
+    with opened(user.read("job", 1).path, NOW) as step:
+        extract(*step)
+        write(*step, [MONTHS])
     outcome = cli("report", user.path, "--json")
-    assert outcome.json["as_of"] == "2026-12-17T12:00:00.000Z"
+    assert values(outcome.json["trend"], "run_day") == [("2026-12-17",)]
     (warning,) = outcome.json["warnings"]
     assert ("profiles" in warning, "stg_usage_days" in warning) == (True, False)
     assert warning in outcome.err

@@ -9,10 +9,10 @@ from collections import Counter, defaultdict
 import pytest
 
 from amicus import catalog
-from amicus.fleet import write_back
 from amicus.profile import tokens
 from tests.conftest import APP_DATABASES
 from tests.helpers import NOW, User
+from tests.other_program import other_program
 from tests.report.conftest import read, run, values
 from tests.report.frames import figures_of
 
@@ -204,14 +204,8 @@ def test_queries_dated_after_as_of_count_in_no_figure():
     assert (found.months[-1]["queries"], found.quotas[-1]["near_quota"]) == (1200, 5)
 
 
-def test_a_file_that_the_app_keeps_writing_to_is_counted_as_deferred(user, monkeypatch):
-    publish = write_back.publish_batch
-
-    def after_the_app(jobs):
-        user.opened("calvin")
-        return publish(jobs)
-
-    monkeypatch.setattr(write_back, "publish_batch", after_the_app)
-    run(user.path)
+def test_a_file_that_the_app_has_open_is_counted_as_deferred(user):
+    with other_program(user.path):
+        run(user.path)
     found = read(user.path)
     assert values([found.totals, *found.trend], "deferred", "failed") == [(1, 0), (1, 0)]
