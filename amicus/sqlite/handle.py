@@ -96,6 +96,8 @@ class Handle:
         if not self.unwritable:
             with suppress(FileError):
                 self.require_in_place()
+        elif not self._at_rest:
+            on_disk.make_shm_writable(self._real)
         with closing(self.con):
             if refused and self._found_wal and not self.is_gone:
                 self._close_leaving_wal()

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
@@ -42,6 +43,14 @@ def real_path(path: str) -> str:
 def has_journal(real: str) -> bool:
     """Whether a rollback journal lies beside the file: someone is writing, or was killed."""
     return os.path.exists(f"{real}-journal")  # noqa: PTH110
+
+
+def make_shm_writable(real: str) -> None:
+    """SQLite gives a new `-shm` its file's mode. A read-only one would later stop all writers."""
+    with suppress(OSError):  # There is none, or it is not ours to change.
+        shm = Path(f"{real}-shm")
+        if not (mode := stat.S_IMODE(shm.stat().st_mode)) & stat.S_IWUSR:
+            shm.chmod(mode | stat.S_IWUSR)
 
 
 def identity(path: str) -> tuple[int, int] | None:
