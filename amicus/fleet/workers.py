@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Future, ProcessPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from itertools import islice
 from multiprocessing.connection import Connection, wait
@@ -97,6 +97,9 @@ def _processes(workers: int, spool: Path) -> Iterator["Mapper"]:
         return executor.submit(_run_spooled, _spooled(task, spool))
 
     def result(future: Future[Path]) -> Any:
+        while not future.done():  # Once Polars is loaded, Ctrl-C ends only a timed wait.
+            with suppress(TimeoutError):
+                future.exception(0.2)
         return _unspooled(future.result())
 
     try:
