@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 from amicus.errors import AmicusError
-from amicus.fleet import pool
+from amicus.fleet.workers import workers
+from amicus.settings import Settings
 
 LARGE = 5_000_000  # Bytes: far more than a pipe holds.
 
@@ -56,7 +57,7 @@ MOMENTS = {f.__name__: f for f in (sending, reading, working, streaming, waiting
 
 if __name__ == "__main__":
     try:
-        with pool.processes(2, Path(sys.argv[1])) as mapper:
+        with workers(Settings(workers=2), Path(sys.argv[1])) as mapper:
             MOMENTS[sys.argv[2]](mapper)
     except AmicusError as error:
         print(error)

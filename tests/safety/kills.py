@@ -1,23 +1,19 @@
 """Killing workers inside write-back and migration, and looking at what each one leaves."""
 
-import os
+import json
 import pickle
 import signal
 import subprocess
 import sys
 from collections import Counter, defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import cycle, islice
 from random import Random
 
-from amicus import catalog
-from amicus.engine.in_memory import Tables
-from amicus.engine.updates import KnownFile, updates
-from amicus.profile.request import Request
+from amicus.engine import builtin
+from amicus.settings import Settings
 from amicus.sqlite.connection import Connection
-from amicus.userfile.extract import Extracted, extract
-from amicus.userfile.targets import TARGETS
+from amicus.store import on_demand
 from tests.helpers import NOW, ago, refresh
 from tests.safety import files
 
@@ -56,20 +52,17 @@ class Tally:
 def kill_workers(folder, scene, count, *, seed=0, atomic=True, kind=None):
     """Kill `count` workers, each on its own copy of a file, then run on all that they left."""
     original = scene(folder / "original" / "user.db").path
-    job = folder / "job"
-    job.write_bytes(pickle.dumps((update_for(original), atomic)))
-    spared = files.copy(original, folder / "spared.db")
-    moments = [line.split() for line in _victim(job, spared, "none", "0").stdout.splitlines()]
+    update, spared = update_for(original), files.copy(original, folder / "spared.db")
+    [(_, moments)] = _victims(update, atomic, [(spared, None)])
     moments = [moment for moment in moments if kind in (None, moment[0])]
     old, new = files.contents(original), files.contents(spared)
     assert old != new and not files.lost(old, new)
 
     tally, fatal = Tally(), list(_spread(moments, count, Random(seed)))
     killed = [files.copy(original, folder / "killed" / f"{n}.db") for n in range(len(fatal))]
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
-        victims = threads.map(lambda path, at: _victim(job, path, *at[:2]), killed, fatal)
+    victims = _victims(update, atomic, list(zip(killed, fatal, strict=True)))
     for path, moment, victim in zip(killed, fatal, victims, strict=True):
-        assert (victim.returncode, victim.stdout.split()) == (-signal.SIGKILL, moment), victim
+        assert victim == [-signal.SIGKILL, [moment]]
         # On a copy, so that it is the next run that meets the hot journal or the torn WAL.
         seen = files.copy(path, folder / "seen" / path.name)
         tally.left[_state(seen, old, new)] += 1
@@ -82,11 +75,10 @@ def kill_workers(folder, scene, count, *, seed=0, atomic=True, kind=None):
 
 
 def update_for(path):
-    """What a run would give a worker to write."""
+    """All that a run would write."""
+    pipeline = builtin.load(Settings())
     with Connection(path) as connection:
-        file, request = Extracted(path.name, extract(connection)), Request(NOW, catalog.load())
-    (update,) = updates([KnownFile.of(file)], Tables([file], request), request, TARGETS)
-    return update
+        return on_demand.update(connection, pipeline, Settings(), NOW, pipeline.targets)
 
 
 def _state(path, old, new):
@@ -105,6 +97,7 @@ def _spread(moments, count, rng):
     return islice((group.pop() for group in turns if group), count)
 
 
-def _victim(*args):
-    command = [sys.executable, "-m", "tests.safety.victim", *args]
-    return subprocess.run(command, cwd=files.ROOT, stdout=subprocess.PIPE, text=True)
+def _victims(*job):
+    command = [sys.executable, "-m", "tests.safety.victim"]
+    printed = subprocess.check_output(command, cwd=files.ROOT, input=pickle.dumps(job))
+    return list(map(json.loads, printed.splitlines()))

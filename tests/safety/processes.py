@@ -29,8 +29,17 @@ def started(*args, python=("-m", "amicus")):
                     member.kill()
 
 
-def started_run(source, *args):
-    return started("run", source, "--as-of", NOW.isoformat(), "--json", *args)
+def capped(limit, size):
+    """For `started`: the command under one of `resource`'s limits, as `ulimit` sets it."""
+    script = (
+        f"import resource, sys; resource.setrlimit(resource.{limit}, ({size}, {size}))\n"
+        "from amicus.cli import main; sys.exit(main())"
+    )
+    return "-c", script
+
+
+def started_run(source, *args, **options):
+    return started("run", source, "--as-of", NOW.isoformat(), "--json", *args, **options)
 
 
 def finished(process):
@@ -79,6 +88,6 @@ def locked(path, statement="BEGIN IMMEDIATE"):
         "con.commit()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", script, path, statement], **pipes) as holder:
+    with subprocess.Popen([sys.executable, "-S", "-c", script, path, statement], **pipes) as holder:
         assert holder.stdout.readline() == "\n"
         yield lambda seconds: print(seconds, file=holder.stdin, flush=True)

@@ -9,7 +9,7 @@ from datetime import timedelta
 
 import pytest
 
-from amicus.userfile import publish
+from amicus.sqlite.connection import Connection
 from tests.helpers import NOW, refresh
 from tests.other_program import other_program
 from tests.safety import app, files, lock_times
@@ -17,15 +17,16 @@ from tests.safety import app, files, lock_times
 SHIPPED, WAITING = 0, 5  # The app's busy timeout, in seconds.
 STEADY, RESTLESS = 0.02, 0.0005  # Its mean pause between writes.
 SAVE_A_TOPIC = "INSERT INTO bookmarked_topics (topic_id) VALUES (hex(randomblob(8)))"
+_LONG_AGO = NOW - timedelta(days=10_000)
 
 
 @dataclass
 class Tally:
     writes: int = 0  # That the app committed.
     refused: int = 0  # That met our lock, and failed.
-    lost: int = 0  # That were committed, and are not in the file.
+    failed_launches: int = 0  # That met our lock as they opened the file.
+    lost: int = 0  # Writes that were committed, and are not in the file.
     stale: int = 0  # Totals that the app saw published over a later write of its own.
-    longest_wait: float = 0  # The app's, for the write lock.
     runs: int = 0
     written: int = 0
     deferred: int = 0
@@ -33,13 +34,16 @@ class Tally:
     holds: list = field(default_factory=list)  # Seconds for which we held the write lock.
 
 
-def race(user, habit, until, **manner):
-    """Force runs on `user` until `until` says so."""
-    with busy_app(user, habit, **manner) as tally, lock_times.recorded() as tally.holds:
+def race(user, habit, until, *, app_waits=False, days_apart=8, **manner):
+    """Repeat unforced runs until `until` says so. A profile over 7 days old has to be written."""
+    with (
+        busy_app(user, habit, _LONG_AGO, **manner) as tally,
+        lock_times.recorded() as tally.holds,
+    ):
         while not until(tally):
             tally.runs += 1
-            # At one `as_of` the row would stay as it is, and SQLite would have nothing to sync.
-            report = refresh(user.path, NOW + timedelta(seconds=tally.runs), force=True).report
+            as_of = _LONG_AGO + timedelta(days=days_apart * tally.runs)
+            report = refresh(user.path, as_of, app_waits=app_waits).report
             tally.written += len(report.written)
             tally.deferred += len(report.deferred)
             tally.failures += report.failed.values()
@@ -47,11 +51,11 @@ def race(user, habit, until, **manner):
 
 
 @contextmanager
-def busy_app(user, habit, *, timeout=WAITING, pause=RESTLESS, seed=0):
+def busy_app(user, habit, as_of=NOW, *, timeout=SHIPPED, pause=RESTLESS, seed=0):
     """The app's side of the tally is filled in at the end."""
     user.sql("CREATE TABLE app_writes (number INTEGER PRIMARY KEY, body TEXT)")
     user.used(app.DAY, 0)
-    refresh(user.path)
+    refresh(user.path, as_of)
     before, tally = files.contents(user.path), Tally()
     args = map(str, (user.path, timeout, habit, pause, seed))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -72,14 +76,13 @@ def busy_app(user, habit, *, timeout=WAITING, pause=RESTLESS, seed=0):
 
 @contextmanager
 def never_still(user, statement=SAVE_A_TOPIC):
-    """The app commits this whenever we have just looked at the file."""
-    look = publish._current
+    """The app commits this whenever we are about to write."""
+    write = Connection.write
 
-    def look_then_write(connection, update):
-        found = look(connection, update)
+    def overtaken(*args, **options):
         run(statement)
-        return found
+        return write(*args, **options)
 
     with other_program(user.path) as run, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(publish, "_current", look_then_write)
+        patch.setattr(Connection, "write", overtaken)
         yield

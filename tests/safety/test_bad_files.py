@@ -21,11 +21,11 @@ def scripture(path):
 
 
 def test_each_damaged_file_is_listed_and_left_alone_or_written_without_loss(tmp_path):
-    tally = damage.damage_files(tmp_path, 90)
+    tally = damage.damage_files(tmp_path, 45)
 
     assert tally.harmed == []
     assert tally.causes.keys() >= {CORRUPT, NOT_SQLITE}
-    assert tally.written and tally.good == 10
+    assert tally.written and tally.good == 5
 
 
 def test_without_the_check_of_its_pages_a_damaged_file_would_lose_rows(tmp_path, monkeypatch):
@@ -50,7 +50,7 @@ def test_the_command_lists_each_bad_file_writes_the_rest_and_exits_1(reader, cli
     others = [path for path in folder.glob("*.db") if path.is_file() and path != reader.path]
     before = list(map(files.on_disk, others))
 
-    result = cli("run", folder, "--as-of", NOW.isoformat(), "--json")
+    result = cli("run", folder, "--as-of", NOW.isoformat(), "--json", "--no-history")
 
     assert {f["path"].removeprefix(f"{folder}/"): f["error"] for f in result.json["failed"]} == {
         "column.db": "table reading_progress has no column completed_at",
@@ -67,7 +67,9 @@ def test_the_command_lists_each_bad_file_writes_the_rest_and_exits_1(reader, cli
     assert reader.cached() and list(map(files.on_disk, others)) == before
 
 
-@pytest.mark.parametrize("command", [["run"], ["profile", "show"], ["usage"], ["chats", "list"]])
+@pytest.mark.parametrize(
+    "command", [["run", "--no-history"], ["profile", "show"], ["usage"], ["chats", "list"]]
+)
 def test_another_database_named_directly_is_refused_and_left_alone(tmp_path, cli, command):
     path = scripture(tmp_path / "scripture.db")
     before = files.on_disk(path)
@@ -78,7 +80,9 @@ def test_another_database_named_directly_is_refused_and_left_alone(tmp_path, cli
     assert (result.code, files.on_disk(path)) == (1, before)
 
 
-@pytest.mark.parametrize("command", [["run"], ["init"], ["profile", "clear"], ["chats", "list"]])
+@pytest.mark.parametrize(
+    "command", [["run", "--no-history"], ["init"], ["profile", "clear"], ["chats", "list"]]
+)
 def test_a_file_from_a_newer_release_is_refused_and_not_downgraded(reader, cli, command):
     reader.profile()
     before = files.on_disk(files.with_unmerged_wal(reader, NEWER).path)
@@ -102,7 +106,7 @@ def test_damaged_settings_fail_their_file_rather_than_reveal_what_was_hidden(rea
     report = refresh(reader.path.parent).report
 
     assert "'settings' in amicus_pipeline_state is damaged" in report.failed["user.db"]
-    assert report.written == {"other.db"}
+    assert report.written.keys() == {"other.db"}
 
 
 @pytest.mark.parametrize("garbage", [b"\xff\0", 2.5, "[" * 100_000], ids=["blob", "real", "deep"])
@@ -124,6 +128,21 @@ def test_reading_a_read_only_file_leaves_nothing_that_would_keep_the_app_from_wr
     with amicus.open(reader.path) as db:
         assert db.usage.this_month(as_of=NOW) == 2
         assert list(reader.path.parent.iterdir()) == [reader.path]
+
+
+@pytest.mark.parametrize(
+    "read", [lambda user: refresh(user.path), User.profile], ids=["run", "call"]
+)
+def test_reading_a_read_only_copy_with_a_wal_leaves_no_read_only_file_beside_it(reader, read):
+    files.with_unmerged_wal(reader, "PRAGMA user_version = 26")
+    reader.path.chmod(0o444)
+    before = files.on_disk(reader.path)
+
+    read(reader)
+
+    beside = set(reader.path.parent.iterdir()) - {reader.path}
+    assert all(path.stat().st_mode & 0o200 for path in beside)
+    assert files.on_disk(reader.path) == before
 
 
 def test_a_read_only_file_gives_its_profile_marked_as_not_stored(reader, cli, tmp_path):

@@ -1,11 +1,5 @@
-import shutil
-import sqlite3
-from contextlib import closing
-from itertools import product
-
-from amicus.userfile.sources import SOURCES
 from tests.helpers import User, refresh
-from tests.safety import files
+from tests.safety import extremes, files
 
 NOT_UTF8 = "CAST(x'ff' AS TEXT)"
 TIME = "'2026-12-01 10:00:00'"
@@ -51,32 +45,6 @@ BAD_ROWS = {
     ],
 }
 
-EDGES = [
-    "0001-01-01 00:00:00",
-    "0001-01-01T00:00:00+23:59",
-    "9999-12-31 23:59:59",
-    "9999-12-31T23:59:59-23:59",
-    "9999-12-31",
-    "2026-12-20 23:59:60",
-    "",
-    "\0",
-    "a\u2028b\n",
-    "\U0001f600" * 2_000,
-    '[{"scholar_id": "\\ud83d"}, 1, "x", {"scholar_id": {}}]',
-    '{"scholar_id": "calvin"}',
-    "[" * 3_000,
-    2**53 - 1,
-    -(2**63),
-    2**63 - 1,
-    float("inf"),
-    b"\xff",
-    None,
-]
-CELLS = sorted(
-    {(s.table, c.name) for s in SOURCES if not s.query for c in s.columns if c.name != "rowid"}
-    | {("amicus_messages", "citations_json")}
-)
-
 
 def test_bad_rows_of_every_kind_are_reported_by_table_and_key_and_change_nothing(reader):
     twin = User(files.copy(reader.path, reader.path.with_name("twin.db")))
@@ -97,16 +65,9 @@ def test_bad_rows_of_every_kind_are_reported_by_table_and_key_and_change_nothing
 
 
 def test_no_extreme_value_in_any_column_stops_its_user_or_reaches_another(tmp_path):
-    alone, source = files.reader(tmp_path / "alone.db").path, tmp_path / "source"
-    neighbour = files.copy(alone, source / "neighbour.db")
-    for number, ((table, column), value) in enumerate(product(CELLS, EDGES)):
-        with closing(sqlite3.connect(files.copy(alone, source / f"{number}.db"))) as con, con:
-            con.executescript("PRAGMA ignore_check_constraints = ON; PRAGMA synchronous = OFF")
-            con.execute(f"UPDATE OR IGNORE {table} SET {column} = ?", (value,))
-    refresh(alone)
+    cases = extremes.CASES[::7]  # Every column and every value. The soak has every pair.
 
-    report = refresh(source, workers=1).report
+    report, is_neighbour_unaffected = extremes.run_on(tmp_path, cases)
 
-    assert (report.failed, len(report.written)) == ({}, len(CELLS) * len(EDGES) + 1)
-    assert files.contents(neighbour) == files.contents(alone)
-    shutil.rmtree(source)  # Pytest would keep these 200 MB.
+    assert (report.failed, len(report.written)) == ({}, len(cases) + 1)
+    assert is_neighbour_unaffected

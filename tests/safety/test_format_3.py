@@ -30,7 +30,7 @@ def november(minute):
 def kept(request, tmp_path):
     path = files.copy(files.ROOT / "tests" / "fixtures" / "format-3.db", tmp_path / "user.db")
     if request.param == "after a run":
-        assert refresh(path, force=True).report.written == {"user.db"}
+        assert refresh(path, force=True).report.written.keys() == {"user.db"}
     return User(path)
 
 

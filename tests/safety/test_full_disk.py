@@ -7,16 +7,10 @@ import subprocess
 
 import pytest
 
+from amicus import FileError
 from tests.helpers import NOW, refresh
-from tests.safety import files
-from tests.safety.processes import finished, started
-
-CAPPED = """
-import resource, sys
-from amicus.cli import main
-resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[1]),) * 2)
-sys.exit(main(sys.argv[2:]))
-"""
+from tests.safety import files, kills, victim
+from tests.safety.processes import capped, finished, started
 
 
 @pytest.fixture
@@ -40,13 +34,17 @@ def fill(disk, *, leaving):
 def test_a_full_disk_under_the_file_is_named_and_leaves_the_old_state(reader, disk, journal):
     reader.sql(f"PRAGMA journal_mode = {journal}")
     old, outcomes = files.contents(reader.path), set()
+    update = kills.update_for(reader.path)
     wanted = files.copy(reader.path, reader.path.with_name("wanted.db"))
-    refresh(wanted)
+    victim.write(wanted, update)
     for kilobytes in (0, 16, 40, 64, 96, 256):
         path = files.copy(reader.path, disk / f"{kilobytes}.db")
         filler = fill(disk, leaving=kilobytes * 1024)
 
-        cause = refresh(path).report.failed.get(path.name)
+        try:
+            cause = victim.write(path, update) if kilobytes else refresh(path).report.failed["0.db"]
+        except FileError as error:
+            cause = error.cause
 
         filler.unlink()
         assert cause is None or "full" in cause
@@ -56,19 +54,21 @@ def test_a_full_disk_under_the_file_is_named_and_leaves_the_old_state(reader, di
     assert outcomes == {True, False}
 
 
-@pytest.mark.parametrize("kilobytes", [0, 100, 400])
+@pytest.mark.parametrize(
+    ("kilobytes", "options"), [(0, ["--no-history"]), (40, ["--no-history"]), (400, [])]
+)
 def test_a_full_disk_under_the_home_is_one_line_and_the_next_run_works(
-    reader, disk, cli, monkeypatch, kilobytes
+    reader, disk, cli, monkeypatch, kilobytes, options
 ):
     monkeypatch.setenv("AMICUS_HOME", str(disk / "home"))
     before, filler = reader.dump(), fill(disk, leaving=kilobytes * 1024)
 
-    result = cli("run", reader.path)
+    result = cli("run", reader.path, *options)
 
     assert (result.code, result.err.count("\n"), reader.dump()) == (1, 1, before), result.err
     assert "full" in result.err or "no space" in result.err.lower()
     filler.unlink()
-    result = cli("run", reader.path, "--json")
+    result = cli("run", reader.path, "--json", *options)
     assert (result.err, result.code) == ("", 0)
     assert result.json["written"] == 1
     assert not list(disk.rglob("*.partial"))
@@ -77,7 +77,7 @@ def test_a_full_disk_under_the_home_is_one_line_and_the_next_run_works(
 def test_a_write_that_the_disk_refuses_leaves_the_old_state(reader):
     before = reader.dump()
 
-    with started(33_000, "init", reader.path, python=("-c", CAPPED)) as process:
+    with started("init", reader.path, python=capped("RLIMIT_FSIZE", 33_000)) as process:
         code, _, err = finished(process)
 
     assert err == f"amicus: {reader.path}: the disk failed to read or write, or is full\n"
@@ -88,9 +88,9 @@ def test_working_data_that_the_disk_refuses_stops_the_run_before_it_writes(reade
     before = reader.dump()
     run = ("run", reader.path, "--as-of", NOW.isoformat(), "--json")
 
-    with started(40_000, *run, python=("-c", CAPPED)) as process:
+    with started(*run, python=capped("RLIMIT_FSIZE", 40_000)) as process:
         code, _, err = finished(process)
 
     assert (code, err.count("\n"), reader.dump()) == (1, 1, before), err
-    assert cli(*run).json["written"] == 1
+    assert cli(*run, "--no-history").json["written"] == 1
     assert reader.cached()

@@ -85,6 +85,20 @@ def test_a_huge_preference_fails_its_file_alone_and_a_huge_note_fails_none(user,
     assert set(report.written) == {"user.db"}
 
 
+@pytest.mark.parametrize(("cells", "limit"), [(1, "one value"), (6, "one file")])
+def test_a_huge_column_fails_its_file_by_name_and_its_neighbour_is_written(
+    user, monkeypatch, cells, limit
+):
+    monkeypatch.setattr(limits, "VALUE_BYTES", 2**20)
+    monkeypatch.setattr(limits, "EXTRACT_BYTES_PER_FILE", 2**21)
+    User(user.path.with_name("huge.db")).read("job", *range(cells), at="x" * (3_000_000 // cells))
+
+    report = refresh(user.path.parent).report
+
+    assert report.failed.keys() == {"huge.db"} and f"limit for {limit}" in report.failed["huge.db"]
+    assert report.written.keys() == {"user.db"}
+
+
 def test_a_column_may_be_longer_than_the_limit_for_one_value(user, monkeypatch):
     monkeypatch.setattr(limits, "VALUE_BYTES", 10_000)
     user.read("psalms", *range(1_000))

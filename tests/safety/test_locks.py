@@ -9,9 +9,11 @@ from threading import Barrier
 import pytest
 
 import amicus
+from amicus.settings import Settings
 from amicus.sqlite import locks
 from amicus.sqlite.connection import Connection
 from amicus.userfile import publish
+from amicus.userfile.extract import extract
 from tests.helpers import NOW, refresh
 from tests.other_program import other_program
 from tests.safety import kills, lock_times, races
@@ -28,6 +30,12 @@ PHRASES = {
 WRITERS = {"amicus.sqlite", "amicus.userfile.stored"}
 WAYS_IN = {"run": lambda user: refresh(user.path), "call": lambda user: user.profile()}
 DAILY_PROMPT = "INSERT INTO amicus_daily_prompt_cache VALUES (1, '', '', 'Calvin?', 'Calvin', '')"
+
+
+@pytest.fixture(autouse=True)
+def app_waits(monkeypatch):
+    """Or a file that the app has open would not be written at all."""
+    monkeypatch.setenv("AMICUS_APP_WAITS", "1")
 
 
 @contextmanager
@@ -56,7 +64,7 @@ def watching_the_lock():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(locks, "attempt", watched)
-        patch.setattr(Connection, "empty_wal", lambda self: False)
+        patch.setattr(Connection, "empty_wal", lambda self, **options: False)
         try:
             yield reads, modules
         finally:
@@ -84,12 +92,12 @@ def test_the_watch_catches_a_look_under_the_lock(reader, monkeypatch):
     update, write = kills.update_for(reader.path), publish.write_stored
 
     def look_then_write(*args):
-        publish._current(connection, update)
+        extract(connection, lambda state: update.sources)
         write(*args)
 
     monkeypatch.setattr(publish, "write_stored", look_then_write)
     with Connection(reader.path) as connection, watching_the_lock() as (reads, modules):
-        publish.publish(connection, update)
+        publish.publish(connection, update, Settings())
 
     assert "reading_progress" in reads and "amicus.userfile.extract" in modules
 
@@ -105,7 +113,7 @@ def test_beside_the_app_a_run_takes_the_lock_once_and_only_if_something_differs(
 
 def test_no_lock_is_taken_to_learn_that_the_app_has_written(reader):
     with never_still(reader), lock_times.recorded() as holds:
-        assert refresh(reader.path).report.deferred == ["user.db"]
+        assert refresh(reader.path).report.deferred == {"user.db": "changed"}
 
     assert holds == []
 
@@ -121,14 +129,13 @@ def test_a_write_just_before_our_lock_is_seen_and_not_even_a_migration_stays(rea
 
     with other_program(reader.path) as app, Connection(reader.path) as connection:
         monkeypatch.setattr(locks, "attempt", overtaken)
-        with pytest.raises(publish.StaleError):
-            publish.publish(connection, update)
+        assert publish.publish(connection, update, Settings(app_waits=True)) == "changed"
 
     assert (reader.cached(), reader.sql("SELECT * FROM sqlite_master")) == (None, schema)
 
 
 @pytest.mark.parametrize("timeout", [races.SHIPPED, races.WAITING])
-def test_hide_takes_effect_at_once_on_a_file_that_never_holds_still(reader, timeout):
+def test_hide_takes_effect_at_once_on_a_file_that_the_app_keeps_writing_to(reader, timeout):
     with races.busy_app(reader, "sources", timeout=timeout) as app, amicus.open(reader.path) as db:
         assert all(phrase in db.profile.stored_prose() for phrase in PHRASES.values())
         for section, phrase in PHRASES.items():

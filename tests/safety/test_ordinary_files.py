@@ -24,7 +24,7 @@ def test_the_journal_mode_is_left_as_found_and_no_file_is_left_behind(reader, mo
     reader.sql("PRAGMA user_version = 26")
     before = files.contents(reader.path)
 
-    assert refresh(reader.path).report.written == {"user.db"}
+    assert refresh(reader.path).report.written.keys() == {"user.db"}
 
     assert list(reader.path.parent.iterdir()) == [reader.path]
     assert reader.sql("PRAGMA journal_mode") + reader.sql("PRAGMA user_version") == [(mode,), (26,)]
@@ -50,7 +50,7 @@ def test_odd_paths_work_for_files_and_for_the_home(reader, tmp_path, monkeypatch
     source = tmp_path / "odd?#%"
     paths = [files.copy(reader.path, source / name) for name in NAMES]
 
-    assert refresh(source).report.written == set(NAMES)
+    assert refresh(source).report.written.keys() == set(NAMES)
 
     assert sorted(path for path in source.rglob("*") if path.is_file()) == sorted(paths)
     assert {User(path).profile().cache_hit for path in paths} == {True}
@@ -62,13 +62,15 @@ def test_a_name_that_is_not_utf8_works(reader):
     except OSError:
         pytest.skip("this file system takes only UTF-8 names")
 
-    assert refresh(reader.path.parent).report.written == {"caf\\xe9.db"}
+    assert refresh(reader.path.parent).report.written.keys() == {"caf\\xe9.db"}
 
 
-def test_a_file_and_a_symlink_to_it_are_both_served(reader):
+def test_a_file_and_a_symlink_to_it_are_one_user(reader):
     reader.path.with_name("link.db").symlink_to(reader.path)
 
-    assert refresh(reader.path.parent).report.failed == {}
+    report = refresh(reader.path.parent).report
+
+    assert (report.users, report.failed) == (1, {})
     assert reader.cached() and files.integrity(reader.path) == "ok"
 
 
@@ -101,7 +103,7 @@ def test_files_of_the_real_app_keep_every_row(app_database, name):
     path = app_database(name)
     before = files.contents(path)
 
-    assert refresh(path).report.written == {name}
+    assert refresh(path).report.written.keys() == {name}
     assert (files.lost(before, files.contents(path)), files.integrity(path)) == ([], "ok")
 
 

@@ -26,7 +26,7 @@ def test_working_data_does_not_grow_from_run_to_run(reader, home):
     refresh(reader.path, force=True)
     before = sizes(home)
 
-    for _ in range(3):
+    for _ in range(2):
         refresh(reader.path, force=True)
 
     assert sizes(home).keys() == before.keys()

@@ -1,20 +1,25 @@
-"""A worker that writes one file back, and sends itself SIGKILL at a chosen moment.
+"""Workers that each write one file back, and send themselves SIGKILL at a chosen moment.
 
-`python -m tests.safety.victim JOB FILE KIND NUMBER` dies at that moment, and first prints where
-it is. With a KIND of `none` it lives, and prints every moment that it passed.
+`python -m tests.safety.victim` reads its job from stdin, and forks a worker for each file. For each
+it prints the exit code and the moment of death. A worker with no such moment lives, and reports
+every moment that it passed.
 """
 
 import _sqlite3
 import ctypes
+import json
 import os
 import pickle
 import signal
 import sqlite3
 import sys
+import tempfile
 from collections import Counter
-from pathlib import Path
 
-from amicus.fleet.batches import publish_batch
+from amicus.settings import Settings
+from amicus.sqlite import wiping
+from amicus.sqlite.connection import Connection
+from amicus.userfile import publish, stored
 
 _STAGES = {
     "CREATE": "migration",
@@ -48,8 +53,8 @@ class _Vfs(ctypes.Structure):
 class Fuse:
     """Counts moments from the first statement that writes."""
 
-    def __init__(self, kind, number):
-        self.fatal = kind, number
+    def __init__(self, fatal, report):
+        self.fatal, self.report = fatal, report
         self.stage = None
         self.passed = Counter()
         self.log = []
@@ -58,9 +63,9 @@ class Fuse:
     def tick(self, kind, last_act=lambda: None):
         if self.stage:
             self.passed[kind] += 1
-            self.log.append(f"{kind} {self.passed[kind]} {self.stage}")
-            if (kind, self.passed[kind]) == self.fatal:
-                print(self.log[-1], flush=True)
+            self.log.append([kind, self.passed[kind], self.stage])
+            if self.log[-1] == self.fatal:
+                self.report(self.log[-1:])
                 last_act()
                 os.kill(os.getpid(), signal.SIGKILL)
 
@@ -108,29 +113,43 @@ class Fuse:
 
 def _commit_half_way():
     """The fault that the proof must catch: the profile and the months in two transactions."""
-    from amicus.userfile import publish, stored
 
-    def write_in_two(con, before, after):
+    def write_in_two(con, before, after, targets):
         half = after._replace(copies=before.copies)
-        stored.write_stored(con, before, half)
+        stored.write_stored(con, before, half, targets)
         con.execute("COMMIT")
         con.execute("BEGIN IMMEDIATE")
-        stored.write_stored(con, half, after)
+        stored.write_stored(con, half, after, targets)
 
     publish.write_stored = write_in_two
 
 
-def main(job, path, kind, number):
-    update, is_atomic = pickle.loads(Path(job).read_bytes())
-    if not is_atomic:
-        _commit_half_way()
-    fuse = Fuse(kind, int(number))
+def write(path, update):
+    """What a worker does to one file."""
+    with Connection(path) as connection:
+        publish.publish(connection, update, Settings())
+        wiping.tidy(connection)
+
+
+def _work(path, update, fuse):
     fuse.watch_statements()
     fuse.watch_disk()
-    publish_batch([(path, update)])
-    fuse.stage = None
-    print(*fuse.log, sep="\n")
+    write(path, update)
+    fuse.report(fuse.log)
+
+
+def main(update, is_atomic, victims):
+    if not is_atomic:
+        _commit_half_way()
+    for path, fatal in victims:
+        with tempfile.TemporaryFile(buffering=0) as report:
+            if not (pid := os.fork()):
+                _work(path, update, Fuse(fatal, lambda log: report.write(json.dumps(log).encode())))
+                os._exit(0)
+            code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+            report.seek(0)
+            print(json.dumps([code, json.load(report)]), flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*pickle.load(sys.stdin.buffer))

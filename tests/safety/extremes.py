@@ -1,0 +1,49 @@
+"""Extreme values, in each column that a run reads."""
+
+import sqlite3
+from contextlib import closing
+from itertools import product
+
+from amicus.userfile.sources import SOURCES
+from tests.helpers import refresh
+from tests.safety import files
+
+EDGES = [
+    "0001-01-01 00:00:00",
+    "0001-01-01T00:00:00+23:59",
+    "9999-12-31 23:59:59",
+    "9999-12-31T23:59:59-23:59",
+    "9999-12-31",
+    "2026-12-20 23:59:60",
+    "",
+    "\0",
+    "a\u2028b\n",
+    "\U0001f600" * 2_000,
+    '[{"scholar_id": "\\ud83d"}, 1, "x", {"scholar_id": {}}]',
+    '{"scholar_id": "calvin"}',
+    "[" * 3_000,
+    2**53 - 1,
+    -(2**63),
+    2**63 - 1,
+    float("inf"),
+    b"\xff",
+    None,
+]
+CELLS = sorted(
+    {(s.table, c.name) for s in SOURCES if not s.query for c in s.columns if c.name != "rowid"}
+    | {("amicus_messages", "citations_json")}
+)
+CASES = list(product(CELLS, EDGES))
+
+
+def run_on(folder, cases):
+    """One file for each case. Gives the run's report, and whether a neighbour is as if alone."""
+    alone, source = files.reader(folder / "alone.db").path, folder / "source"
+    neighbour = files.copy(alone, source / "neighbour.db")
+    for number, ((table, column), value) in enumerate(cases):
+        with closing(sqlite3.connect(files.copy(alone, source / f"{number}.db"))) as con, con:
+            con.executescript("PRAGMA ignore_check_constraints = ON; PRAGMA synchronous = OFF")
+            con.execute(f"UPDATE OR IGNORE {table} SET {column} = ?", (value,))
+    refresh(alone)
+    report = refresh(source, workers=1).report
+    return report, files.contents(neighbour) == files.contents(alone)
