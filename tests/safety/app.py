@@ -11,6 +11,7 @@ import json
 import select
 import sqlite3
 import sys
+import time
 from collections import Counter
 from contextlib import closing, contextmanager
 from random import Random
@@ -69,6 +70,7 @@ def turns(pause, rng):
 
 def main(path, timeout, habit, pause, seed):
     app, until_stopped = App(path, float(timeout), habit), turns(float(pause), Random(seed))
+    started = time.monotonic()
     if habit == "launches":
         for _ in until_stopped:
             with app.counting_a_lock_as("failed_launches"), app.launched() as con:
@@ -77,7 +79,7 @@ def main(path, timeout, habit, pause, seed):
         with app.launched() as con:
             for _ in until_stopped:
                 app.write(con)
-    print(json.dumps(app.tally))
+    print(json.dumps({**app.tally, "seconds": time.monotonic() - started}))
 
 
 if __name__ == "__main__":

@@ -2,8 +2,10 @@
 
 import shutil
 import sqlite3
+import tempfile
 from collections import Counter
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 from tests.helpers import User, ago
@@ -19,7 +21,19 @@ WRITTEN_BY_A_RUN = {
 
 def reader(path):
     """A user with something in each table that a run reads, and notes that must outlive us."""
-    user = User(path).with_all_six_sections().used("2026-11-03", 4).used("2026-12-01", 2)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(_readers_file())
+    return User(path)
+
+
+@cache
+def _readers_file():
+    with tempfile.TemporaryDirectory() as folder:
+        return _with_a_history(User(Path(folder, "user.db"))).path.read_bytes()
+
+
+def _with_a_history(user):
+    user.with_all_six_sections().used("2026-11-03", 4).used("2026-12-01", 2)
     user.thread(ago(days=3), "user", "assistant", chapter_ref="romans/9", cites=["calvin"])
     note = {"verse_ref": "genesis 1:1", "created_at": ago(days=9)}
     return user.insert("user_notes", *(note | {"note_text": f"note {n} " * n} for n in range(80)))

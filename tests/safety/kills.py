@@ -15,7 +15,7 @@ from amicus.settings import Settings
 from amicus.sqlite.connection import Connection
 from amicus.store import on_demand
 from tests.helpers import NOW, ago, refresh
-from tests.safety import files
+from tests.safety import files, victim
 
 
 def first_run(path):
@@ -28,7 +28,7 @@ def old_schema(path):
 
 def later_run(path):
     user = files.reader(path)
-    refresh(path)
+    victim.write(path, update_for(path))
     return user.read("john", 1, at=ago(hours=1)).used("2026-12-19", 7)
 
 
@@ -61,8 +61,8 @@ def kill_workers(folder, scene, count, *, seed=0, atomic=True, kind=None):
     tally, fatal = Tally(), list(_spread(moments, count, Random(seed)))
     killed = [files.copy(original, folder / "killed" / f"{n}.db") for n in range(len(fatal))]
     victims = _victims(update, atomic, list(zip(killed, fatal, strict=True)))
-    for path, moment, victim in zip(killed, fatal, victims, strict=True):
-        assert victim == [-signal.SIGKILL, [moment]]
+    for path, moment, death in zip(killed, fatal, victims, strict=True):
+        assert death == [-signal.SIGKILL, [moment]]
         # On a copy, so that it is the next run that meets the hot journal or the torn WAL.
         seen = files.copy(path, folder / "seen" / path.name)
         tally.left[_state(seen, old, new)] += 1
@@ -74,11 +74,11 @@ def kill_workers(folder, scene, count, *, seed=0, atomic=True, kind=None):
     return tally
 
 
-def update_for(path):
+def update_for(path, as_of=NOW):
     """All that a run would write."""
     pipeline = builtin.load(Settings())
     with Connection(path) as connection:
-        return on_demand.update(connection, pipeline, Settings(), NOW, pipeline.targets)
+        return on_demand.update(connection, pipeline, Settings(), as_of, pipeline.targets)
 
 
 def _state(path, old, new):
@@ -98,6 +98,6 @@ def _spread(moments, count, rng):
 
 
 def _victims(*job):
-    command = [sys.executable, "-m", "tests.safety.victim"]
+    command = [sys.executable, "-m", victim.__name__]
     printed = subprocess.check_output(command, cwd=files.ROOT, input=pickle.dumps(job))
     return list(map(json.loads, printed.splitlines()))

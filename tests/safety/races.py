@@ -12,7 +12,7 @@ import pytest
 from amicus.sqlite.connection import Connection
 from tests.helpers import NOW, refresh
 from tests.other_program import other_program
-from tests.safety import app, files, lock_times
+from tests.safety import app, files, kills, lock_times, victim
 
 SHIPPED, WAITING = 0, 5  # The app's busy timeout, in seconds.
 STEADY, RESTLESS = 0.02, 0.0005  # Its mean pause between writes.
@@ -27,6 +27,7 @@ class Tally:
     failed_launches: int = 0  # That met our lock as they opened the file.
     lost: int = 0  # Writes that were committed, and are not in the file.
     stale: int = 0  # Totals that the app saw published over a later write of its own.
+    seconds: float = 0  # For which the app ran.
     runs: int = 0
     written: int = 0
     deferred: int = 0
@@ -55,7 +56,7 @@ def busy_app(user, habit, as_of=NOW, *, timeout=SHIPPED, pause=RESTLESS, seed=0)
     """The app's side of the tally is filled in at the end."""
     user.sql("CREATE TABLE app_writes (number INTEGER PRIMARY KEY, body TEXT)")
     user.used(app.DAY, 0)
-    refresh(user.path, as_of)
+    victim.write(user.path, kills.update_for(user.path, as_of))
     before, tally = files.contents(user.path), Tally()
     args = map(str, (user.path, timeout, habit, pause, seed))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -47,7 +47,11 @@ class Trial(NamedTuple):
         user = files.reader(Path(tempfile.mkdtemp(dir=self.folder), "user.db"))
         deadline = time.monotonic() + self.scaled(seconds)
         return races.race(
-            user, habit, lambda t: t.runs and time.monotonic() > deadline, seed=self.seed, **manner
+            user,
+            habit,
+            lambda t: t.runs >= 3 and time.monotonic() > deadline,
+            seed=self.seed,
+            **manner,
         )
 
 
@@ -73,13 +77,12 @@ def launching(trial):
     """An app that launches and quits"""
     counts = ("Launches", "Failed", "Lost", "Runs", "Written", "Deferred")
     _header("Runs have", *counts, "Window for each file written")
-    seconds = trial.scaled(_LAUNCH_SECONDS)
     for days_apart, name in ((8, "A profile to write"), (0, "Nothing to write")):
         t = trial.race("launches", _LAUNCH_SECONDS, pause=races.STEADY, days_apart=days_apart)
         failed = t.failed_launches + t.refused
         launches = t.writes + failed
         # Launches come at random, so the share that fails is the share of the time that we block.
-        window = f"{1000 * seconds * failed / launches / t.written:.1f} ms" if t.written else ""
+        window = f"{1000 * t.seconds * failed / launches / t.written:.1f} ms" if t.written else ""
         _row(name, launches, failed, t.lost, t.runs, t.written, t.deferred, window)
         yield "no committed write is lost, and no file fails", not (t.lost or t.failures)
         yield "runs write if and only if they have to", bool(t.written) == bool(days_apart)

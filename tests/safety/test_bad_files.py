@@ -93,32 +93,37 @@ def test_a_file_from_a_newer_release_is_refused_and_not_downgraded(reader, cli, 
     assert (result.code, files.on_disk(reader.path)) == (1, before)
 
 
-@pytest.mark.parametrize(
-    "settings",
-    ["{", "[" * 100_000, '{"app_compat": false, "hidden": ["\\ud83d"]}'],
-    ids=["cut", "deep", "surrogate"],
-)
-def test_damaged_settings_fail_their_file_rather_than_reveal_what_was_hidden(reader, settings):
+def test_damaged_settings_fail_their_file_rather_than_reveal_what_was_hidden(reader):
     reader.profile()
-    reader.insert("amicus_pipeline_state", {"name": "settings", "value_json": settings})
-    User(reader.path.with_name("other.db"))
+    damaged = {
+        "cut.db": "{",
+        "deep.db": "[" * 100_000,
+        "surrogate.db": '{"app_compat": false, "hidden": ["\\ud83d"]}',
+    }
+    for name, settings in damaged.items():
+        user = User(files.copy(reader.path, reader.path.with_name(name)))
+        user.insert("amicus_pipeline_state", {"name": "settings", "value_json": settings})
 
     report = refresh(reader.path.parent).report
 
-    assert "'settings' in amicus_pipeline_state is damaged" in report.failed["user.db"]
-    assert report.written.keys() == {"other.db"}
+    for name in damaged:
+        assert "'settings' in amicus_pipeline_state is damaged" in report.failed[name]
+    assert report.written.keys() == {"user.db"}
 
 
-@pytest.mark.parametrize("garbage", [b"\xff\0", 2.5, "[" * 100_000], ids=["blob", "real", "deep"])
-def test_our_own_garbled_rows_are_replaced(reader, garbage):
-    refresh(reader.path)
-    wanted = reader.dump()
-    reader.sql("UPDATE partner_profile_cache SET generated_at = ?", garbage)
-    reader.sql("UPDATE amicus_pipeline_state SET value_json = ?", garbage)
-    reader.sql("UPDATE amicus_usage_monthly SET query_count = ?", garbage)
+def test_our_own_garbled_rows_are_replaced(reader):
+    garbled = {
+        files.reader(reader.path.with_name(f"{n}.db")): garbage
+        for n, garbage in enumerate([b"\xff\0", 2.5, "[" * 100_000])
+    }
+    refresh(reader.path.parent)
+    for user, garbage in garbled.items():
+        user.sql("UPDATE partner_profile_cache SET generated_at = ?", garbage)
+        user.sql("UPDATE amicus_pipeline_state SET value_json = ?", garbage)
+        user.sql("UPDATE amicus_usage_monthly SET query_count = ?", garbage)
 
-    assert refresh(reader.path).report.failed == {}
-    assert reader.dump() == wanted
+    assert refresh(reader.path.parent).report.failed == {}
+    assert all(files.contents(user.path) == files.contents(reader.path) for user in garbled)
 
 
 def test_reading_a_read_only_file_leaves_nothing_that_would_keep_the_app_from_writing(reader):

@@ -85,13 +85,16 @@ def test_a_huge_preference_fails_its_file_alone_and_a_huge_note_fails_none(user,
     assert set(report.written) == {"user.db"}
 
 
-@pytest.mark.parametrize(("cells", "limit"), [(1, "one value"), (6, "one file")])
+@pytest.mark.parametrize(
+    ("sizes", "limit"), [([2**20 + 1], "one value"), ([2**19] * 6, "one file")]
+)
 def test_a_huge_column_fails_its_file_by_name_and_its_neighbour_is_written(
-    user, monkeypatch, cells, limit
+    user, monkeypatch, sizes, limit
 ):
     monkeypatch.setattr(limits, "VALUE_BYTES", 2**20)
     monkeypatch.setattr(limits, "EXTRACT_BYTES_PER_FILE", 2**21)
-    User(user.path.with_name("huge.db")).read("job", *range(cells), at="x" * (3_000_000 // cells))
+    for chapter, size in enumerate(sizes):
+        User(user.path.with_name("huge.db")).read("job", chapter, at="x" * size)
 
     report = refresh(user.path.parent).report
 

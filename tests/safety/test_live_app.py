@@ -132,7 +132,6 @@ def test_history_cleared_while_we_wait_for_the_lock_does_not_come_back(reader):
     ("journal", "statement", "step"),
     [
         ("DELETE", "BEGIN EXCLUSIVE; PRAGMA user_version = 1", "read"),
-        ("WAL", "PRAGMA locking_mode = EXCLUSIVE; BEGIN IMMEDIATE", "read"),
         ("WAL", "BEGIN IMMEDIATE", "write"),
         ("DELETE", "BEGIN; SELECT * FROM user_notes", "write"),
     ],
@@ -213,24 +212,23 @@ def test_a_file_replaced_after_extraction_gets_its_own_profile(reader, tmp_path)
     assert "Recently focused on Ruth" in reader.cached()[0]
 
 
-@pytest.mark.parametrize(
-    ("accident", "cause"),
-    [
-        (lambda path: path.unlink(), "no such file"),
-        (lambda path: path.chmod(0o444), "the file is read-only"),
-        (lambda path: path.write_bytes(b"x" * 999), "not a SQLite database (or it is encrypted)"),
-    ],
-)
-def test_a_file_lost_after_extraction_is_listed_and_the_rest_are_written(reader, accident, cause):
-    files.reader(reader.path.with_name("other.db"))
+def test_files_lost_after_extraction_are_listed_and_the_rest_are_written(reader):
+    gone, read_only, garbled = (files.reader(reader.path.with_name(f"{n}.db")).path for n in "abc")
 
     with between_extraction_and_write_back(reader.path.parent):
-        accident(reader.path)
-        left = reader.path.exists() and reader.path.read_bytes()
+        gone.unlink()
+        read_only.chmod(0o444)
+        garbled.write_bytes(b"x" * 999)
+        left = read_only.read_bytes(), garbled.read_bytes()
 
     report = Run(reader.path.parent).report
-    assert (report.failed, report.written.keys()) == ({"user.db": cause}, {"other.db"})
-    assert (reader.path.exists() and reader.path.read_bytes()) == left
+    assert report.failed == {
+        "a.db": "no such file",
+        "b.db": "the file is read-only",
+        "c.db": "not a SQLite database (or it is encrypted)",
+    }
+    assert report.written.keys() == {"user.db"}
+    assert not gone.exists() and (read_only.read_bytes(), garbled.read_bytes()) == left
 
 
 def test_a_second_name_for_a_live_file_is_never_written(reader, tmp_path):

@@ -98,13 +98,14 @@ def test_every_older_schema_works_and_keeps_its_rows(reader, tmp_path):
         assert after["_migrations"] == held["_migrations"] and "study_plans" not in after
 
 
-@pytest.mark.parametrize("name", ["fresh-v14.db", "reader-v14.db", "fresh-v26.db", "scholar.db"])
-def test_files_of_the_real_app_keep_every_row(app_database, name):
-    path = app_database(name)
-    before = files.contents(path)
+def test_files_of_the_real_app_keep_every_row(app_database, tmp_path):
+    names = {"fresh-v14.db", "reader-v14.db", "fresh-v26.db", "scholar.db"}
+    before = {path: files.contents(path) for path in map(app_database, names)}
 
-    assert refresh(path).report.written.keys() == {name}
-    assert (files.lost(before, files.contents(path)), files.integrity(path)) == ([], "ok")
+    assert refresh(tmp_path).report.written.keys() == names
+
+    for path, held in before.items():
+        assert (files.lost(held, files.contents(path)), files.integrity(path)) == ([], "ok")
 
 
 def test_a_newer_schema_keeps_its_tables_and_columns(reader):
@@ -133,13 +134,14 @@ def test_a_newer_schema_keeps_its_tables_and_columns(reader):
     assert reader.sql("SELECT * FROM prayers") == [("ruth 1",)]
 
 
-@pytest.mark.parametrize("pragma", ["encoding = 'UTF-16'", "page_size = 512", "auto_vacuum = FULL"])
-def test_other_storage_settings_give_the_same_profile(reader, tmp_path, pragma):
-    other = tmp_path / "source" / "other.db"
-    with closing(sqlite3.connect(other)) as con:
-        con.executescript(f"PRAGMA {pragma}")
-        con.executescript("".join(line for line in reader.dump() if "notes_fts" not in line))
+def test_other_storage_settings_give_the_same_profile(reader):
+    pragmas = ("encoding = 'UTF-16'", "page_size = 512", "auto_vacuum = FULL")
+    others = {reader.path.with_name(f"{n}.db"): pragma for n, pragma in enumerate(pragmas)}
+    rows = "".join(line for line in reader.dump() if "notes_fts" not in line)
+    for path, pragma in others.items():
+        with closing(sqlite3.connect(path)) as con:
+            con.executescript(f"PRAGMA {pragma}; {rows}")
 
-    refresh(other.parent)
+    refresh(reader.path.parent)
 
-    assert User(other).cached() == reader.cached() is not None
+    assert reader.cached() and {User(path).cached() for path in others} == {reader.cached()}
