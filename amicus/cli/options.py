@@ -52,6 +52,17 @@ def together(*options: Callable[[_Command], _Command]) -> Callable[[_Command], _
     return lambda command: reduce(lambda done, option: option(done), reversed(options), command)
 
 
+def port(default: int) -> Callable[[_Command], _Command]:
+    return click.option(
+        "--port",
+        metavar="N",
+        type=click.IntRange(0, 65535),
+        default=default,
+        show_default=True,
+        help="Listen on this port of 127.0.0.1. 0 picks a free one.",
+    )
+
+
 db = click.argument("path", metavar="DB", type=PATH)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON on stdout.")
 as_of = click.option(

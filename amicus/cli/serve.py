@@ -17,14 +17,7 @@ from amicus.settings import with_variables
 
 @click.command("serve")
 @click.argument("path", type=options.PATH)
-@click.option(
-    "--port",
-    metavar="N",
-    type=click.IntRange(0, 65535),
-    default=8471,
-    show_default=True,
-    help="Listen on this port of 127.0.0.1. 0 picks a free one.",
-)
+@options.port(8471)
 @options.together(options.write_back, options.app_waits, options.exclude, options.warehouse)
 @options.together(options.rules, options.require_opt_in, options.scripture_db)
 @options.together(options.as_of, options.as_json)

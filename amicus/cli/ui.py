@@ -22,14 +22,7 @@ _LOCK_WAIT_SECONDS = 3.0  # Someone is watching, and can try again.
 
 @click.command("ui")
 @options.db
-@click.option(
-    "--port",
-    metavar="N",
-    type=click.IntRange(0, 65535),
-    default=8470,
-    show_default=True,
-    help="Listen on this port of 127.0.0.1. 0 picks a free one.",
-)
+@options.port(8470)
 @options.as_of
 @options.scripture_db
 @options.rules

@@ -79,12 +79,20 @@ def _states(path: str) -> dict[str, object]:
     return {part: on_disk.state(part) for part in (path, *_journals(path))}
 
 
+def _stated_size(start: bytes) -> int:
+    """Read a database's size from its header, so that a huge one is refused at once."""
+    if not start.startswith(b"SQLite format 3\0"):
+        return 0
+    return int.from_bytes(start[16:18]) * int.from_bytes(start[28:32])  # Page size, and pages.
+
+
 def _copy(path: str, to: str) -> None:
     opener = gzip.open if path.endswith(GZIP) else open
     try:
         with opener(path, "rb") as original, Path(to).open("wb") as copy:
             while piece := original.read(2**20):
-                if copy.tell() + len(piece) > limits.COPY_BYTES:
+                size = copy.tell() + len(piece) if copy.tell() else _stated_size(piece)
+                if size > limits.COPY_BYTES:
                     limit = f"{limits.COPY_BYTES // 2**20:,} MiB"
                     raise FileError(path, f"unpacks to more than {limit}, the limit for one file")
                 copy.write(piece)

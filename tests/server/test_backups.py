@@ -66,6 +66,8 @@ def test_a_gzipped_file_that_is_cut_short_or_too_large_fails_by_name(
     whole = (source / "ann.db.gz").read_bytes()
     (source / "ann.db.gz").write_bytes(whole[: len(whole) // 2])
     (source / "huge.db.gz").write_bytes(gzip.compress(bytes(2**24), 1) * 200)
+    header = gzip.decompress(whole)[:100]  # It is made to state a million pages.
+    (source / "large.db.gz").write_bytes(gzip.compress(header[:28] + (10**6).to_bytes(4)))
     (source / "text.db.gz").write_bytes(gzip.compress(b"not SQLite " * 100))
     monkeypatch.setattr(limits, "COPY_BYTES", 64 * 2**20)
 
@@ -74,6 +76,7 @@ def test_a_gzipped_file_that_is_cut_short_or_too_large_fails_by_name(
     assert {Path(each["path"]).name: each["error"] for each in failed} == {
         "ann.db": "is not a whole gzip file: it is cut short or damaged",
         "huge.db": "unpacks to more than 64 MiB, the limit for one file",
+        "large.db": "unpacks to more than 64 MiB, the limit for one file",
         "text.db": "not a SQLite database (or it is encrypted)",
     }
     assert keys_in(next(home.rglob("warehouse"))) == {"bob.db", "eu/cy.db"}
