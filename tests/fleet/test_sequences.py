@@ -13,7 +13,7 @@ from tests.fleet.conftest import contents, results, warehouse_rows
 from tests.fleet.histories import History, is_killed
 from tests.helpers import NOW, User, materialize, refresh
 
-SEEDS = range(int(os.environ.get("SEQUENCES", 2)))
+SEEDS = range(int(os.environ.get("SEQUENCES", 1)))  # `make soak` asks for more.
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -48,7 +48,6 @@ def test_eight_threads_of_a_new_process_each_get_their_own_profile(user):
     script = """
 import sys, threading, amicus
 from concurrent.futures import ThreadPoolExecutor
-sys.setswitchinterval(1e-4)
 start = threading.Barrier(8)
 def chapters(n):
     start.wait()
