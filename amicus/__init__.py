@@ -20,7 +20,7 @@ from amicus.errors import (
 from amicus.profile.prose import SectionExplanation
 from amicus.profile.signals import Signals
 from amicus.store.database import Database, open
-from amicus.store.profile import Profile
+from amicus.store.reader import Profile
 from amicus.store.usage import MonthlyUsage
 
 __all__ = [

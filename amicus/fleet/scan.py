@@ -53,9 +53,9 @@ class Scan:
 
 def source_of(settings: Settings) -> Path:
     assert settings.source
-    if re.match(r"\w{2,}:/", settings.source) and not os.path.lexists(settings.source):
+    if (url := re.match(r"\w{2,}:/", settings.source)) and not os.path.lexists(settings.source):
         raise InvalidInputError(
-            f"{settings.source}: a source is a local file or folder;"
+            f"{url[0]}/ cannot be read: a source is a local file or folder;"
             " docs/server.md shows how to sync one from object storage"
         )
     return home.expanded(settings.source)

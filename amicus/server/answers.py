@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,25 +15,11 @@ from amicus.sqlite.connection import Connection
 from amicus.sqlite.reading import read_file
 from amicus.store import documents
 from amicus.store.database import Database
-from amicus.store.profile import Profile, ProfileStore
+from amicus.store.reader import Profile, ProfileReader, result_of
 from amicus.store.usage import UsageStore
 from amicus.userfile import copies
 
 _Result = TypeVar("_Result")
-
-
-class _Reader(ProfileStore):
-    """The two halves of `generate` that need no writable connection."""
-
-    def stored(self, as_of: datetime) -> Profile | None:
-        return self._hit(as_of)
-
-    def computed(self, as_of: datetime) -> tuple[Profile, int]:
-        """Return the profile, and the epoch second until which it is right."""
-        update = self._compute(self._settings, as_of)
-        stamp = cache.stamp_of(update.after)
-        profile = self._result(update, as_of, "the source is read without write-back")
-        return profile, stamp.valid_until if stamp and not profile.opted_out else 0
 
 
 class _Remembered(NamedTuple):
@@ -68,7 +53,7 @@ class Answers:
 
     def _generated(self, path: str, settings: Settings, wait: float) -> Profile:
         def stored(connection: Connection) -> Profile | None:
-            return _Reader(connection, self._pipeline, settings).stored(settings.time())
+            return ProfileReader(connection, self._pipeline, settings).hit(settings.time())
 
         # Closing a writable connection takes an exclusive lock, which a hit does without.
         if not settings.force and (hit := self._read(path, stored, wait)):
@@ -78,7 +63,9 @@ class Answers:
 
     def _unstored(self, key: str, path: str, settings: Settings, wait: float) -> Profile:
         def compute(connection: Connection) -> tuple[Profile, int]:
-            return _Reader(connection, self._pipeline, settings).computed(as_of)
+            update = ProfileReader(connection, self._pipeline, settings).compute(settings, as_of)
+            profile = result_of(update, as_of, "the source is read without write-back")
+            return profile, stamp.valid_until if (stamp := cache.stamp_of(update.after)) else 0
 
         # An opt-out is a write to the file, which its fingerprint shows.
         as_of, fingerprint = settings.time(), copies.fingerprint_of_all(path)

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import Any
 
 from amicus import times
-from amicus.store.profile import Profile
+from amicus.store.reader import Profile
 from amicus.store.usage import UsageStore
 
 

@@ -143,5 +143,5 @@ def test_each_optional_threshold_from_both_sides(user, rules, make, said):
 
 def test_a_note_costs_no_recomputation_while_its_section_is_off(user, monkeypatch):
     user.read("job", 1, at=ago(days=2)).profile()
-    monkeypatch.delattr("amicus.store.profile.call")
+    monkeypatch.delattr("amicus.store.reader.call")
     assert marks(user, "user_notes", "job", 6).profile().cache_hit
