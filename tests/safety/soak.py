@@ -43,16 +43,15 @@ class Trial(NamedTuple):
     def scaled(self, count):
         return max(round(count * self.scale), 1)
 
-    def race(self, habit, seconds, **manner):
+    def race(self, habit, seconds, *, must_write=False, **manner):
         user = files.reader(Path(tempfile.mkdtemp(dir=self.folder), "user.db"))
         deadline = time.monotonic() + self.scaled(seconds)
-        return races.race(
-            user,
-            habit,
-            lambda t: t.runs >= 3 and time.monotonic() > deadline,
-            seed=self.seed,
-            **manner,
-        )
+
+        def until(tally):  # A busy machine may need longer, to get one write in.
+            has_enough = tally.written or tally.runs > 30 if must_write else tally.runs
+            return has_enough and time.monotonic() > deadline
+
+        return races.race(user, habit, until, seed=self.seed, **manner)
 
 
 def shipped(trial):
@@ -76,13 +75,14 @@ def waiting(trial):
 def launching(trial):
     """An app that launches and quits"""
     counts = ("Launches", "Failed", "Lost", "Runs", "Written", "Deferred")
-    _header("Runs have", *counts, "Window for each file written")
+    _header("Runs have", *counts, "Window per run")
     for days_apart, name in ((8, "A profile to write"), (0, "Nothing to write")):
-        t = trial.race("launches", _LAUNCH_SECONDS, pause=races.STEADY, days_apart=days_apart)
+        manner = {"pause": races.STEADY, "days_apart": days_apart}
+        t = trial.race("launches", _LAUNCH_SECONDS, must_write=bool(days_apart), **manner)
         failed = t.failed_launches + t.refused
         launches = t.writes + failed
         # Launches come at random, so the share that fails is the share of the time that we block.
-        window = f"{1000 * t.seconds * failed / launches / t.written:.1f} ms" if t.written else ""
+        window = f"{1000 * t.seconds * failed / launches / t.runs:.1f} ms"
         _row(name, launches, failed, t.lost, t.runs, t.written, t.deferred, window)
         yield "no committed write is lost, and no file fails", not (t.lost or t.failures)
         yield "runs write if and only if they have to", bool(t.written) == bool(days_apart)

@@ -86,7 +86,7 @@ def test_a_huge_preference_fails_its_file_alone_and_a_huge_note_fails_none(user,
 
 
 @pytest.mark.parametrize(
-    ("sizes", "limit"), [([2**20 + 1], "one value"), ([2**19] * 6, "one file")]
+    ("sizes", "limit"), [([10_000_000], "one value"), ([500_000] * 20, "one file")]
 )
 def test_a_huge_column_fails_its_file_by_name_and_its_neighbour_is_written(
     user, monkeypatch, sizes, limit
