@@ -43,9 +43,14 @@ def run(
     """Run a query that sees `inputs` and no other table, with the `parameters` that it names."""
     named = {name: parameters[name] for name in lineage(query).parameters}
     with cursor(threaded=any(f.height >= _ROWS_WORTH_THREADS for f in inputs.values())) as con:
-        for table, frame in inputs.items():
-            con.register(table, _Stream(frame))
-        return pl.DataFrame(_Stream(con.sql(query, params=named)))
+        try:
+            for table, frame in inputs.items():
+                con.register(table, _Stream(frame))
+            return pl.DataFrame(_Stream(con.sql(query, params=named)))
+        except (duckdb.Error, pl.exceptions.PolarsError) as error:
+            if "failed: KeyboardInterrupt" in str(error):  # A Ctrl-C, while DuckDB read a frame.
+                raise KeyboardInterrupt from None
+            raise
 
 
 @cache

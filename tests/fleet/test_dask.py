@@ -137,7 +137,7 @@ def test_ctrl_c_ends_a_run_on_dask_in_every_phase(user, cluster):
     )
     with locked(user.path):
         assert_ctrl_c_ends_the_run(
-            phases, user.path, "--scheduler", cluster.address, "--no-history"
+            phases, user.path, "--scheduler", cluster.address, "--no-history", "--app-waits"
         )
 
 

@@ -1,5 +1,7 @@
 import shutil
+from itertools import count
 
+import polars as pl
 import pytest
 
 from amicus import demo
@@ -50,6 +52,20 @@ def test_empty_input_gives_the_same_columns_and_no_rows(batches, name):
     assert (no_users.height, empty_user.height) == (0, name in ONE_ROW_PER_USER)
     assert full_user.height > 0
     assert full_user.columns[0] == "user_key"
+
+
+@pytest.mark.parametrize("calls_before", [0, 1])
+def test_a_ctrl_c_while_duckdb_reads_a_frame_stays_a_ctrl_c(calls_before):
+    calls = count()
+
+    class Interrupted(pl.DataFrame):
+        def __arrow_c_stream__(self, requested_schema=None):
+            if next(calls) >= calls_before:
+                raise KeyboardInterrupt
+            return super().__arrow_c_stream__(requested_schema)
+
+    with pytest.raises(KeyboardInterrupt):
+        duck.run("select n from numbers", {"numbers": Interrupted({"n": [1]})}, {})
 
 
 def test_duckdb_cannot_fetch_extensions_or_touch_files():
