@@ -13,7 +13,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from amicus import home
-from amicus.errors import FileError
+from amicus.errors import FileError, writing_to
 
 Mark = tuple[str, str]  # A scope, and a digest of the person's key or file.
 
@@ -128,7 +128,7 @@ def _sharing(marks: Collection[Mark]) -> dict[Path, set[Mark]]:
 def _write(marks: set[Mark]) -> Path:
     content = "".join(f"{scope} {digest}\n" for scope, digest in sorted(marks)).encode()
     folder = home.private_folder(home.erasures())
-    try:
+    with writing_to(folder):
         with tempfile.NamedTemporaryFile(dir=folder, prefix=".", delete=False) as draft:
             draft.write(content)
             draft.flush()
@@ -136,8 +136,6 @@ def _write(marks: set[Mark]) -> Path:
         path = Path(draft.name).replace(folder / _digest(content))
         _sync(folder)
         _sync(folder.parent)
-    except OSError as error:
-        raise FileError(folder, f"cannot be written: {str(error.strerror).lower()}") from error
     return path
 
 

@@ -1,5 +1,7 @@
 """Every expected failure. Messages are one line, and name ids, never a person's text."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -45,3 +47,13 @@ class LockedError(FileError):
 
 class NotAUserDatabaseError(FileError):
     """The file is SQLite, but has none of the app's tables."""
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Turn a failure to write into one line that names the place and the cause."""
+    try:
+        yield
+    except OSError as error:
+        cause = str(error.strerror or error).lower()
+        raise FileError(path, f"cannot be written: {cause}") from error

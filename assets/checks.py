@@ -11,7 +11,7 @@ import polars as pl
 from amicus import times
 from amicus.assets import metadata
 from amicus.assets.resources import Mount
-from amicus.engine.checks import INVARIANTS, Invariant
+from amicus.engine.checks import INVARIANTS, Invariant, inputs, violations
 from amicus.engine.pipeline import Pipeline
 from amicus.fleet import run
 from amicus.fleet.manifest import Summary
@@ -66,14 +66,13 @@ def results(
 
 
 def _checks(pipeline: Pipeline) -> Iterator[Check]:
-    for i in INVARIANTS:
-        yield Check(i.name, i.tables[:1], i.claim, partial(_holds, i), i.tables, blocking=True)
+    for each in INVARIANTS:
+        reads, holds = inputs(each), partial(_holds, each)
+        yield Check(each.__name__, reads[:1], each.__doc__ or "", holds, reads, blocking=True)
     claim = "Every file could be read."
     yield Check("files_are_readable", ["user_files"], claim, _none(lambda last: last.unreadable))
-    claim, targets = (
-        "Every file that differed could be written.",
-        [t.name for t in pipeline.targets],
-    )
+    targets = [target.name for target in pipeline.targets]
+    claim = "Every file that differed could be written."
     yield Check("files_are_writable", targets, claim, _none(lambda last: last.unwritable))
     claim = "The source has at least nine tenths of the users that the run before found."
     yield Check("fleet_has_not_shrunk", ["user_files"], claim, _not_shrunk)
@@ -84,8 +83,8 @@ def _checks(pipeline: Pipeline) -> Iterator[Check]:
 
 
 def _holds(invariant: Invariant, warehouse: Warehouse, rules: Rules) -> Verdict:
-    violations = invariant.violations(warehouse, rules)
-    return not violations, {"violations": violations}
+    count = violations(invariant, warehouse, rules)
+    return not count, {"violations": count}
 
 
 def _none(failures: Callable[[Summary], dict[str, str]]) -> Callable[[Warehouse, Rules], Verdict]:

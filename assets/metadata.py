@@ -12,7 +12,6 @@ from amicus.assets.resources import Mount
 from amicus.engine.storage import good_rows
 from amicus.fleet.manifest import Summary
 from amicus.fleet.warehouse import Warehouse
-from amicus.report.privacy import FEWEST_PEOPLE
 from amicus.text import printable
 
 Event = (
@@ -20,7 +19,6 @@ Event = (
 )
 
 FILES_NAMED = 50
-_MONTHS_PREVIEWED = 12
 
 
 def materializations(
@@ -87,16 +85,4 @@ def _of_table(warehouse: Warehouse, name: str, users: int) -> dict[str, Any]:
             "passed_over": ledger.passed_over,
             "opted_out": len(summary.opted_out),
         }
-    if name == "monthly_usage":
-        sums = pl.sum("query_count", "user_messages", "threads_started")
-        # Each sum must rest on enough people, and not only the month.
-        is_safe = (
-            pl.col("query_count", "user_messages", "threads_started") > 0
-        ).sum() >= FEWEST_PEOPLE
-        totals = rows.group_by("month").agg(pl.len().alias("users"), pl.when(is_safe).then(sums))
-        shown = (
-            totals.filter(pl.col("users") >= FEWEST_PEOPLE).sort("month").tail(_MONTHS_PREVIEWED)
-        )
-        if (preview := shown.collect()).height:
-            metadata["preview"] = table(preview)
     return metadata

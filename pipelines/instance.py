@@ -1,32 +1,14 @@
 """The Dagster instance's folder. Dagster itself is not imported here."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from amicus import home
-from amicus.fleet.workspace import translated
-
-_CONFIG = """\
-telemetry:
-  enabled: false
-nux:
-  enabled: false
-retention:
-  sensor:
-    purge_after_days:
-      skipped: 2
-# Runs on one source take its lock in turn. With a limit here, killed runs would use it up.
-concurrency:
-  runs:
-    max_concurrent_runs: -1
-# A run that was killed outright is marked as failed after twelve hours.
-run_monitoring:
-  enabled: true
-  max_runtime_seconds: 43200
-"""
+from amicus.errors import writing_to
 
 
 def prepare() -> Path:
@@ -35,8 +17,8 @@ def prepare() -> Path:
     if not any((folder / name).exists() for name in ("dagster.yaml", "dagster.yml")):
         partial = folder / f"dagster.{os.getpid()}.partial"
         try:
-            with translated(folder):
-                partial.write_text(_CONFIG, encoding="utf-8")
+            with writing_to(folder):
+                shutil.copyfile(Path(__file__).with_name("dagster.yaml"), partial)
                 partial.replace(folder / "dagster.yaml")
         finally:
             partial.unlink(missing_ok=True)

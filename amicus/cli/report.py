@@ -6,7 +6,7 @@ import click
 from amicus.cli import options
 from amicus.cli.output import print_json, say
 from amicus.engine import builtin
-from amicus.errors import FileError
+from amicus.errors import writing_to
 from amicus.profile import rules_file
 from amicus.settings import with_variables
 
@@ -44,10 +44,8 @@ def command(
         from amicus.report import page
 
         content = page.render(found)
-        try:
+        with writing_to(output):
             output.write_text(content, encoding="utf-8")
-        except OSError as error:
-            raise FileError(output, f"cannot be written: {str(error.strerror).lower()}") from error
     if as_json:
         print_json(found)
     else:

@@ -1,60 +1,42 @@
 """The columns of the analysts' tables. They stay the same from release to release."""
 
+from typing import Any
+
 import polars as pl
 
 from amicus.engine.storage import BAD_ROWS
 from amicus.errors import AmicusError
+from amicus.profile.draft import Draft
+from amicus.profile.signals import ChapterVisit, Focus, ScholarOpens
+from amicus.userfile.targets import MONTHS
 
-_TEXT, _COUNT, _FLAG = pl.String(), pl.Int64(), pl.Boolean()
-_NAMES, _SHARES = pl.List(_TEXT), pl.List(pl.Struct({"name": _TEXT, "share": pl.Float64}))
+_SHARES = pl.List(pl.Struct({"name": pl.String, "share": pl.Float64}))
 
 
-def _by_user(*counts: str, **columns: pl.DataType) -> pl.Schema:
-    return pl.Schema({"user_key": _TEXT} | columns | dict.fromkeys(counts, _COUNT))
+def _by_user(**columns: Any) -> pl.Schema:
+    return pl.Schema({"user_key": str} | columns)
 
 
 DECLARED = {
     "profile_signals": _by_user(
-        "changes_at",
-        total_chapters_read=_COUNT,
-        last_30_day_chapters=_COUNT,
-        top_scholars_opened=pl.List(pl.Struct({"scholar_id": _TEXT, "open_count": _COUNT})),
+        total_chapters_read=int,
+        last_30_day_chapters=int,
+        top_scholars_opened=pl.List(pl.Struct(ScholarOpens.__annotations__)),
         tradition_distribution=_SHARES,
         genre_distribution=_SHARES,
-        completed_journeys=_NAMES,
-        active_journey=_TEXT,
-        recent_chapters=pl.List(
-            pl.Struct({"book_id": _TEXT, "chapter_num": _COUNT, "last_visit": _TEXT})
-        ),
-        current_focus=pl.Struct(
-            {"book_id": _TEXT, "chapters_in_range": _COUNT, "days_in_range": _COUNT}
-        ),
+        completed_journeys=list[str],
+        active_journey=str,
+        recent_chapters=pl.List(pl.Struct(ChapterVisit.__annotations__)),
+        current_focus=pl.Struct(Focus.__annotations__),
+        changes_at=int,
     ),
-    "profiles": _by_user(
-        "changes_at",
-        profile_prose=_TEXT,
-        token_count=_COUNT,
-        is_thin=_FLAG,
-        is_shortened=_FLAG,
-        sections=_NAMES,
-        preferred_scholars=_NAMES,
-        preferred_traditions=_NAMES,
-        raw_signals_hash=_TEXT,
-        raw_signals_json=_TEXT,
-        extra_signals_json=_TEXT,
-        spans_json=_TEXT,
-        sources=_NAMES,
-    ),
-    "monthly_usage": _by_user(
-        *("query_count", "active_days", "peak_day_queries"),
-        *("user_messages", "assistant_messages", "threads_started"),
-        month=_TEXT,
-    ),
+    "profiles": _by_user(**Draft.__annotations__),
+    "monthly_usage": _by_user(**dict.fromkeys(MONTHS.columns, int) | {"month": str}),
     "study_activity_monthly": _by_user(
-        "chapters_last_visited", "notes", "bookmarks", "highlights", month=_TEXT
+        month=str, chapters_last_visited=int, notes=int, bookmarks=int, highlights=int
     ),
-    "chat_topics": _by_user("mentions", kind=_TEXT, topic_id=_TEXT),
-    "unknown_ids": _by_user(kind=_TEXT, unknown_id=_TEXT),
+    "chat_topics": _by_user(kind=str, topic_id=str, mentions=int),
+    "unknown_ids": _by_user(kind=str, unknown_id=str),
     "rejected_rows": BAD_ROWS,
 }
 

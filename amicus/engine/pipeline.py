@@ -1,10 +1,10 @@
 """The pipeline as a value: what is read, computed and written back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from amicus import code_version, sql
 from amicus.catalog import Catalog
@@ -14,6 +14,8 @@ from amicus.userfile.sources import Source
 from amicus.userfile.targets import PROFILE, Target
 
 _OUR_CODE = ("catalog", "engine", "fleet", "profile", "userfile", "text.py", "times.py")
+
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]  # `map`, or a pool's.
 
 
 class Query(NamedTuple):

@@ -2,13 +2,13 @@
 
 from datetime import datetime
 from functools import cache, partial
-from itertools import chain
 
 import polars as pl
+from more_itertools import chunked, flatten
 
 from amicus.engine.columns import DECLARED
-from amicus.engine.pipeline import Pipeline
-from amicus.engine.runner import Mapper, Tables
+from amicus.engine.pipeline import Mapper, Pipeline
+from amicus.engine.runner import Tables
 from amicus.engine.storage import Frames, good_rows
 from amicus.engine.updates import drafts
 from amicus.errors import InvalidInputError
@@ -31,8 +31,7 @@ def build(
     pipeline: Pipeline, tables: Tables, frames: Frames, as_of: datetime, mapper: Mapper
 ) -> pl.DataFrame:
     keys, rows = frames["user_files"]["user_key"], signal_rows(pipeline, tables, frames, as_of)
-    batches = [rows[at : at + _DRAFTS_PER_BATCH] for at in range(0, len(rows), _DRAFTS_PER_BATCH)]
-    worded = chain.from_iterable(mapper(partial(drafts, pipeline, as_of), batches))
+    worded = flatten(mapper(partial(drafts, pipeline, as_of), chunked(rows, _DRAFTS_PER_BATCH)))
     with_keys = [(key, *draft) for key, draft in zip(keys, worded, strict=True)]
     return pl.DataFrame(with_keys, DECLARED["profiles"], orient="row")
 

@@ -1,24 +1,13 @@
 """The one runner: it brings tables up to date from their inputs, on Parquet or in memory."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Protocol, TypeVar
 
 import polars as pl
 
+from amicus.engine.pipeline import Mapper
 from amicus.engine.storage import Frames, Storage
-
-_Batch = TypeVar("_Batch")
-_Result = TypeVar("_Result")
-
-
-class Mapper(Protocol):
-    """`map`, or a pool's version of it."""
-
-    def __call__(
-        self, function: Callable[[_Batch], _Result], batches: Sequence[_Batch], /
-    ) -> Iterator[_Result]: ...
 
 
 @dataclass(frozen=True)
@@ -30,7 +19,12 @@ class Table:
     inputs: tuple[str, ...] = ()
     # From a batch's tables, the time, and a `map`. None for a table that extraction stores.
     build: Callable[[Frames, datetime, Mapper], pl.DataFrame] | None = None
-    follows_clock: bool = False  # Its rows may change at any time, and it does not say when.
+    uses_clock: bool = False
+
+    @property
+    def follows_clock(self) -> bool:
+        """Whether its rows may change at any time. Our own queries say when, in `changes_at`."""
+        return self.uses_clock and self.group == "extensions"
 
 
 class Tables(dict[str, Table]):
@@ -61,8 +55,11 @@ def build(
 ) -> list[str]:
     """Build those of these tables, and of their inputs, that are not current. Returns them."""
     due = {t.name: t.build for t in tables.upstream(names, stop=storage.is_current) if t.build}
-    if due:
-        for frames in storage.batches(list(due)):
-            for name, build_rows in due.items():
-                frames[name] = build_rows(frames, as_of, mapper)
+    timed = {name for name in due if any(table.uses_clock for table in tables.upstream([name]))}
+    # The clock outdates many more users' rows than changes to files do, so those tables go apart.
+    for by_clock in (False, True):
+        if stage := [name for name in due if (name in timed) == by_clock]:
+            for frames in storage.batches(stage, by_clock):
+                for name in stage:
+                    frames[name] = due[name](frames, as_of, mapper)
     return list(due)

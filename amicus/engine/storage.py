@@ -27,7 +27,7 @@ class Storage(Protocol):
 
     def scan(self, name: str) -> pl.LazyFrame: ...
 
-    def batches(self, names: Sequence[str]) -> Iterator[Frames]:
+    def batches(self, names: Sequence[str], by_clock: bool) -> Iterator[Frames]:
         """Give the tables of each batch of users whose rows in `names` are outdated.
 
         The caller adds the new rows of `names` to each batch, and the storage keeps them.
@@ -43,7 +43,7 @@ class Memory(Frames):
     def scan(self, name: str) -> pl.LazyFrame:
         return self[name].lazy()
 
-    def batches(self, names: Sequence[str]) -> Iterator[Frames]:
+    def batches(self, names: Sequence[str], by_clock: bool) -> Iterator[Frames]:
         yield self
 
 

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from datetime import datetime
 from functools import lru_cache, partial
 from graphlib import CycleError, TopologicalSorter
+from inspect import signature
 from string import Template
 
 import polars as pl
@@ -12,22 +13,13 @@ import polars as pl
 from amicus.catalog import Book, Scholar
 from amicus.engine import duck, profiles
 from amicus.engine.each_user import run_for_each_user
-from amicus.engine.pipeline import Pipeline, Query
-from amicus.engine.runner import Mapper, Table, Tables
+from amicus.engine.pipeline import Mapper, Pipeline, Query
+from amicus.engine.runner import Table, Tables
 from amicus.engine.signals import profile_signals
 from amicus.engine.storage import Frames, good_rows
 from amicus.errors import InvalidInputError
 from amicus.profile.rules import RECENT_CHAPTERS, TOP_SCHOLARS, Rules
 from amicus.userfile.sources import UNREADABLE_ROWS
-
-_SIGNAL_INPUTS = (
-    "user_files",
-    "book_counts",
-    "scholar_counts",
-    "journey_status",
-    "recent_chapters",
-    "current_focus",
-)
 
 
 @lru_cache(maxsize=8)
@@ -56,13 +48,14 @@ def _all(pipeline: Pipeline, tables: Tables) -> Iterable[Table]:
     yield _catalog("book", Book._fields, pipeline.catalog.books.values())
     yield _catalog("scholar", Scholar._fields, pipeline.catalog.scholars.values())
     yield from (_query(query, pipeline.rules) for query in pipeline.queries)
+    signals = tuple(signature(profile_signals).parameters)
     yield Table(
         "profile_signals",
         "signals",
         "polars",
         "One row per user: the nine signals, and the epoch second when the clock next moves them.",
-        _SIGNAL_INPUTS,
-        lambda frames, *_: profile_signals(*(frames[name] for name in _SIGNAL_INPUTS)),
+        signals,
+        lambda frames, *_: profile_signals(*(frames[name] for name in signals)),
     )
     rules = pipeline.rules
     yield Table(
@@ -75,6 +68,7 @@ def _all(pipeline: Pipeline, tables: Tables) -> Iterable[Table]:
         f" {', '.join(rules.optional_sections) or 'none'}.",
         ("user_files", *profiles.inputs(pipeline)),
         partial(profiles.build, pipeline, tables),
+        uses_clock=True,
     )
     staged = tuple(query.name for query in pipeline.queries if query.group == "staging")
     yield Table(
@@ -122,5 +116,4 @@ def _query(query: Query, rules: Rules) -> Table:
         return of_no_rows[0]
 
     description = Template(duck.header(query.text)).safe_substitute(values, as_of="`as_of`")
-    follows_clock = query.is_extension and "as_of" in named
-    return Table(query.name, query.group, "duckdb", description, inputs, build, follows_clock)
+    return Table(query.name, query.group, "duckdb", description, inputs, build, "as_of" in named)

@@ -9,10 +9,10 @@ from itertools import chain
 from pathlib import Path
 
 import polars as pl
+from more_itertools import constrained_batches
 
 from amicus import code_version, erasures, limits
-from amicus.engine.pipeline import Pipeline
-from amicus.engine.runner import Mapper
+from amicus.engine.pipeline import Mapper, Pipeline
 from amicus.engine.storage import raw_tables
 from amicus.engine.tables import tables_of
 from amicus.errors import FileError
@@ -23,14 +23,13 @@ from amicus.fleet.logs import report_progress
 from amicus.fleet.manifest import Manifest
 from amicus.fleet.other_warehouses import spread_opt_outs
 from amicus.fleet.scan import File, find_user, scan, source_of
-from amicus.fleet.warehouse import BATCH_BYTES, BYTES_PER_USER, MANIFEST, Warehouse
-from amicus.fleet.workers import batched, workers
+from amicus.fleet.warehouse import MANIFEST, Warehouse, in_batches
+from amicus.fleet.workers import workers
 from amicus.settings import Settings
 from amicus.userfile.rows import SourceRows
 from amicus.userfile.stored import Choices
 
-FILES_PER_BATCH = 32  # A batch that is written stays open to its end, at three descriptors a file.
-_LARGE_FILE = 2**20  # Bytes. A larger file counts as several.
+FILES_PER_BATCH, _FILE_BYTES_PER_BATCH = 32, 32 * 2**20
 _MANY_USERS = 10  # To lose, before a source that still has some is taken for unmounted.
 _EMPTIED = "was a user.db, and now has none of the app's tables; remove it if that is meant"
 _CHOICES_LOST = "the person's choices are gone from the file, so what they hid is sent again"
@@ -113,7 +112,9 @@ def _take_in(
 ) -> None:
     """Read files into the manifest, and put their rows beside those of the users already in it."""
     kept = [key for key, entry in manifest.items() if entry.status == "user"]
-    batches = list(batched(files, FILES_PER_BATCH, lambda file: max(file.size / _LARGE_FILE, 1)))
+    batches = constrained_batches(
+        files, _FILE_BYTES_PER_BATCH, FILES_PER_BATCH, lambda file: file.size, strict=False
+    )
     read = partial(read_files, pipeline, settings, warehouse.workspace.work, deadline)
 
     def users() -> Iterator[tuple[str, tuple[Choices, SourceRows]]]:
@@ -124,9 +125,7 @@ def _take_in(
                 yield entry.user_key, found
 
     parts = {name: [none.lazy()] for name, none in raw_tables(pipeline.sources, {}).items()}
-    for batch in batched(
-        users(), BATCH_BYTES, lambda user: manifest[user[0]].size + BYTES_PER_USER
-    ):
+    for batch in in_batches(users(), size=lambda user: manifest[user[0]].size):
         for name, rows in raw_tables(pipeline.sources, dict(batch)).items():
             parts[name].append(warehouse.set_aside(rows))
     for name in parts:
@@ -149,7 +148,9 @@ def _advance(
     if due or is_all or has_moved:
         ledger.number += 1
     for entry in due:
-        entry.changed_in, entry.valid_until = ledger.number, 0
+        entry.outdated_in, entry.valid_until = ledger.number, 0
+        if not entry.changed_in or pipeline.version != ledger.version:  # It has none if just read.
+            entry.changed_in = ledger.number
     ledger.as_of, ledger.is_on_the_clock, ledger.version = now, not settings.as_of, pipeline.version
     warehouse.mark_current(tables.extracted)
     manifests.save(warehouse, manifest)

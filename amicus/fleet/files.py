@@ -6,6 +6,7 @@ until `deadline`, by `time.time()`, and for a moment in any case.
 
 import os
 import time
+from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from datetime import datetime
@@ -32,6 +33,7 @@ from amicus.userfile.rows import SourceRows
 from amicus.userfile.stored import Choices, Rows
 
 _MOMENT = 0.1
+_OPEN_AT_ONCE = 4  # A written file stays open until its timestamps have had time to settle.
 
 
 class Job(NamedTuple):
@@ -84,8 +86,12 @@ def write_files(
     jobs: Sequence[Job],
 ) -> list[Entry]:
     """Open only the files that differ, or that a wipe or a killed program has left work in."""
-    with ExitStack() as open_files:
+    with ExitStack() as batch:
+        recent = deque[ExitStack]()
         for entry, draft, copies in jobs:
+            if len(recent) == _OPEN_AT_ONCE:
+                recent.popleft().close()
+            recent.append(open_files := batch.enter_context(ExitStack()))
             update = update_for(entry.state, draft, copies, pipeline, settings, as_of, entry.read)
             entry.outcome, entry.error, entry.valid_until = "stored", None, 0
             try:
@@ -136,7 +142,6 @@ def _write(
                 raise FileError(path, "deleted text is still in it; run `amicus chats wipe` on it")
             entry.outcome = "in_use"
         elif is_same:  # A wipe may renumber rows, so that file is read again.
-            # Once the batch is done, by when the file's timestamps have had time to settle.
             open_files.callback(_note_fingerprint, entry, connection, others_commits)
     entry.written = " ".join(update.targets) if entry.outcome == "stored" else ""
     entry.hold(state._replace(stored=update.after))

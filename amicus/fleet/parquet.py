@@ -8,8 +8,7 @@ from typing import IO, NamedTuple
 
 import polars as pl
 
-from amicus.errors import FileError
-from amicus.fleet.workspace import translated
+from amicus.errors import FileError, writing_to
 
 _MARK = b"amicus-crc32:"
 _BLANK = b"00000000"
@@ -30,7 +29,7 @@ class Parquet(NamedTuple):
 def write(rows: pl.LazyFrame, folder: Path) -> Parquet:
     """Stream the rows to a new file in `folder`."""
     metadata = {"amicus_checksum": (_MARK + _BLANK).decode()}
-    with translated(folder), tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+    with writing_to(folder), tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
         try:
             rows.sink_parquet(file.file, compression="lz4", metadata=metadata)
         except pl.exceptions.ComputeError as error:

@@ -46,10 +46,8 @@ def write(
     warehouse: Warehouse, pipeline: Pipeline, settings: Settings, targets: Collection[Target]
 ) -> list[str]:
     """Check the tables behind these targets, and write them. Returns any that it had to build."""
-    made_from = [target.made_from for target in targets]
-    invariants = checks.guarding(tables_of(pipeline), made_from)
-    checked = (name for invariant in invariants for name in invariant.tables)
-    built = build(warehouse, pipeline, settings, [*made_from, *checked])
-    checks.enforce(invariants, warehouse, pipeline.rules)
+    tables, names = tables_of(pipeline), [target.made_from for target in targets]
+    built = build(warehouse, pipeline, settings, [table.name for table in tables.upstream(names)])
+    checks.enforce(tables, names, warehouse, pipeline.rules)
     write_back(warehouse, pipeline, settings, targets)
     return built

@@ -7,28 +7,31 @@ the users with a later number. New tables wait in `work/` until `commit`.
 
 import json
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TypeVar
 
 import polars as pl
+from more_itertools import constrained_batches
 
 from amicus import limits
 from amicus.engine.columns import require_declared
 from amicus.engine.storage import Frames
-from amicus.errors import AmicusError
+from amicus.errors import AmicusError, writing_to
 from amicus.fleet import parquet
 from amicus.fleet.logs import log
 from amicus.fleet.parquet import Parquet
-from amicus.fleet.workers import batched
-from amicus.fleet.workspace import Workspace, translated
+from amicus.fleet.workspace import Workspace
+
+_User = TypeVar("_User")
 
 MANIFEST, LEDGER, TOTALS = "manifest", "ledger", "fleet_totals"
 
 # Of extracted rows, in one batch of users. It bounds memory, however many or large they are.
 BATCH_BYTES = min(16 * 2**20, limits.EXTRACT_BYTES_PER_FILE // 8)
-BYTES_PER_USER = 2_000  # Of their results, whatever they have read.
+_BYTES_PER_USER = 2_000  # Of their results, whatever they have read.
 _KEPT_IN_MEMORY = 2**18  # Bytes of one batch's rows of one table.
 
 
@@ -100,14 +103,15 @@ class Warehouse:
     def users(self) -> pl.DataFrame:
         """Those who have rows here, in order."""
         users = self.scan(MANIFEST).filter(status="user")
-        return users.select("user_key", "changed_in", "size").collect()
+        return users.select("user_key", "changed_in", "outdated_in", "size").collect()
 
-    def batches(self, names: Sequence[str]) -> Iterator[Frames]:
-        users, is_due = self.users(), pl.col("changed_in") > min(map(self.built_at, names))
-        due = users.filter(is_due).select("user_key", pl.col("size") + BYTES_PER_USER).rows()
+    def batches(self, names: Sequence[str], by_clock: bool) -> Iterator[Frames]:
+        users, built_at = self.users(), min(map(self.built_at, names))
+        is_due = pl.col("outdated_in" if by_clock else "changed_in") > built_at
+        due = users.filter(is_due).select("user_key", "size").rows()
         parts: dict[str, list[pl.LazyFrame]] = {name: [] for name in names}
         # A table of no users still needs its columns.
-        for batch in list(batched(due, BATCH_BYTES, lambda user: user[1])) or [[]]:
+        for batch in list(in_batches(due, size=lambda user: user[1])) or [()]:
             yield (frames := _Batch(self, [key for key, _ in batch]))
             for name in names:
                 if "user_key" in frames[name].columns or not parts[name]:
@@ -177,7 +181,7 @@ class Warehouse:
         new = {name: f for name, f in self._files.items() if f and f.path != self.path(name)}
         ledger = pl.LazyFrame({"json": [json.dumps(asdict(self.ledger))]})
         new[LEDGER] = parquet.write(ledger, self.workspace.work)
-        with translated(self.workspace.folder):
+        with writing_to(self.workspace.folder):
             for file in new.values():
                 with file.path.open("r+b") as opened:
                     os.fsync(opened.fileno())
@@ -193,6 +197,12 @@ class _Batch(Frames):
 
     def __missing__(self, name: str) -> pl.DataFrame:
         return self.setdefault(name, self._warehouse.rows_of(name, self._keys))
+
+
+def in_batches(users: Iterable[_User], size: Callable[[_User], int]) -> Iterator[tuple[_User, ...]]:
+    return constrained_batches(
+        users, BATCH_BYTES, get_len=lambda user: size(user) + _BYTES_PER_USER, strict=False
+    )
 
 
 def _are_same(one: pl.LazyFrame, other: pl.LazyFrame) -> bool:

@@ -8,24 +8,20 @@ import tempfile
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, CancelledError, Future, ProcessPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from concurrent import futures
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from itertools import islice
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
-from amicus.errors import AmicusError
-from amicus.fleet.workspace import translated
+from more_itertools import spy
+
+from amicus.engine.pipeline import Mapper
+from amicus.errors import AmicusError, writing_to
 from amicus.settings import Settings
-
-if TYPE_CHECKING:
-    from amicus.engine.runner import Mapper
-
-_Batch = TypeVar("_Batch")
-_Result = TypeVar("_Result")
 
 _BATCHES_WORTH_A_POOL = 4
 _IN_FLIGHT = 3  # Batches for each worker. It bounds memory, however large the fleet.
@@ -33,40 +29,23 @@ _DASK_WAIT_SECONDS = 20
 _WORKER_DIED = "a worker process died; every file is whole, so run again"
 
 
-def batched(
-    items: Iterable[_Batch], most: float, weight: Callable[[_Batch], float] = lambda item: 1
-) -> Iterator[list[_Batch]]:
-    """Split items into batches that weigh `most` or less, or that hold one item."""
-    batch, total = list[_Batch](), 0.0
-    for item in items:
-        total += (own := weight(item))
-        if batch and total > most:
-            yield batch
-            batch, total = [], own
-        batch.append(item)
-    if batch:
-        yield batch
-
-
 @contextmanager
-def workers(settings: Settings, spool: Path) -> Iterator["Mapper"]:
+def workers(settings: Settings, spool: Path) -> Iterator[Mapper]:
     """Give a `map` that starts its workers when it first has enough batches for them."""
     with ExitStack() as stack:
 
         @cache
-        def started() -> "Mapper":
+        def started() -> Mapper:
             if settings.scheduler:
                 return stack.enter_context(_dask(settings.scheduler))
+            if settings.workers == 1:
+                return map
             return stack.enter_context(_processes(settings.workers or default_workers(), spool))
 
-        def mapper(
-            function: Callable[[_Batch], _Result], batches: Sequence[_Batch]
-        ) -> Iterator[_Result]:
-            is_asked_for = settings.scheduler or settings.workers
-            is_worth_it = len(batches) >= (1 if is_asked_for else _BATCHES_WORTH_A_POOL)
-            if is_worth_it and (settings.scheduler or settings.workers != 1):
-                return started()(function, batches)
-            return map(function, batches)
+        def mapper(function: Callable[[Any], Any], batches: Iterable[Any]) -> Iterator[Any]:
+            enough = 1 if settings.scheduler or settings.workers else _BATCHES_WORTH_A_POOL
+            first, batches = spy(batches, enough)
+            return started()(function, batches) if len(first) == enough else map(function, batches)
 
         yield mapper
 
@@ -78,43 +57,36 @@ def default_workers() -> int:
 
 
 @contextmanager
-def _processes(workers: int, spool: Path) -> Iterator["Mapper"]:
+def _processes(workers: int, spool: Path) -> Iterator[Mapper]:
     """Tasks and results travel as files in `spool`, and only their names through the pool's pipes.
 
     A name is sent whole or not at all. The pool would wait for ever for the rest of a longer
     message, if its worker were killed while sending it.
     """
     # Forking a process that runs DuckDB's or Dagster's threads is not safe.
-    if has_fork_server := "forkserver" in multiprocessing.get_all_start_methods():
-        context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(["amicus.fleet.files", __name__])
-    else:
-        context = multiprocessing.get_context("spawn")  # type: ignore[assignment]
+    has_fork_server = "forkserver" in multiprocessing.get_all_start_methods()
+    context = multiprocessing.get_context("forkserver" if has_fork_server else "spawn")
     lifeline, our_end = context.Pipe(duplex=False)
-    executor = ProcessPoolExecutor(workers, context, _start_worker, (lifeline,))
+    executor = futures.ProcessPoolExecutor(workers, context, _start_worker, (lifeline,))
 
-    def submit(task: Callable[[], object]) -> Future[Path]:
-        return executor.submit(_run_spooled, _spooled(task, spool))
-
-    def result(future: Future[Path]) -> Any:
-        while not future.done():  # Once Polars is loaded, Ctrl-C ends only a timed wait.
-            with suppress(TimeoutError):
-                future.exception(0.2)
-        return _unspooled(future.result())
+    def mapper(function: Callable[[Any], Any], batches: Iterable[Any]) -> Iterator[Any]:
+        tasks = (_spooled(partial(function, batch), spool) for batch in batches)
+        submitted = (executor.submit(_run_spooled, task) for task in tasks)
+        return map(_unspooled, _in_order(submitted, workers))
 
     try:
         with lifeline, our_end:  # Closing it stops the workers. Each file is whole, even then.
             if has_fork_server:
                 _start_fork_server()
-            yield partial(_map, submit, result, _IN_FLIGHT * workers)
-    except BrokenExecutor as error:
+            yield mapper
+    except futures.BrokenExecutor as error:
         raise AmicusError(_WORKER_DIED) from error
     finally:
         executor.shutdown(cancel_futures=True)
 
 
 @contextmanager
-def _dask(address: str) -> Iterator["Mapper"]:
+def _dask(address: str) -> Iterator[Mapper]:
     """Dask itself would wait for ever for a worker, or for a scheduler that has stopped."""
     try:
         import distributed
@@ -124,17 +96,13 @@ def _dask(address: str) -> Iterator["Mapper"]:
         client = distributed.Client(address, timeout=_DASK_WAIT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise AmicusError(f"no Dask scheduler at {address}: {error}") from error
+    executor = client.get_executor(pure=False)
     lost = f"lost the Dask scheduler at {address}; every file is whole, so run again"
-
-    def connected() -> distributed.Client:
-        if client.status != "running":
-            raise AmicusError(lost)
-        return client
 
     def threads() -> int:
         deadline = time.monotonic() + _DASK_WAIT_SECONDS
         try:
-            while not (found := connected().nthreads(callback_timeout=_DASK_WAIT_SECONDS)):
+            while not (found := client.nthreads(callback_timeout=_DASK_WAIT_SECONDS)):
                 if time.monotonic() > deadline:
                     raise AmicusError(f"the Dask scheduler at {address} has no workers")
                 time.sleep(0.2)
@@ -142,48 +110,38 @@ def _dask(address: str) -> Iterator["Mapper"]:
             raise AmicusError(lost) from error
         return int(sum(found.values()))
 
-    def submit(task: Callable[[], object]) -> Any:
-        return connected().submit(_call, task, pure=False)
-
-    def result(future: Any) -> Any:
-        while True:
-            try:
-                # The limit covers fetching too, so a result that is ready gets the whole of it.
-                return future.result(_DASK_WAIT_SECONDS / (1 if future.done() else 10))
-            except TimeoutError:
-                threads()
-            except distributed.KilledWorker as error:
-                raise AmicusError(_WORKER_DIED) from error
-            except (CancelledError, OSError) as error:
-                if future.status == "error":  # The task's own.
-                    raise
-                raise AmicusError(lost) from error
+    def mapper(function: Callable[[Any], Any], batches: Iterable[Any]) -> Iterator[Any]:
+        # As bytes, so that the scheduler neither unpacks a batch nor searches it for task keys.
+        tasks = (pickle.dumps(partial(function, batch)) for batch in batches)
+        return _in_order((executor.submit(_run, task) for task in tasks), threads(), threads)
 
     try:
-        yield partial(_map, submit, result, _IN_FLIGHT * threads())
+        yield mapper
+    except distributed.KilledWorker as error:
+        raise AmicusError(_WORKER_DIED) from error
+    except Exception as error:
+        if client.status == "running":
+            raise
+        raise AmicusError(lost) from error
     finally:
         client.close()
 
 
-def _map(
-    submit: Callable[[Callable[[], _Result]], Any],
-    result: Callable[[Any], _Result],
-    in_flight: int,
-    function: Callable[[_Batch], _Result],
-    batches: Iterable[_Batch],
-) -> Iterator[_Result]:
-    """Give the results in order, with at most `in_flight` batches under way."""
-    # In a partial, so that Dask does not search a batch for task keys.
-    submitted = (submit(partial(function, batch)) for batch in batches)
-    running = deque(islice(submitted, in_flight))
+def _in_order(
+    submitted: Iterator[futures.Future[Any]], workers: int, watch: Callable[[], object] = object
+) -> Iterator[Any]:
+    """Give the results, and submit a batch for each. `watch` may end a long wait, by raising."""
+    running = deque(islice(submitted, _IN_FLIGHT * workers))
     while running:
-        done = result(running.popleft())
+        # Once Polars is loaded, Ctrl-C ends only a timed wait.
+        while not futures.wait([running[0]], timeout=0.5).done:
+            watch()
         running.extend(islice(submitted, 1))
-        yield done
+        yield running.popleft().result()
 
 
-def _call(task: Callable[[], _Result]) -> _Result:
-    return task()
+def _run(task: bytes) -> Any:
+    return pickle.loads(task)()
 
 
 def _run_spooled(task: Path) -> Path:
@@ -191,7 +149,7 @@ def _run_spooled(task: Path) -> Path:
 
 
 def _spooled(value: object, folder: Path) -> Path:
-    with translated(folder), tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+    with writing_to(folder), tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
         pickle.dump(value, file)
     return Path(file.name)
 
@@ -209,6 +167,7 @@ def _start_fork_server() -> None:
     """
     from multiprocessing import forkserver
 
+    forkserver.set_forkserver_preload(["amicus.fleet.files", __name__])
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         forkserver.ensure_running()

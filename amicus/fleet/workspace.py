@@ -12,7 +12,7 @@ from typing import Self
 import filelock
 
 from amicus import home, limits
-from amicus.errors import FileError, LockedError
+from amicus.errors import LockedError, writing_to
 from amicus.fleet.logs import log
 
 _HEARTBEAT_SECONDS = 2
@@ -41,7 +41,7 @@ class Workspace:
         if lock.is_locked:
             yield
             return
-        with translated(self.folder):
+        with writing_to(self.folder):
             self._acquire(lock, limits.RUN_WAIT_SECONDS if wait is None else wait)
         try:
             self._remove_leftovers()
@@ -88,7 +88,7 @@ class Workspace:
             while not over.wait(_HEARTBEAT_SECONDS):
                 os.utime(self._holder)
 
-        with translated(self.folder):
+        with writing_to(self.folder):
             self._holder.touch(mode=0o600)
             self._holder.write_text(f"process {os.getpid()}", "utf-8")
         over, thread = threading.Event(), threading.Thread(target=beat, daemon=True)
@@ -110,13 +110,3 @@ class Workspace:
     def _lock(self) -> filelock.BaseFileLock:
         # The system frees it when its holder dies, so a killed run needs no clean-up.
         return filelock.FileLock(self.folder / "lock", mode=0o600, is_singleton=True)
-
-
-@contextmanager
-def translated(path: Path) -> Iterator[None]:
-    """Turn a failure to write into one line that names the place and the cause."""
-    try:
-        yield
-    except OSError as error:
-        cause = str(error.strerror or error).lower()
-        raise FileError(path, f"cannot be written: {cause}") from error

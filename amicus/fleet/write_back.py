@@ -3,12 +3,13 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from functools import partial
 
+from more_itertools import chunked
+
 from amicus import limits
-from amicus.engine.pipeline import Pipeline
-from amicus.engine.runner import Mapper
+from amicus.engine.pipeline import Mapper, Pipeline
 from amicus.errors import FileError
 from amicus.fleet import manifest as manifests
 from amicus.fleet.entry import Entry
@@ -16,7 +17,7 @@ from amicus.fleet.extract import FILES_PER_BATCH
 from amicus.fleet.files import Job, write_files
 from amicus.fleet.logs import report_progress
 from amicus.fleet.warehouse import Warehouse
-from amicus.fleet.workers import batched, workers
+from amicus.fleet.workers import workers
 from amicus.profile.draft import Draft
 from amicus.settings import Settings
 from amicus.sqlite import wiping
@@ -42,13 +43,12 @@ def write_back(
         and (settings.force or entry.valid_until <= as_of.timestamp())
     ]
 
-    def write(entries: Sequence[Entry], mapper: Mapper, deadline: float) -> list[Entry]:
+    def write(entries: list[Entry], mapper: Mapper, deadline: float) -> list[Entry]:
         work = partial(write_files, pipeline, settings, as_of, warehouse.dry_run, deadline)
         done = list[Entry]()
-        for jobs in _jobs(warehouse, entries, targets):
-            for batch in mapper(work, list(batched(jobs, FILES_PER_BATCH))):
-                done += batch
-                report_progress("Writing", len(done), len(entries))
+        for batch in mapper(work, chunked(_jobs(warehouse, entries, targets), FILES_PER_BATCH)):
+            done += batch
+            report_progress("Writing", len(done), len(entries))
         manifest.update((entry.user_key, entry) for entry in done)
         return done
 
@@ -63,10 +63,8 @@ def write_back(
         warehouse.commit()
 
 
-def _jobs(
-    warehouse: Warehouse, entries: Sequence[Entry], targets: Collection[Target]
-) -> Iterator[list[Job]]:
-    for some in batched(entries, _USERS_AT_ONCE):
+def _jobs(warehouse: Warehouse, entries: list[Entry], targets: Collection[Target]) -> Iterator[Job]:
+    for some in chunked(entries, _USERS_AT_ONCE):
         keys, drafts = [entry.user_key for entry in some], dict[str, Draft]()
         copies: dict[str, dict[str, Rows]] = {}
         for target in targets:
@@ -77,10 +75,8 @@ def _jobs(
             copies[target.name] = defaultdict(list)
             for key, *row in rows.select("user_key", *target.columns).iter_rows():
                 copies[target.name][key].append(row)
-        yield [
-            Job(entry, drafts.get(key), {name: rows[key] for name, rows in copies.items()})
-            for key, entry in zip(keys, some, strict=True)
-        ]
+        for key, entry in zip(keys, some, strict=True):
+            yield Job(entry, drafts.get(key), {name: rows[key] for name, rows in copies.items()})
 
 
 def _retry(

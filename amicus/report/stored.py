@@ -9,13 +9,12 @@ import polars as pl
 
 from amicus.engine.pipeline import Pipeline
 from amicus.engine.storage import good_rows
-from amicus.errors import FileError
+from amicus.errors import FileError, writing_to
 from amicus.fleet import run
 from amicus.fleet.logs import log
 from amicus.fleet.manifest import Summary
 from amicus.fleet.scan import source_of
 from amicus.fleet.warehouse import TOTALS, Warehouse
-from amicus.fleet.workspace import translated
 from amicus.report import figures, totals
 from amicus.report.figures import TABLES, Figures
 from amicus.report.queries import FileCounts
@@ -74,7 +73,7 @@ def read_figures(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -
 def write_page(warehouse: Warehouse, html: str) -> Path:
     """Keep the page in the source's own folder under AMICUS_HOME, for its owner alone."""
     workspace = warehouse.workspace
-    with translated(path := workspace.folder / "report.html"):
+    with writing_to(path := workspace.folder / "report.html"):
         with tempfile.NamedTemporaryFile(dir=workspace.work, delete=False) as file:
             file.write(html.encode())
         return Path(file.name).replace(path)

@@ -13,9 +13,9 @@ from amicus import limits
 from amicus.chats.sessions import SessionStore
 from amicus.chats.store import ChatStore
 from amicus.engine import builtin
-from amicus.errors import FileError, NotFoundError
+from amicus.errors import FileError, NotFoundError, writing_to
 from amicus.fleet.warehouse import MANIFEST, Warehouse
-from amicus.fleet.workspace import Workspace, translated
+from amicus.fleet.workspace import Workspace
 from amicus.server.people import WHAT_A_KEY_IS, Person, tables_in
 from amicus.settings import Settings
 from amicus.store import documents
@@ -86,7 +86,7 @@ def _from_warehouse(warehouse: Warehouse, person: Person) -> dict[str, str]:
 
 
 def _write(output: Path, members: dict[str, str]) -> None:
-    with translated(output):
+    with writing_to(output):
         descriptor = os.open(output, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         try:
             with (

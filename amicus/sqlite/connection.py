@@ -275,7 +275,7 @@ class Connection:
         version, lost = self._schema_version(), frozenset[str]()
         (schema,) = self._con.execute("PRAGMA schema_version").fetchone()
         if schema != self._whole_schema:
-            lost = migrations.tables_of(version) - self.tables()
+            lost = migrations.tables_of(version) - self.tables() if version else lost
             self._whole_schema = None if lost else schema
         return version, lost
 

@@ -5,6 +5,7 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from functools import cache
+from typing import Any
 
 from amicus import sql
 
@@ -44,13 +45,18 @@ def tables_in(con: sqlite3.Connection) -> set[str]:
 
 def stored_version(con: sqlite3.Connection) -> int:
     """The last migration in the file's ledger, or 0."""
+    rows = rows_if_made(con, "SELECT max(version) FROM amicus_pipeline_migrations")
+    return int(rows[0][0] or 0) if rows else 0
+
+
+def rows_if_made(con: sqlite3.Connection, query: str) -> list[Any]:
+    """Query a table of ours. It has no rows before its migration has run."""
     try:
-        (version,) = con.execute("SELECT max(version) FROM amicus_pipeline_migrations").fetchone()
+        return con.execute(query).fetchall()
     except sqlite3.OperationalError as error:
         if not str(error).startswith("no such table"):
             raise
-        return 0
-    return int(version or 0)
+        return []
 
 
 def migrate(con: sqlite3.Connection, version: int, lost: frozenset[str]) -> None:

@@ -13,6 +13,7 @@ from contextlib import suppress
 from uuid import uuid4
 
 from amicus.errors import FileError, LockedError
+from amicus.sqlite import migrations
 from amicus.sqlite.connection import Connection
 
 log = logging.getLogger(__name__)
@@ -136,10 +137,8 @@ def _step(name: str) -> str:
 
 def _pending_step(connection: Connection) -> str | None:
     with connection.read() as con:
-        if "amicus_pipeline_state" not in connection.tables():
-            return None
         query = "SELECT value_json FROM amicus_pipeline_state WHERE name = 'wipe'"
-        return next((str(value) for (value,) in con.execute(query).fetchall()), None)
+        return next((str(value) for (value,) in migrations.rows_if_made(con, query)), None)
 
 
 def _replace(connection: Connection, done: str, following: str | None) -> bool:

@@ -55,7 +55,7 @@ def update(
         memory.setdefault(name, pl.DataFrame())  # Its section is off for this person.
     tables, names = tables_of(pipeline), [target.made_from for target in targets]
     runner.build(tables, names, memory, as_of)
-    checks.enforce(checks.guarding(tables, names), memory, pipeline.rules)
+    checks.enforce(tables, names, memory, pipeline.rules)
     draft = Draft(*memory["profiles"].row(0)[1:]) if PROFILE in targets else None
     rows = {target.name: _rows(memory, target) for target in copies}
     return update_for(state, draft, rows, pipeline, settings, as_of)

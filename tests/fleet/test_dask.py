@@ -131,7 +131,7 @@ def test_ctrl_c_ends_a_run_on_dask_in_every_phase(user, cluster):
     phases = (
         "distributed.Client.nthreads",
         "distributed.Client.submit",
-        "distributed.Future.result",
+        "concurrent.futures.wait",
         "distributed.Client.close",
         "amicus.fleet.run.write_back+",
     )

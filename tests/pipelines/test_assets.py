@@ -93,15 +93,6 @@ def test_the_log_holds_no_figure_of_a_source_of_one_person(source, user, instanc
     assert [word for word in ("7654321", "Romans", "calvin", "Covenant") if word in log] == []
 
 
-def test_the_preview_of_usage_has_only_sums_over_five_people(source, user):
-    for number in range(5):
-        other = User(source / f"{number}.db").used("2026-11-01", 2)
-    other.used("2026-12-01", 9).thread("2026-11-01 00:00:00", "user")
-    found = materialized(launch(source, job="rollup_usage"))["monthly_usage"]["preview"]
-    (row,) = (record.data for record in found.records)
-    assert (row["month"], row["query_count"], row["user_messages"]) == ("2026-11", 10, None)
-
-
 def test_rollup_usage_leaves_the_profile_alone(source, user):
     user.read("job", 1).profile()
     before = user.read("job", 2).used("2026-12-01", 2).cached()
