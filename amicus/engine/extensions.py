@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
 from amicus import code_version
-from amicus.engine.pipeline import Extension, Pipeline, Query, queries_in
+from amicus.engine.pipeline import EXTENSIONS, Extension, Pipeline, Query, queries_in
 from amicus.errors import InvalidInputError
 from amicus.profile.sections import Section
 from amicus.userfile.private import is_private
@@ -81,7 +81,7 @@ def _queries(extension: Extension, pipeline: Pipeline) -> tuple[Query, ...]:
     if not (folder := Path(extension.queries)).is_dir():
         raise InvalidInputError(f"there is no folder {folder}")
     taken = {query.name for query in pipeline.queries} | {t.name for t in pipeline.targets}
-    for query in (queries := queries_in(folder, "extensions")):
+    for query in (queries := queries_in(folder, EXTENSIONS)):
         _require_name(query.name)
         if query.name in taken or _RESERVED.fullmatch(query.name):
             raise InvalidInputError(f"the name of {query.name}.sql is taken; rename the file")

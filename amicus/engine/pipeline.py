@@ -14,6 +14,7 @@ from amicus.userfile.sources import Source
 from amicus.userfile.targets import PROFILE, Target
 
 _OUR_CODE = ("catalog", "engine", "fleet", "profile", "userfile", "text.py", "times.py")
+EXTENSIONS = "extensions"  # The group of a host's queries.
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]  # `map`, or a pool's.
 
@@ -22,10 +23,6 @@ class Query(NamedTuple):
     name: str  # Of the table that it gives.
     group: str
     text: str
-
-    @property
-    def is_extension(self) -> bool:
-        return self.group == "extensions"
 
 
 @dataclass(frozen=True)

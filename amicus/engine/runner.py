@@ -6,7 +6,7 @@ from datetime import datetime
 
 import polars as pl
 
-from amicus.engine.pipeline import Mapper
+from amicus.engine.pipeline import EXTENSIONS, Mapper
 from amicus.engine.storage import Frames, Storage
 
 
@@ -24,7 +24,7 @@ class Table:
     @property
     def follows_clock(self) -> bool:
         """Whether its rows may change at any time. Our own queries say when, in `changes_at`."""
-        return self.uses_clock and self.group == "extensions"
+        return self.uses_clock and self.group == EXTENSIONS
 
 
 class Tables(dict[str, Table]):

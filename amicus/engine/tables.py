@@ -13,7 +13,7 @@ import polars as pl
 from amicus.catalog import Book, Scholar
 from amicus.engine import duck, profiles
 from amicus.engine.each_user import run_for_each_user
-from amicus.engine.pipeline import Mapper, Pipeline, Query
+from amicus.engine.pipeline import EXTENSIONS, Mapper, Pipeline, Query
 from amicus.engine.runner import Table, Tables
 from amicus.engine.signals import profile_signals
 from amicus.engine.storage import Frames, good_rows
@@ -103,7 +103,8 @@ def _query(query: Query, rules: Rules) -> Table:
     if unknown := set(named) - {*values, "as_of"}:
         raise InvalidInputError(f"{query.name}.sql names ${min(unknown)}, which is no rule")
 
-    run = partial(run_for_each_user, query) if query.is_extension else partial(duck.run, query.text)
+    is_ours = query.group != EXTENSIONS
+    run = partial(duck.run, query.text) if is_ours else partial(run_for_each_user, query)
     of_no_rows: list[pl.DataFrame] = []  # For one user, planning a query is most of its cost.
 
     def build(frames: Frames, as_of: datetime, mapper: Mapper) -> pl.DataFrame:

@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, zip_longest
 from statistics import median_low
 from typing import Self
+
+from more_itertools import roundrobin
 
 from amicus.engine.pipeline import Pipeline
 from amicus.engine.tables import tables_of
@@ -14,7 +15,6 @@ from amicus.fleet.extract import extract
 from amicus.fleet.warehouse import Warehouse
 from amicus.profile import cache, prose, tokens
 from amicus.settings import Settings
-from amicus.userfile.extract import FileState
 from amicus.userfile.stored import Stored
 from amicus.userfile.targets import MONTHS
 
@@ -46,8 +46,8 @@ class Profiles:
     total_tokens: int
 
     @classmethod
-    def of(cls, texts: Sequence[str], counted: dict[str, int]) -> Self:
-        sizes = [counted[text] if text in counted else tokens.count(text) for text in texts] or [0]
+    def of(cls, texts: Sequence[str]) -> Self:
+        sizes = list(map(tokens.count, texts)) or [0]
         thin = sum(text.startswith(prose.NEWCOMER) for text in texts)
         return cls(len(texts), thin, median_low(sizes), max(sizes), sum(sizes))
 
@@ -65,7 +65,7 @@ class Plan:
 def plan(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Plan:
     assert warehouse.dry_run
     extract(warehouse, pipeline, settings)
-    held = {key: entry.state_json for key, entry in manifest.load(warehouse).items()}
+    held = manifest.load(warehouse)
     run.build(warehouse, pipeline, settings, tables_of(pipeline))
     run.write(warehouse, pipeline, settings, pipeline.targets)
 
@@ -75,8 +75,7 @@ def plan(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Plan:
     for key, entry in manifest.load(warehouse).items():
         if not entry.can_be_written:
             continue
-        old = FileState.from_json(held[key]).stored
-        new = old if entry.state_json == held[key] else entry.state.stored
+        old, new = held[key].state.stored, entry.state.stored
         if entry.status == "opted_out":
             removed += bool(old.row and not new.row)
             months["removed"] += 0 if new.copies else len(old.copies.get(MONTHS.name, ()))
@@ -88,24 +87,13 @@ def plan(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Plan:
             kind = frozenset(_section_changes(old, new))
             by_kind[kind].append(Change(key, text, new.row.profile_prose))
 
-    tally = Counter[tuple[str, str]]()
-    for kind, changes in by_kind.items():
-        tally.update(dict.fromkeys(kind, len(changes)))
-    in_turn = chain.from_iterable(zip_longest(*sorted(by_kind.values(), key=len, reverse=True)))
-    counted = dict(
-        warehouse.scan("profiles").select("profile_prose", "token_count").collect().rows()
-    )
-    return Plan(
-        [change for change in in_turn if change],
-        removed,
-        {
-            name: SectionChanges(*(tally[name, how] for how in ("gain", "lose", "reworded")))
-            for name in (*(s.name for s in pipeline.sections), *sorted(name for name, _ in tally))
-        },
-        Profiles.of(before, counted),
-        Profiles.of(after, counted),
-        dict(months),
-    )
+    tally = Counter(how for kind, changes in by_kind.items() for _ in changes for how in kind)
+    sections = {
+        name: SectionChanges(*(tally[name, how] for how in ("gain", "lose", "reworded")))
+        for name in (*(s.name for s in pipeline.sections), *sorted(name for name, _ in tally))
+    }
+    in_turn = list(roundrobin(*sorted(by_kind.values(), key=len, reverse=True)))
+    return Plan(in_turn, removed, sections, Profiles.of(before), Profiles.of(after), dict(months))
 
 
 def _section_changes(old: Stored, new: Stored) -> Iterable[tuple[str, str]]:
@@ -114,10 +102,8 @@ def _section_changes(old: Stored, new: Stored) -> Iterable[tuple[str, str]]:
         return  # The app's own prose, or an earlier format's, has no sections that we know.
     for name in before | after:
         if before.get(name) != after.get(name):
-            yield (
-                name,
-                "gain" if name not in before else "lose" if name not in after else "reworded",
-            )
+            how = "gain" if name not in before else "lose" if name not in after else "reworded"
+            yield name, how
 
 
 def _month_changes(old: Stored, new: Stored) -> Iterable[str]:
