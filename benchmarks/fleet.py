@@ -14,10 +14,11 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import dask
+from dask.system import CPU_COUNT
 from distributed import LocalCluster
 
 from amicus import demo, times
-from amicus.fleet import workers
 from benchmarks import phases
 from benchmarks.commands import Timing, timed
 
@@ -67,9 +68,10 @@ def compare(work: str, mine: Timing, loop: Timing) -> None:
 
 
 def on_dask(folder: Path) -> Timing:
-    """With a worker for each process of the default pool, already started."""
+    """On a cluster that is already started, as docs/performance.md starts it."""
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-    with LocalCluster(n_workers=workers.default_workers(), **local) as cluster:
+    quiet = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "1s"}
+    with dask.config.set(quiet), LocalCluster(n_workers=2 * CPU_COUNT, **local) as cluster:
         return ours(folder, START, "--scheduler", cluster.scheduler_address)
 
 
@@ -79,7 +81,7 @@ def side_by_side(scratch: Path, users: int) -> Timing:
     loop = shutil.copytree(mine, scratch / "plain")
     floor = timed("benchmarks.floor", shutil.copytree(mine, scratch / "floor"), "--as-of", START)
     shutil.rmtree(scratch / "floor")
-    dask = on_dask(shutil.copytree(mine, scratch / "dask"))
+    cluster = on_dask(shutil.copytree(mine, scratch / "dask"))
     shutil.rmtree(scratch / "dask")
     spent = []
 
@@ -98,7 +100,7 @@ def side_by_side(scratch: Path, users: int) -> Timing:
     print(f"| {users:,} users | Read | Written | `amicus run` | Baseline | Speed-up |")
     print("|---|--:|--:|--:|--:|--:|")
     first, first_loop = both("First run", 0)
-    compare("First run, on Dask", dask, first_loop)
+    compare("First run, on Dask", cluster, first_loop)
     both(f"An hour later, {CHANGED:.0%} changed", 1)
     both(f"A day later, {CHANGED:.0%} changed", 25)
     both("An hour after that, with `--no-history`", 26, "--no-history")
@@ -111,7 +113,7 @@ def side_by_side(scratch: Path, users: int) -> Timing:
         f"\nThe lower bound: {floor.seconds:.1f} s ({floor.busy_seconds:.1f} s of processor time)."
     )
     print(f"Our first run takes {first.seconds / floor.seconds:.2f}x as long.")
-    print(f"On Dask it takes {dask.seconds / first.seconds:.2f}x the pool's time.")
+    print(f"On Dask it takes {cluster.seconds / first.seconds:.2f}x the pool's time.")
     print(
         f"Its own process has {first.own_seconds / first.busy_seconds:.0%} of its processor time."
     )
