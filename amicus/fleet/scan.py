@@ -33,7 +33,8 @@ class File(NamedTuple):
     user_key: str
     path: str  # With links resolved.
     identity: str  # Stays the same when its folder is moved.
-    size: int
+    size: int = 0
+    modified: float = 0
 
 
 @dataclass
@@ -81,10 +82,9 @@ def scan(settings: Settings) -> Scan:
     real = source.resolve()
     paths = _walk(source, settings.exclude, found) if real.is_dir() else [(real.name, str(real))]
     seen: set[str] = set()
-    # Of two names for one file, a link gives way. Of two files with one name, the gzipped one does.
-    for name, path in sorted(paths, key=lambda pair: (os.path.islink(pair[1]), pair)):  # noqa: PTH114
-        file = file_at(_key(plain := name.removesuffix(GZIP)), path)
-        inode = file.identity.rpartition("/")[0]
+    listed = [(name, path, file_at(_key(name.removesuffix(GZIP)), path)) for name, path in paths]
+    for name, path, file in sorted(listed, key=lambda each: _precedence(*each)):
+        plain, inode = name.removesuffix(GZIP), file.identity.rpartition("/")[0]
         if inode in seen or plain in seen or (name != plain and settings.write_back):
             found.passed_over.append(path)
             continue
@@ -95,9 +95,8 @@ def scan(settings: Settings) -> Scan:
     if not found.files and any(
         path.endswith(GZIP) for path in found.passed_over if settings.write_back
     ):
-        raise FileError(
-            source, "gzipped files cannot be written to; read them with --no-write-back"
-        )
+        remedy = "`amicus run` and `amicus serve` read them with --no-write-back"
+        raise FileError(source, f"gzipped files cannot be written to; {remedy}")
     marks, scopes = erasures.load(), erasures.scopes_of(source, settings.warehouse)
     for key, file in list(found.files.items()):
         if marks and not marks.isdisjoint(erasures.marks_of(scopes, key, file.path)):
@@ -124,9 +123,15 @@ def file_at(user_key: str, path: str) -> File:
     try:
         found = os.stat(real)  # noqa: PTH116
     except OSError:
-        return File(user_key, real, "", 0)  # Opening it will name the cause.
+        return File(user_key, real, "")  # Opening it will name the cause.
     name = _key(real.rpartition(os.sep)[2])  # Inodes are used again, so one alone is not enough.
-    return File(user_key, real, f"{found.st_dev}/{found.st_ino}/{name}", found.st_size)
+    identity = f"{found.st_dev}/{found.st_ino}/{name}"
+    return File(user_key, real, identity, found.st_size, found.st_mtime)
+
+
+def _precedence(name: str, path: str, file: File) -> tuple[object, ...]:
+    """A link gives way to its file. Of `a.db` and `a.db.gz`, the older gives way."""
+    return path != file.path, name.removesuffix(GZIP), -file.modified, name
 
 
 def _walk(source: Path, exclude: Sequence[str], found: Scan) -> Iterator[tuple[str, str]]:

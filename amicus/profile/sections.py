@@ -122,7 +122,7 @@ def tradition(facts: Facts) -> Finding:
     def portion(opens: int) -> str:
         return f"{opens} of {total}" if total < _SMALL_SAMPLE else percent(opens / total)
 
-    evidence = f"{first} commentary opened {most} of {counted(total, 'time')}"
+    evidence = f"commentary from a known tradition opened {_times(total)}; {first} {_times(most)}"
     if total >= _SMALL_SAMPLE:
         evidence += f" ({portion(most)})"
     leading = [row for row in rows if row["opens"] / total > facts.rules.tradition_share]
@@ -184,8 +184,8 @@ def annotations(facts: Facts) -> Finding:
     full = f"{brief}, with {most} notes, bookmarks and highlights in all"
     for book, marks in books[1:]:
         if marks == most:
-            brief += f", tied with {book}"
-            full = f"{brief} at {most} notes, bookmarks and highlights each"
+            brief += f" and {book} equally"
+            full = f"{brief}, with {most} notes, bookmarks and highlights in each"
         else:
             full += f", and has also marked {book} ({_times(marks)})"
     return Finding(evidence, brief, full)
@@ -193,7 +193,7 @@ def annotations(facts: Facts) -> Finding:
 
 def approach(facts: Facts) -> Finding:
     if not (rows := facts.extra["approach"]):
-        return Finding("no study panel opened")
+        return Finding("the app has no record of the kinds of note opened")
     kind, opens, total = _PANELS.get(rows[0]["panel_type"]), rows[0]["opens"], rows[0]["all_opens"]
     evidence = f"{kind or 'other'} notes were {opens} of {counted(total, 'study panel')} opened"
     if not kind or total < _PANELS_OPENED or 2 * opens <= total:
@@ -261,7 +261,7 @@ SECTIONS = (
     ),
     Section(
         "tradition",
-        "more than {rules.tradition_share} of the commentary opened is from one tradition",
+        "one tradition has over {rules.tradition_share} of the commentary opened from known ones",
         tradition,
         ("tradition_distribution",),
         query="tradition_counts",

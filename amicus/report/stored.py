@@ -82,9 +82,8 @@ def write_page(warehouse: Warehouse, html: str) -> Path:
 def no_warehouse(settings: Settings) -> FileError:
     if not (source := source_of(settings)).exists() and not settings.warehouse:
         return FileError(source, "no such file or folder")
-    return FileError(
-        settings.warehouse or source, "has no warehouse yet; run `amicus run` on it first"
-    )
+    remedy = "run `amicus run` on it first, or give --warehouse a name from `amicus sources`"
+    return FileError(settings.warehouse or source, f"has no warehouse yet; {remedy}")
 
 
 def _days(warehouse: Warehouse) -> pl.DataFrame | None:

@@ -121,7 +121,7 @@ def test_the_page_shows_the_graph_launches_runs_and_shows_their_results(browser,
         with page.expect_response(lambda response: "LaunchPipelineExecution" in response.url):
             page.get_by_role("button", name="Launch Run").click()
         until(lambda: server.successes("regenerate_profile", "dagster/from_ui"), "regeneration")
-        page.goto(f"{server.url}/assets/partner_profile_cache")
+        page.goto(f"{server.url}/assets/partner_profile_cache?view=events")
         expect(page.get_by_text("Engages deeply with John Calvin").first).to_be_visible()
 
 

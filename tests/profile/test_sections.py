@@ -143,7 +143,11 @@ def test_explain_gives_the_numbers_that_put_each_section_in_or_left_it_out(user)
         ("baseline", "included", "2 chapters read, 2 in the last 30 days"),
         ("focus", "rule_not_met", "2 chapters of Ruth read in the last 14 days; no book has more"),
         ("scholars", "rule_not_met", "John Calvin opened 9 times"),
-        ("tradition", "thin_profile", "Reformed commentary opened 9 of 9 times"),
+        (
+            "tradition",
+            "thin_profile",
+            "commentary from a known tradition opened 9 times; Reformed 9 times",
+        ),
         ("journeys", "rule_not_met", "none completed; none in progress"),
         ("position", "hidden", "Ruth 2 was read within the last day"),
     ]

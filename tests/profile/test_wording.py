@@ -72,7 +72,7 @@ def test_a_tie_is_worded_as_a_tie(user):
         prose = db.profile.unhide("annotations", NOW).prose
     assert "with John Calvin and Nahum Sarna equally, having opened each commentary 15 t" in prose
     assert "from a known tradition) and equally in Reformed ones;" in prose
-    assert "most in Acts, tied with Job at 12 notes, bookmarks and highlights each." in prose
+    assert "most in Acts and Job equally, with 12 notes, bookmarks and highlights in each." in prose
 
 
 def test_genres_that_tie_with_one_that_is_left_out_are_not_called_leading(user):
@@ -101,13 +101,15 @@ def test_a_hidden_sections_facts_are_in_no_other_sentence(user):
             assert prose == " ".join(shown.values())
 
 
-def test_rules_and_evidence_are_in_words_that_the_person_knows(user):
+def test_rules_and_evidence_are_in_words_that_the_person_knows(user, cli):
     user.read("job", 1, at=JANUARY).opened("calvin", 50).opened("mac", 45).opened("sarna", 44)
     with amicus.open(user.path) as db:
         told = {s.section: (s.rule, s.evidence) for s in db.profile.explain(NOW, all_sections=True)}
     assert told["tradition"] == (
-        "more than 30% of the commentary opened is from one tradition",
-        "Reformed commentary opened 50 of 139 times (36%)",
+        "one tradition has over 30% of the commentary opened from known ones",
+        "commentary from a known tradition opened 139 times; Reformed 50 times (36%)",
     )
     assert told["position"] == ("any chapter has been read", "Job 1 was read on 15 January 2026")
     assert not re.search(r"\d\.\d|[_{]|share|opens|visit", str([*told.values()]))
+    printed = " ".join(cli("profile", "show", user.path, "--explain", "--as-of", NOW).out.split())
+    assert all(words in printed for words in told["tradition"])

@@ -1,6 +1,7 @@
 """`amicus run --no-write-back` and `--warehouse`, on what a server has: copies."""
 
 import gzip
+import os
 import shutil
 import tracemalloc
 from pathlib import Path
@@ -57,6 +58,16 @@ def test_gzipped_files_are_read_without_write_back_and_else_the_flag_is_named(
     assert run(source, "--no-write-back")["read"] == 0
     assert snapshot(source) == before
     assert list(home.rglob("copy.db*")) == []
+
+
+@pytest.mark.parametrize(("older", "opted_out"), [("ann.db", 1), ("ann.db.gz", 0)])
+def test_of_a_plain_and_a_gzipped_copy_the_newer_is_read(source, run, older, opted_out):
+    consenting = (source / "ann.db").read_bytes()
+    pack(User(source / "ann.db").prefers("amicusEnabled", "0").path)
+    (source / "ann.db").write_bytes(consenting)
+    os.utime(source / older, (0, 0))
+    summary = run(source, "--no-write-back")
+    assert (summary["users"], summary["opted_out"], summary["passed_over"]) == (3, opted_out, 1)
 
 
 def test_a_gzipped_file_that_is_cut_short_or_too_large_fails_by_name(

@@ -6,7 +6,7 @@ import pytest
 import amicus
 from amicus import demo
 from tests.browser import PATIENCE_MS, browser  # noqa: F401 - a fixture
-from tests.web.servers import Command, SharedServer, client_of
+from tests.web.servers import AS_OF, Command, SharedServer, client_of
 
 
 @pytest.fixture
@@ -81,12 +81,18 @@ def command(serve, path):
 
 
 @pytest.fixture
-def url(request, path):
+def as_of():
+    """The shared server's time."""
+    return AS_OF
+
+
+@pytest.fixture
+def url(request, path, as_of):
     """Of the real command if the test has one, and otherwise of the shared server."""
     if "command" in request.fixturenames:
         yield request.getfixturevalue("command").url
     else:
-        with request.getfixturevalue("shared_server").showing(path) as address:
+        with request.getfixturevalue("shared_server").showing(path, as_of) as address:
             yield address
 
 

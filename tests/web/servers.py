@@ -1,5 +1,6 @@
 """Three ways to reach the page: Flask's test client, one shared server, and the real command."""
 
+import json
 import re
 import subprocess
 import sys
@@ -83,9 +84,9 @@ class SharedServer:
             yield cls(process)
 
     @contextmanager
-    def showing(self, path):
+    def showing(self, path, as_of):
         try:
-            yield self._ask(path)
+            yield self._ask(json.dumps([str(path), as_of]))
         finally:
             self._ask("close")
 
@@ -103,9 +104,9 @@ def _show_each_file_named_on_stdin():
     listener = server.listen(0)
     threading.Thread(target=server.serve, args=(latest_app, listener), daemon=True).start()
     for line in sys.stdin:
-        path = Path(line.strip())
+        path, as_of = json.loads(line)
         with amicus.open(path, timeout=0.5) as db:
-            app = application(db, path)
+            app = application(db, Path(path), as_of)
             input(f"{server.address(listener)}?token={TOKEN}\n")
         print("closed", flush=True)
 

@@ -7,7 +7,7 @@ from markupsafe import Markup
 from playwright.sync_api import expect
 
 from amicus import ChatMessage, ChatSession, Citation
-from tests.web.parts import messages
+from tests.web.parts import heading, messages
 
 
 @pytest.mark.live
@@ -88,8 +88,26 @@ def test_tool_calls_and_results_are_folded_and_readable_when_opened(page, db):
     ]
 
 
-def test_a_conversation_is_found_by_its_chapter(client, db, two):
+@pytest.mark.live
+def test_a_conversation_is_found_by_its_chapter(page, db, two):
     db.chats.create_thread("No condemnation", "t", "romans/8")
-    html = client.get("/threads?search=Romans 8").text
-    assert Markup(html).striptags().startswith("1 match No condemnation About Romans 8")
-    assert 'href="#thread=t&amp;message="' in html
+    page.goto("#")
+    page.get_by_role("searchbox").fill("Romans 8")
+    expect(page.locator(".hit")).to_have_text(["No condemnation About Romans 8"])
+    page.locator(".hit").click()
+    expect(heading(page)).to_have_text("No condemnation")
+
+
+@pytest.mark.live
+def test_a_search_finds_a_follow_up_and_says_that_it_passes_over_tool_calls(page, db):
+    call = {"type": "function_call", "call_id": "1", "name": "f", "arguments": '"Melchizedek"'}
+    turns = [ChatMessage.from_openai(call), ChatMessage("assistant", "So", follow_ups=["Salem?"])]
+    db.sessions.save(ChatSession(id="t", messages=turns))
+    page.goto("#")
+    page.get_by_role("searchbox").fill("Melchizedek")
+    expect(page.get_by_text("No title, chapter or message holds that text")).to_be_visible()
+    expect(page.get_by_text("Tool calls, their results and other folded items")).to_be_visible()
+
+    page.get_by_role("searchbox").fill("salem")
+    page.locator(".hit").click()
+    expect(page.locator("#thread button mark")).to_have_text("Salem")

@@ -1,15 +1,16 @@
 """Importing an export file from the page."""
 
 import json
-import re
 import zipfile
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from amicus import limits
-from amicus.web import importing
 from tests.web.parts import PHONE, alerts, button, contents, heading, messages, titles
+
+EXPORTS = Path(__file__).parents[1] / "fixtures" / "imports"
 
 
 def chats(count, turns=1):
@@ -111,31 +112,31 @@ def test_a_long_import_shows_progress_and_stops_on_cancel(page, db):
     expect(report).to_contain_text(f"New conversations {arrived:,}")
 
 
-def test_what_came_in_is_not_what_another_program_wrote_meanwhile(client, db, two, monkeypatch):
+@pytest.mark.live
+def test_what_came_in_is_not_what_another_program_wrote_meanwhile(page, db, two):
     (grace,) = json.loads(db.sessions.export_json("grace"))
     grace["messages"].append({"role": "assistant", "content": "A gift."})
-    advance = importing.Job.advance
+    dialog = open_dialog(page)
+    choose(page, "many.json", json.dumps([grace, *chats(400, turns=20)]).encode())
+    expect(dialog.get_by_role("progressbar", name="of 401 conversations")).to_be_visible()
+    db.chats.append_message("exodus", "assistant", "A priest.")
+    assert len(db.chats.list_threads(None)) < 402  # So that was during the import.
 
-    def advance_and_write(job, done, total):
-        db.chats.append_message("exodus", "assistant", "A priest.")
-        advance(job, done, total)
-
-    monkeypatch.setattr(importing.Job, "advance", advance_and_write)
-    report = client.post("/import", json=[grace]).text
-    assert re.findall(r'href="#thread=(\w+)"', report) == ["grace"]
+    links = page.get_by_role("dialog", name="Import finished").get_by_role("link")
+    expect(links.filter(has_text="Grace")).to_have_count(1)
+    expect(links.filter(has_text="Exodus")).to_have_count(0)
     assert contents(db, "exodus")[-1] == "A priest."
 
 
-def test_an_imported_answer_is_signed_by_the_product_that_gave_it(client, db):
-    turns = [
-        {"uuid": "1", "sender": "human", "text": "Who was Boaz?"},
-        {"uuid": "2", "sender": "assistant", "text": "Kin."},
-    ]
-    client.post("/import", json=[{"uuid": "ruth", "name": "Ruth", "chat_messages": turns}])
-    (thread,) = db.chats.list_threads()
-    db.chats.append_message(thread.thread_id, "assistant", "And a redeemer.")
-    shown = client.get("/thread", query_string={"id": thread.thread_id}).text
-    assert re.findall(r'"byline"><b>(.*?)</b>', shown) == ["You", "Claude", "Amicus"]
+@pytest.mark.live
+@pytest.mark.parametrize("product", ["ChatGPT", "Claude"])
+def test_an_imported_answer_is_signed_by_the_product_that_gave_it(page, db, product):
+    thread_id = db.sessions.import_file(EXPORTS / f"{product.lower()}.json").thread_ids[0]
+    db.chats.append_message(thread_id, "assistant", "And a redeemer.")
+    page.goto(f"#thread={thread_id}")
+    bylines = page.locator(".assistant .byline b")
+    expect(bylines.last).to_have_text("Amicus")
+    assert set(bylines.all_text_contents()[:-1]) == {product}
 
 
 def test_pieces_are_joined_only_in_order_and_within_the_limit(client, db, monkeypatch):

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 import amicus
-from amicus import ChatMessage, ChatSession, limits
+from amicus import limits
 from amicus.userfile.choosing import choose
 from tests.helpers import User
 from tests.web.servers import TOKEN, client_of
@@ -162,22 +162,6 @@ def test_a_newcomer_is_told_what_will_fill_the_profile(client):
     assert "New to Companion Study" in shown
     assert "once you have read 5 chapters, or 3 of one book" in shown
     assert "Read a chapter in the app, and its genre appears here" in shown
-
-
-def test_a_search_finds_a_follow_up_and_says_that_it_passes_over_tool_calls(client, db):
-    call = {"type": "function_call", "call_id": "1", "name": "f", "arguments": '"Melchizedek"'}
-    turns = [ChatMessage.from_openai(call), ChatMessage("assistant", "So", follow_ups=["Salem?"])]
-    db.sessions.save(ChatSession(id="t", messages=turns))
-    for words in ("Melchizedek", "Salem", "Private"):
-        found = client.get("/threads", query_string={"search": words}).text
-        assert ("<mark>" in found) == (words != "Melchizedek")
-        assert "Tool calls, their results and other folded items are not searched" in found
-    assert (
-        "<mark>Salem</mark>?</button>"
-        in client.get(
-            "/thread", query_string={"id": "t", "message": turns[1].message_id, "search": "salem"}
-        ).text
-    )
 
 
 def test_sending_a_message_again_stores_it_once(client, db):

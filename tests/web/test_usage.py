@@ -4,21 +4,15 @@ import re
 from itertools import pairwise
 
 import pytest
-from markupsafe import Markup
 from playwright.sync_api import expect
 
 from amicus import times
 from tests.helpers import refresh
-from tests.web.parts import PHONE
-from tests.web.servers import client_of
+from tests.web.parts import PHONE, add, button, titles
 
 
 def count_queries(app, *days):
     app.executemany("INSERT INTO amicus_usage (day, query_count) VALUES (?, ?)", days)
-
-
-def texts(tag, html):
-    return [Markup(each).striptags() for each in re.findall(rf"<{tag}\b.*?</{tag}>", html, re.S)]
 
 
 @pytest.mark.live
@@ -39,22 +33,34 @@ def test_every_month_is_right_with_no_run_and_after_an_old_one(page, cli, app, p
     expect(page.locator("thead th")).to_have_text(re.split(r"\s{2,}", printed.strip()))
 
 
-def test_the_chart_shows_the_twelve_months_up_to_now_whatever_the_rows_are(client, app):
+@pytest.mark.live
+def test_the_chart_shows_the_twelve_months_up_to_now_whatever_the_rows_are(page, app):
     count_queries(app, ("0001-01-01", 3), ("2025-10-05", 5), ("2031-06-01", 9))
-    bars = re.findall(r'role="img" aria-label="(.*?)"', client.get("/usage").text)
-    assert (len(bars), bars[0], bars[-1]) == (12, "Apr 2025: 0", "Mar 2026: 0")
+    page.goto("#usage")
+    columns = page.get_by_role("figure", name="Queries by month").get_by_role("img")
+    expect(columns).to_have_count(12)
+    bars = [column.get_attribute("aria-label") for column in columns.all()]
+    assert (bars[0], bars[-1]) == ("Apr 2025: 0", "Mar 2026: 0")
     assert [bar for bar in bars if not bar.endswith(": 0")] == ["Oct 2025: 5"]
 
 
-def test_a_message_added_on_the_page_is_counted_as_the_view_says(db, path):
-    client = client_of(db, path, as_of=None)
-    client.post("/threads", json={"content": "Why Job?", "message_id": "m"})
-    html = client.get("/usage").text
-    meanings = dict(zip(texts("dt", html), texts("dd", html), strict=True))
-    counts = dict(zip(texts("th", html)[1:-1], texts("td", html), strict=True))
+@pytest.mark.live
+@pytest.mark.parametrize("as_of", [None])
+def test_a_message_added_on_the_page_is_counted_as_the_view_says(page):
+    page.goto("#")
+    button(page, "New Chat").click()
+    add(page, "Why Job?")
+    expect(titles(page)).to_have_text(["Why Job?"])
+    page.get_by_role("link", name="Usage").click()
+    expect(page.get_by_text("is stored as a question, but makes no query")).to_be_visible()
+
+    def texts(selector):
+        return page.locator(f"#usage {selector}").all_text_contents()
+
+    meanings = dict(zip(texts("dt"), texts("dd"), strict=True))
+    counts = dict(zip(texts("thead th")[1:], texts("td"), strict=True))
     assert list(meanings) == list(counts)
     assert (counts["Queries"], counts["Questions"]) == ("0", "1")
-    assert "is stored as a question, but makes no query" in html
     assert "added on this page" in meanings["Questions"]
 
 
