@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 import dagster as dg
+from pydantic import Field
 
 from amicus.assets import checks, metadata
 from amicus.assets.metadata import Event
@@ -14,7 +15,7 @@ from amicus.fleet import run
 from amicus.fleet.extract import extract
 from amicus.fleet.manifest import Summary
 from amicus.fleet.warehouse import Warehouse
-from amicus.userfile.targets import Target
+from amicus.userfile.targets import PROFILE, Target
 
 # A nightly run may be two hours late. Two missed nights are a failure.
 _NIGHTLY = dg.FreshnessPolicy.time_window(timedelta(hours=50), warn_window=timedelta(hours=26))
@@ -22,6 +23,13 @@ _NIGHTLY = dg.FreshnessPolicy.time_window(timedelta(hours=50), warn_window=timed
 
 class EveryFileFailed(dg.Failure):
     """One bad file never stops a run, but a run that reached no file is no success."""
+
+
+class WriteBackConfig(dg.Config):
+    show_prose: bool = Field(
+        default=False,
+        description="Show the prose of a run's one user. The log keeps it after they delete it.",
+    )
 
 
 def write_back_asset(mount: Mount) -> dg.AssetsDefinition:
@@ -34,7 +42,9 @@ def write_back_asset(mount: Mount) -> dg.AssetsDefinition:
         can_subset=True,
     )
     @mount.bound
-    def publish(context: dg.AssetExecutionContext, refresh: SourceResource) -> Iterator[Event]:
+    def publish(
+        context: dg.AssetExecutionContext, config: WriteBackConfig, refresh: SourceResource
+    ) -> Iterator[Event]:
         """Writes only what differs, and never over a source that changed since it was read."""
         targets, built = [t for t in every if mount.key(t.name) in context.selected_asset_keys], []
         with refresh.opened(context.log) as (warehouse, pipeline, settings):
@@ -50,7 +60,7 @@ def write_back_asset(mount: Mount) -> dg.AssetsDefinition:
             is_whole = user is None and not summary.for_another_time
             for target in () if has_failed else targets:
                 kind = dg.MaterializeResult if is_whole else dg.AssetObservation
-                details = _details(warehouse, summary, target)
+                details = _details(warehouse, summary, target, user, config.show_prose)
                 details |= metadata.failed_checks(mount.key(target.name), verdicts)
                 events.append(kind(asset_key=mount.key(target.name), metadata=details))
         yield from (*events, *verdicts)
@@ -61,19 +71,27 @@ def write_back_asset(mount: Mount) -> dg.AssetsDefinition:
     return publish
 
 
-def _details(warehouse: Warehouse, summary: Summary, target: Target) -> dict[str, Any]:
+def _details(
+    warehouse: Warehouse, summary: Summary, target: Target, user: str | None, show_prose: bool
+) -> dict[str, Any]:
     """The counts cover the whole fleet, even in a run for one user."""
     written = sum(target.name in names for names in summary.written.values())
-    return {
+    users = warehouse.users()
+    details = {
         "written": written,
         "unchanged": summary.unchanged(written),
         "deferred": len(summary.deferred),
         "opted_out": len(summary.opted_out),
         "left_for_another_time": len(summary.for_another_time),
-        **metadata.row_count(warehouse.scan(target.made_from), warehouse.users().height),
+        **metadata.row_count(warehouse.scan(target.made_from), users.height),
         **metadata.files("deferred_files", summary.deferred),
         **metadata.failures(summary.failed),
     }
+    keys = [key for key in users["user_key"] if user in (None, key)]
+    if show_prose and target == PROFILE and len(keys) == 1:
+        prose = warehouse.rows_of(target.made_from, keys)["profile_prose"].item()
+        details["prose"] = dg.MetadataValue.text(prose)
+    return details
 
 
 def _spec(mount: Mount, target: Target) -> dg.AssetSpec:

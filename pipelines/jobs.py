@@ -9,18 +9,17 @@ from amicus.assets.io_manager import io_manager
 from amicus.assets.report import REPORT, report_asset, totals_asset
 from amicus.assets.resources import Mount, SourceResource
 from amicus.assets.tables import table_assets
-from amicus.assets.write_back import write_back_asset
+from amicus.assets.write_back import WriteBackConfig, write_back_asset
 from amicus.fleet.scan import find_user
 from amicus.settings import Settings
 from amicus.store.database import opened
 from amicus.userfile.targets import MONTHS, PROFILE
 
 
-class RegenerateConfig(dg.Config):
+class RegenerateConfig(WriteBackConfig):
     user: str = Field(description="The file's path within the source, such as user-00001.db.")
     force: bool | None = Field(default=None, description="Write it even if it is up to date.")
     as_of: str | None = Field(default=None, description="ISO 8601. Default: now.")
-    show_prose: bool = Field(default=False, description="Log the prose. It outlasts a deletion.")
 
 
 def build_definitions(mount: Mount, settings: Settings) -> dg.Definitions:
