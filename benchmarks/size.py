@@ -58,7 +58,9 @@ def capped(folder: Path, statement: str, size: int) -> str:
         prepare=lambda: resource.setrlimit(resource.RLIMIT_AS, (ADDRESS_SPACE, ADDRESS_SPACE)),
         AMICUS_HOME=f"{folder}-home",
     )
-    causes = "; ".join(failure["error"] for failure in run.summary["failed"]) or "none fails"
+    failed = {Path(file["path"]).name: file["error"] for file in run.summary["failed"]}
+    assert run.summary["written"] == 2 - len(failed) and "user-00002.db" not in failed
+    causes = "; ".join(f"{name} {cause}" for name, cause in failed.items()) or "none fails"
     return f"{run.summary['written']} of 2 written in {run.seconds:.1f} s: {causes}"
 
 
@@ -67,6 +69,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=".bench") as name:
         scratch = Path(name).absolute()
         first_run(scratch, 1)  # Compiles our code and warms the page cache with it.
+        peaks = {}
         print("| First run | `amicus run` | Baseline | Peak memory |\n|---|--:|--:|--:|")
         for label, make, users in (
             ("with 30,000 events each", heavy, 100),
@@ -75,6 +78,7 @@ def main() -> None:
         ):
             copy = shutil.copytree(folder := make(scratch / str(users), users), scratch / "copy")
             mine, loop = ours(folder, START), baseline(copy, START)
+            peaks[users] = mine.peak_megabytes
             print(
                 f"| {users:,} users {label} | {mine.seconds:.1f} s | {loop.seconds:.1f} s"
                 f" | {mine.peak_megabytes:,.0f} MB |",
@@ -82,6 +86,7 @@ def main() -> None:
             )
             for done in (folder, copy):
                 shutil.rmtree(done)
+        print(f"\nFour times the heavy users need {peaks[400] / peaks[100]:.2f}x the memory.")
         print("\nUnder `ulimit -v 2000000`:")
         print("- A file of 1.9 million rows:", capped(scratch / "rows", EVENTS, 1_900_000))
         huge = "UPDATE study_plans SET title = hex(zeroblob(?)) WHERE rowid = 1"

@@ -278,7 +278,15 @@ FAULTS = {
     },
     "the name of current_focus.sql is taken": {"current_focus": CHAPTERS},
     "the name of profiles.sql is taken": {"profiles": CHAPTERS},
-    "typo.sql is not a query": {"typo": "selec 1"},
+    "typo.sql cannot be used: .*selec": {"typo": "selec 1"},
+    "ago.sql cannot be used: it reads the clock": {"ago": "select user_key, now() from user_files"},
+    "day.sql .* use .as_of": {"day": "select user_key, CURRENT_DATE as d from user_files"},
+    "spent.sql failed: a table cannot hold INTERVAL": {
+        "spent": "select user_key, [to_days(chapter_num::int)] as days from stg_chapters"
+    },
+    "tally.sql failed: a table cannot hold MAP": {
+        "tally": "select user_key, histogram(chapter_num) as h from stg_chapters group by all"
+    },
     "typo.sql failed: .*chapterz": {"typo": "select user_key, chapterz from stg_chapters"},
     "cast.sql failed: ConversionException": {
         "cast": "select user_key, cast(title as int) as n from raw_study_plans"

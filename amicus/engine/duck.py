@@ -19,6 +19,10 @@ _CONFIG: dict[str, Any] = {
     "async_threads": 0,  # They read files, and no query of ours does.
 }
 _ROWS_WORTH_THREADS = 50_000
+_UNSTORABLE = re.compile(r"\b(INTERVAL|MAP|UNION|BLOB|BIT|BIGNUM|GEOMETRY|VARIANT)\b")
+_REAL_CLOCK = re.compile(
+    r'"function_name":"(now|today)"|"column_names":\["current_(date|timestamp)"', re.IGNORECASE
+)
 _lock = threading.Lock()
 
 
@@ -46,7 +50,10 @@ def run(
         try:
             for table, frame in inputs.items():
                 con.register(table, _Stream(frame))
-            return pl.DataFrame(_Stream(con.sql(query, params=named)))
+            rows = con.sql(query, params=named)
+            if found := _UNSTORABLE.search(str(rows.types)):
+                raise duckdb.Error(f"a table cannot hold {found[0]}; cast it to a number or text")
+            return pl.DataFrame(_Stream(rows))
         except (duckdb.Error, pl.exceptions.PolarsError) as error:
             if "failed: KeyboardInterrupt" in str(error):  # A Ctrl-C, while DuckDB read a frame.
                 raise KeyboardInterrupt from None
@@ -59,6 +66,8 @@ def lineage(query: str) -> Lineage:
         [(text,)] = con.execute("select json_serialize_sql(?)", [query]).fetchall()
     if (parsed := json.loads(text))["error"] or len(parsed["statements"]) != 1:
         raise ValueError(parsed.get("error_message", "it must be one select statement"))
+    if _REAL_CLOCK.search(text):  # Its rows would be kept, and go stale.
+        raise ValueError("it reads the clock; use $as_of")
     (statement,) = parsed["statements"]
     parameters = sorted(entry["key"] for entry in statement["named_param_map"])
     return Lineage(tuple(sorted(set(_tables(statement, frozenset())))), tuple(parameters))

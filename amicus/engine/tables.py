@@ -99,7 +99,7 @@ def _query(query: Query, rules: Rules) -> Table:
     try:
         inputs, named = duck.lineage(query.text)
     except ValueError as error:
-        raise InvalidInputError(f"{query.name}.sql is not a query: {error}") from None
+        raise InvalidInputError(f"{query.name}.sql cannot be used: {error}") from None
     if unknown := set(named) - {*values, "as_of"}:
         raise InvalidInputError(f"{query.name}.sql names ${min(unknown)}, which is no rule")
 

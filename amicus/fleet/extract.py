@@ -62,7 +62,7 @@ def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings, run: s
     users_before = [key for key, entry in before.items() if entry.was_user]
     warehouse.gone = [key for key in users_before if key not in manifest]
     if not settings.accept_removals:
-        _require_mounted(source, users_before, warehouse.gone, manifest)
+        _require_mounted(source, len(users_before), len(warehouse.gone), manifest)
 
     warehouse.keep_only(tables_of(pipeline))
     _advance(warehouse, pipeline, settings, manifest, as_of, has_moved)
@@ -179,15 +179,11 @@ def _compare(entry: Entry, old: Entry | None, settings: Settings) -> None:
         entry.outcome, entry.error = "stored", None
 
 
-def _require_mounted(source: Path, before: list[str], gone: list[str], manifest: Manifest) -> None:
-    """A file that is still there, and is now passed over, has not vanished."""
-    lost = sum(
-        not any(os.path.lexists(source / f"{key}{end}") for end in ("", ".gz")) for key in gone
-    )
+def _require_mounted(source: Path, before: int, lost: int, manifest: Manifest) -> None:
     has_none = not any(entry.was_user for entry in manifest.values())
-    if lost and (has_none or (lost >= _MANY_USERS and 2 * lost > len(before))):
+    if lost and (has_none or (lost >= _MANY_USERS and 2 * lost > before)):
         raise FileError(
             source,
-            f"{lost:,} of its {len(before):,} users have gone, so it is taken for unmounted and"
+            f"{lost:,} of its {before:,} users have gone, so it is taken for unmounted and"
             " nothing was changed; if they were meant to go, run again with --accept-removals",
         )

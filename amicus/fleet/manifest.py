@@ -69,7 +69,7 @@ class Summary:
         self.cleared = list(of("written", status == "opted_out"))  # Our rows were just removed.
         before = warehouse.ledger.users_before
         self.shrank_from = before if self.users < before * (1 - _MOST_LOST) else None
-        self.has_only_failures = 0 < self.users == len(self.failed)
+        self.has_only_failures = 0 < len(self.failed) == self.users - len(self.opted_out)
 
     def unchanged(self, written: int) -> int:
         return self.users - written - len(self.failed) - len(self.deferred) - len(self.opted_out)

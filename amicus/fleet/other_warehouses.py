@@ -62,6 +62,9 @@ def keys_of(warehouse: Warehouse, files: Collection[Entry]) -> list[str]:
             if Workspace.of(source).folder == warehouse.workspace.folder:
                 for key, entry in entries.items():
                     entry.path = os.fsencode(source / key if source.is_dir() else source)
+    # A folder that is moved to another disk has new files, and only the keys stay.
+    keys = {file.user_key for file in files}
+    paths |= {e.path for key, e in entries.items() if key in keys and _is_gone(e)}
     return [
         key
         for key, entry in entries.items()
@@ -78,6 +81,10 @@ def remove_users(warehouse: Warehouse, keys: Collection[str]) -> None:
             others = rows.filter(~pl.col("user_key").is_in(list(keys)))
             warehouse.store(name, others, warehouse.built_at(name))
     warehouse.commit()
+
+
+def _is_gone(entry: Entry) -> bool:
+    return bool(entry.path) and not os.path.lexists(entry.path)
 
 
 def _has_moved(entries: Collection[Entry], was_at: Path, source: Path) -> bool:

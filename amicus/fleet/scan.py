@@ -67,8 +67,8 @@ def require_source(settings: Settings) -> None:
     source = source_of(settings)
     if source.is_dir():
         return
-    if not settings.write_back or source.name.endswith(GZIP):
-        scan(settings)  # Only a copy of it may be opened.
+    if not (source.exists() and settings.write_back) or source.name.endswith(GZIP):
+        scan(settings)  # It names what is wrong, and opens nothing.
         return
     with Connection.to_read(str(source)) as connection:
         connection.require_user_file()

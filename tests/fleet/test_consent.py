@@ -1,5 +1,7 @@
 """Someone who has turned Amicus off, for a run and for a call."""
 
+import shutil
+
 import pytest
 
 import amicus
@@ -97,6 +99,18 @@ def test_it_reaches_a_source_that_moved_and_the_warehouse_of_their_file_alone(tm
     assert "abakkuk" not in everything_under(home)
     assert len(list(home.glob("sources/*"))) == 2
     assert Run(moved).table("fleet_totals").height == 2
+
+
+def test_it_reaches_a_source_that_moved_to_another_disk_and_no_namesake(tmp_path, run, home):
+    for folder, book in (("u", "habakkuk"), ("strangers", "obadiah")):
+        run(User(tmp_path / folder / "b.db").read(book, 1).path.parent)
+    moved = shutil.copytree(tmp_path / "u", tmp_path / "v")
+    shutil.rmtree(tmp_path / "u")
+
+    run(User(moved / "b.db").prefers("amicusEnabled", "0").path.parent)
+
+    assert "abakkuk" not in everything_under(home)
+    assert "obadiah" in everything_under(home)
 
 
 def test_requiring_opt_in_leaves_out_those_who_never_consented(person, cli, monkeypatch):

@@ -53,6 +53,14 @@ def test_clear_reading_history_leaves_a_thin_profile(user, run):
     ]
 
 
+def test_an_exclusion_of_every_user_changes_nothing_until_it_is_accepted(user, run, home):
+    run(source := user.path.parent)
+    before = contents(home, "*.parquet")
+    assert "--accept-removals" in run(source, "--exclude", "user*").err
+    assert contents(home, "*.parquet") == before
+    assert run(source, "--exclude", "user*", "--accept-removals", "--json").json["users"] == 0
+
+
 def test_a_source_that_lost_most_users_is_taken_for_unmounted(user, run, home, tmp_path):
     source, away = user.read("job", 1).path.parent, tmp_path / "away"
     for n in range(24):

@@ -58,11 +58,11 @@ def test_lost_and_found_and_our_own_home_are_neither_users_nor_failures(user, ru
     source = user.path.parent
     monkeypatch.setenv("AMICUS_HOME", str(source / "data"))
     demo.generate(source / "data" / "demo", 2, as_of=NOW)
-    (source / "lost+found").mkdir(mode=0)
+    User(source / "lost+found" / "recovered.db").path.parent.chmod(0)
     for _ in range(2):
         outcome = run(source, "--json")
         assert (outcome.code, outcome.json["users"], outcome.json["skipped"]) == (0, 1, [])
-    (source / "lost+found").rmdir()
+    (source / "lost+found").chmod(0o700)
 
 
 def test_a_file_and_a_symbolic_link_to_it_are_one_user(user):

@@ -81,6 +81,8 @@ def test_a_run_logs_its_progress_and_counts_written_unchanged_and_failed(source,
 def test_a_run_that_reaches_no_file_fails(source, user):
     user.path.write_text("not SQLite " * 100)
     assert not launch(source).success
+    User(source / "off.db").prefers("amicusEnabled", "0")
+    assert not launch(source).success
 
 
 def test_the_log_holds_no_figure_of_a_source_of_one_person(source, user, instance):
