@@ -1,6 +1,6 @@
 """The long proofs: `python -m tests.safety.soak [--seed N] [--scale X] [PROOF ...]`.
 
-Each prints its table of docs/safety.md, as Markdown. The exit code is 1 if a promise is broken.
+Each prints a table, which docs/safety.md sums up. The exit code is 1 if a promise is broken.
 """
 
 import argparse
