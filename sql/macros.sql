@@ -6,25 +6,27 @@ coalesce(try_cast(zone[1] || '1' as integer), 0) * (
     + coalesce(try_cast(ltrim(zone[4:], ':') as integer), 0)
 );
 
+-- Null outside the years 1 to 9999. A macro is planned once for each use of its argument, so this
+-- has one.
 create macro within_calendar(moment) as
-case when moment between timestamp '0001-01-01' and timestamp '9999-12-31 23:59:59' then moment end;
+try_strptime(cast(moment as text), '%Y-%m-%d %H:%M:%S');
 
 create macro instant(spelling) as
-within_calendar(
-    case
-        when regexp_full_match(spelling, '\d{4}-\d\d-\d\d ([01]\d|2[0-3]):\d\d:\d\d')
-            then try_cast(spelling as timestamp)
-        when
-            regexp_full_match(
-                spelling,
-                '\d{4}-\d\d-\d\d([T ]([01]\d|2[0-3]):\d\d(:\d\d([.,]\d+)?)?'
-                || '( ?(Z|[+-]([01]\d|2[0-3])(:?[0-5]\d)?))?)?'
-            )
-            then
-                try_cast(regexp_extract(spelling, '^.{10}(.\d\d:\d\d(:\d\d)?)?') as timestamp)
-                - to_minutes(offset_minutes(regexp_extract(spelling[11:], '[+-][\d:]+$')))
-    end
-);
+case
+    when spelling < '0001' then null
+    when regexp_full_match(spelling, '\d{4}-\d\d-\d\d( ([01]\d|2[0-3]):\d\d:\d\d)?')
+        then try_cast(spelling as timestamp)
+    when
+        regexp_full_match(
+            spelling,
+            '\d{4}-\d\d-\d\d[T ]([01]\d|2[0-3]):\d\d(:\d\d([.,]\d+)?)?'
+            || '( ?(Z|[+-]([01]\d|2[0-3])(:?[0-5]\d)?))?'
+        )
+        then within_calendar(
+            try_cast(regexp_extract(spelling, '^.{10}.\d\d:\d\d(:\d\d)?') as timestamp)
+            - to_minutes(offset_minutes(regexp_extract(spelling[11:], '[+-][\d:]+$')))
+        )
+end;
 
 -- The first epoch second at which a window of `days` no longer holds `moment`.
 create macro leaves_window(moment, days) as

@@ -1,14 +1,5 @@
 -- One row per user and scholar opened, most opened first. Ties go to the first id.
 -- The first $top_scholars of each user are `is_top`.
-with counts as (
-    select
-        user_key,
-        scholar_id,
-        count(*) as open_count
-    from stg_scholar_opens
-    group by all
-)
-
 select
     counts.user_key,
     counts.scholar_id,
@@ -17,6 +8,6 @@ select
     row_number() over (
         partition by counts.user_key order by counts.open_count desc, counts.scholar_id asc
     ) <= $top_scholars as is_top
-from counts
+from stg_scholar_opens as counts
 left join catalog_scholars on counts.scholar_id = catalog_scholars.scholar_id
 order by counts.user_key asc, counts.open_count desc, counts.scholar_id asc

@@ -1,17 +1,20 @@
--- One row per open of a scholar's panel, with the scholar resolved through the catalog.
+-- One row per user and scholar whose panel they opened, resolved through the catalog.
 -- An unknown `scholar_id` counts as it is. An unknown `panel_type` is no scholar.
 with opens as (
     select
         user_key,
         nullif(scholar_id, '') as given_id,
-        coalesce(given_id, panel_type) as id_or_key
+        coalesce(nullif(scholar_id, ''), panel_type) as id_or_key,
+        count(*) as open_count
     from raw_study_session_events
     where event_type in ('panel_open', 'scholar_view')
+    group by all
 ),
 
 resolved as (
     select
         opens.user_key,
+        opens.open_count,
         coalesce(by_id.scholar_id, by_panel.scholar_id, opens.given_id) as scholar_id
     from opens
     left join catalog_scholars as by_id on opens.id_or_key = by_id.scholar_id
@@ -20,7 +23,9 @@ resolved as (
 
 select
     user_key,
-    scholar_id
+    scholar_id,
+    cast(sum(open_count) as bigint) as open_count
 from resolved
 where scholar_id is not null
+group by user_key, scholar_id
 order by user_key, scholar_id
