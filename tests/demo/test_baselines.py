@@ -1,4 +1,4 @@
-"""The plain loop is other tests' oracle, so it is held to the app's figures and to worked cases."""
+"""The baseline script is other tests' oracle, so it is held to the app's figures and to worked cases."""
 
 import json
 import shutil
