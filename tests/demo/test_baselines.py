@@ -1,4 +1,4 @@
-"""The baseline script is other tests' oracle, so it is held to the app's figures and to worked cases."""
+"""Other tests trust the baseline script, so it is held to the app's figures and worked cases."""
 
 import json
 import shutil
