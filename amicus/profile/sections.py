@@ -261,7 +261,8 @@ SECTIONS = (
     ),
     Section(
         "tradition",
-        "one tradition has over {rules.tradition_share} of the commentary opened from known ones",
+        "more than {rules.tradition_share} of the commentary opened from a known tradition"
+        " is from the same one",
         tradition,
         ("tradition_distribution",),
         query="tradition_counts",

@@ -106,7 +106,7 @@ def test_rules_and_evidence_are_in_words_that_the_person_knows(user, cli):
     with amicus.open(user.path) as db:
         told = {s.section: (s.rule, s.evidence) for s in db.profile.explain(NOW, all_sections=True)}
     assert told["tradition"] == (
-        "one tradition has over 30% of the commentary opened from known ones",
+        "more than 30% of the commentary opened from a known tradition is from the same one",
         "commentary from a known tradition opened 139 times; Reformed 50 times (36%)",
     )
     assert told["position"] == ("any chapter has been read", "Job 1 was read on 15 January 2026")
