@@ -67,8 +67,10 @@ def test_an_app_that_keeps_changing_our_sources_is_left_to_it(reader, timeout):
 
 
 def test_the_race_catches_a_write_back_that_does_not_look_again(reader, no_second_look):
+    # The first run may read before the app's first write, and the app may stop before it sees
+    # what the last one published. So there are two runs in between.
     assert races.race(
-        reader, "sources", lambda t: t.written == 2, pause=races.STEADY, **WAITS
+        reader, "sources", lambda t: t.written == 4, pause=races.STEADY, **WAITS
     ).stale
 
 
