@@ -187,10 +187,6 @@ class Connection:
             self._schema_version()
         return tables
 
-    def is_apps_file(self) -> bool:
-        """Whether it has the app's `_migrations` ledger. A file from `amicus init` has none."""
-        return "_migrations" in self.tables()
-
     def is_open_elsewhere(self) -> bool:
         """Whether another process has the file open."""
         return self._handle.is_open_elsewhere()

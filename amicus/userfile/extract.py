@@ -21,7 +21,7 @@ class FileState(NamedTuple):
     digests: dict[str, str]  # Of each source that was read.
     consent: Consent
     opted_out: bool  # None of their history was read.
-    is_apps: bool  # The app made the file.
+    is_apps: bool  # It has the app's `_migrations` ledger. A file from `amicus init` has none.
     has_other_row: bool  # It has a cached profile, and we cannot show that it is ours.
     needs_wipe: bool
 

@@ -1,5 +1,6 @@
 from amicus.sqlite.connection import Connection
 from amicus.sqlite.reading import read_file
+from amicus.userfile.extract import extract
 from tests.other_program import other_program
 from tests.sqlite.programs import content, killed_after
 
@@ -58,6 +59,10 @@ def test_a_killed_writer_with_a_rollback_journal_is_rolled_back(user):
 
 
 def test_only_a_file_with_the_apps_ledger_is_the_apps(user, tmp_path):
-    assert read_file(str(user.path), Connection.is_apps_file)
+    def is_apps(connection):
+        state, _ = extract(connection, sources=lambda state: ())
+        return state.is_apps
+
+    assert read_file(str(user.path), is_apps)
     with Connection.to_user_file(tmp_path / "ours.db", create=True) as ours:
-        assert not ours.is_apps_file()
+        assert not is_apps(ours)
