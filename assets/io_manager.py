@@ -6,7 +6,7 @@ import dagster as dg
 import polars as pl
 
 from amicus.assets.resources import Mount, SourceResource
-from amicus.engine.storage import good_rows
+from amicus.engine.columns import good_rows
 from amicus.fleet.other_warehouses import workspace_of
 from amicus.fleet.warehouse import Warehouse
 

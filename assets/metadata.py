@@ -1,6 +1,6 @@
 """What assets tell Dagster. Its log outlives a person's deletions, so it gets aggregates only."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -9,8 +9,7 @@ import polars as pl
 
 from amicus import times
 from amicus.assets.resources import Mount
-from amicus.engine.storage import good_rows
-from amicus.fleet.manifest import Summary
+from amicus.engine.columns import good_rows
 from amicus.fleet.warehouse import Warehouse
 from amicus.text import printable
 
@@ -18,31 +17,27 @@ Event = (
     dg.MaterializeResult[None] | dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckResult
 )
 
-FILES_NAMED = 50
+_FILES_NAMED = 50
 
 
 def materializations(
-    mount: Mount,
-    warehouse: Warehouse,
-    built: Iterable[str],
-    selected: Collection[str] = (),
-    verdicts: Collection[dg.AssetCheckResult] = (),
-) -> list[Event]:
+    mount: Mount, warehouse: Warehouse, selected: list[str], verdicts: list[dg.AssetCheckResult]
+) -> Iterator[Event]:
     """Record the `selected` tables, and before them any other that the step had to build."""
-    users, events = warehouse.users().height, list[Event]()
-    for name in dict.fromkeys([*(name for name in built if name not in selected), *selected]):
+    others = dict.fromkeys(name for name in warehouse.built if name not in selected)
+    ready = (name for name in selected if name in warehouse.built or warehouse.is_current(name))
+    users = len(warehouse.users())
+    for name in (*others, *ready):
         kind = dg.MaterializeResult if name in selected else dg.AssetMaterialization
         details = _of_table(warehouse, name, users) | failed_checks(mount.key(name), verdicts)
-        events.append(kind(asset_key=mount.key(name), metadata=details))
-    return events
+        yield kind(asset_key=mount.key(name), metadata=details)
 
 
-def failed_checks(asset: dg.AssetKey, verdicts: Iterable[dg.AssetCheckResult]) -> dict[str, Any]:
+def failed_checks(asset: dg.AssetKey, verdicts: list[dg.AssetCheckResult]) -> dict[str, Any]:
     """List them for an alert, since no public method of Dagster reads a check's result."""
-    own, lines = [check for check in verdicts if check.asset_key == asset], list[str]()
-    for check in (check for check in own if not check.passed):
-        named: Any = check.metadata.get("failures") or check.metadata.get("files")
-        lines += [f"{check.check_name}: {key}" for key in (named.value if named else ["failed"])]
+    own: list[Any] = [check for check in verdicts if check.asset_key == asset]
+    failed = ((c.check_name, c.metadata["failures"].value) for c in own if not c.passed)
+    lines = [f"{check}: {key}" for check, keys in failed for key in keys]
     return {"failed_checks": dg.MetadataValue.json(lines)} if own else {}
 
 
@@ -55,14 +50,9 @@ def columns(types: Mapping[str, object]) -> dg.TableSchema:
     return dg.TableSchema([dg.TableColumn(name, str(kind)) for name, kind in types.items()])
 
 
-def table(frame: pl.DataFrame) -> dg.TableMetadataValue:
-    records = [dg.TableRecord(row) for row in frame.to_dicts()]
-    return dg.MetadataValue.table(records, columns(frame.schema))
-
-
 def files(label: str, details: Mapping[str, object]) -> dict[str, Any]:
     """Name the first few files, by `user_key`."""
-    named = dict(islice(details.items(), FILES_NAMED))
+    named = dict(islice(details.items(), _FILES_NAMED))
     return {label: dg.MetadataValue.json(named)} if named else {}
 
 
@@ -77,7 +67,7 @@ def _of_table(warehouse: Warehouse, name: str, users: int) -> dict[str, Any]:
         "path": dg.MetadataValue.path(warehouse.path(name)),
     }
     if name == "user_files":
-        summary, ledger = Summary(warehouse), warehouse.ledger
+        summary, ledger = warehouse.summary(), warehouse.ledger
         metadata |= files("notes", summary.notes) | {
             "source": dg.MetadataValue.path(printable(ledger.source)),
             "as_of": times.to_iso(ledger.time),

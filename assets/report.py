@@ -1,43 +1,15 @@
-"""The daily totals, which every whole run adds to, and the report, which has a job of its own."""
+"""The report, which has a job of its own."""
 
 from collections.abc import Iterator
 
 import dagster as dg
 
 from amicus import times
-from amicus.assets import metadata
 from amicus.assets.metadata import Event
 from amicus.assets.resources import Mount, SourceResource
 from amicus.report import figures, stored, totals
 
 REPORT = "fleet_report"
-
-
-def totals_asset(mount: Mount) -> dg.AssetsDefinition:
-    spec = dg.AssetSpec(
-        mount.key(totals.NAME),
-        description="One row per day that had a run on the whole fleet: its totals, with nothing"
-        " about any one person. Earlier days cannot be rebuilt.",
-        # The write-back finds which files failed or were deferred.
-        deps=[
-            mount.key(name) for name in (*totals.INPUTS, *(t.name for t in mount.pipeline.targets))
-        ],
-        group_name=mount.named("report"),
-        kinds={"duckdb", "parquet"},
-        skippable=True,
-    )
-
-    @dg.multi_asset(
-        name=mount.named("totals"), specs=[spec.with_io_manager_key(mount.io_manager_key)]
-    )
-    @mount.bound
-    def record(context: dg.AssetExecutionContext, refresh: SourceResource) -> Iterator[Event]:
-        with refresh.opened(context.log) as (warehouse, pipeline, settings):
-            built = stored.record_totals(warehouse, pipeline, settings)
-            events = metadata.materializations(mount, warehouse, built, {totals.NAME} & set(built))
-        yield from events
-
-    return record
 
 
 def report_asset(mount: Mount) -> dg.AssetsDefinition:
@@ -55,7 +27,7 @@ def report_asset(mount: Mount) -> dg.AssetsDefinition:
     def write(context: dg.AssetExecutionContext, refresh: SourceResource) -> Iterator[Event]:
         from amicus.report import page  # Altair is slow to import, and no other step needs it.
 
-        with refresh.opened(context.log) as (warehouse, pipeline, settings):
+        with refresh.opened(context) as (warehouse, pipeline, settings):
             found = stored.read_figures(warehouse, pipeline, settings)
             path = stored.write_page(warehouse, page.render(found))
         for warning in found.warnings:

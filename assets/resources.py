@@ -53,12 +53,14 @@ class SourceResource(dg.ConfigurableResource["SourceResource"]):
         return with_variables(**given)
 
     @contextmanager
-    def opened(self, log: logging.Logger) -> Iterator[tuple[Warehouse, Pipeline, Settings]]:
-        """Lock the source for one step, whose warnings and progress go to `log`.
+    def opened(
+        self, context: dg.AssetExecutionContext
+    ) -> Iterator[tuple[Warehouse, Pipeline, Settings]]:
+        """Lock the source for one step, whose warnings and progress go to the step's log.
 
         Yield no Dagster event inside: a failure could then leave the lock with the generator.
         """
-        next_line = time.monotonic() + _LOG_EVERY_SECONDS
+        log, next_line = context.log, time.monotonic() + _LOG_EVERY_SECONDS
 
         def progress(record: logging.LogRecord) -> None:
             nonlocal next_line
@@ -72,7 +74,8 @@ class SourceResource(dg.ConfigurableResource["SourceResource"]):
             logs.listening(logs.progress, progress),
         ):
             pipeline = builtin.load(settings := self.settings())
-            with run.opened(settings) as warehouse:
+            run_id = context.run.root_run_id or context.run.run_id  # Re-executions share it.
+            with run.opened(settings, run=run_id) as warehouse:
                 yield warehouse, pipeline, settings
 
 
@@ -112,8 +115,3 @@ class Mount:
         vars(renamed)["__signature__"] = signature.replace(parameters=parameters)
         renamed.__annotations__ = function.__annotations__ | {key: SourceResource}
         return renamed
-
-
-def run_id(context: dg.AssetExecutionContext) -> str:
-    """Return an id that a run shares with its re-executions."""
-    return context.run.root_run_id or context.run.run_id

@@ -1,44 +1,51 @@
-"""The stored tables, as two multi-assets: those extracted, and those built from them."""
+"""The stored tables, in three steps: those extracted, those built from them, and the totals."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 import dagster as dg
 
 from amicus.assets import checks, metadata
 from amicus.assets.metadata import Event
-from amicus.assets.resources import Mount, SourceResource, run_id
+from amicus.assets.resources import Mount, SourceResource
 from amicus.engine.runner import Table
 from amicus.engine.tables import tables_of
 from amicus.fleet import run
 from amicus.fleet.extract import extract
+from amicus.report import stored, totals
 
 
 def table_assets(mount: Mount) -> list[dg.AssetsDefinition]:
     tables = tables_of(mount.pipeline).values()
     return [
-        _step(mount, "extract", [table for table in tables if not table.build]),
-        _step(mount, "build", [table for table in tables if table.build]),
+        _step(mount, "extract", [_spec(mount, t) for t in tables if not t.build], extract),
+        _step(mount, "build", [_spec(mount, t) for t in tables if t.build]),
+        _step(mount, "totals", [_totals(mount)], stored.record_totals),
     ]
 
 
-def _step(mount: Mount, step: str, tables: Sequence[Table]) -> dg.AssetsDefinition:
+def _step(
+    mount: Mount, name: str, specs: list[dg.AssetSpec], make: Callable[..., None] | None = None
+) -> dg.AssetsDefinition:
+    """The runner builds the selected tables, unless the step has its own way to `make` them."""
+
     @dg.multi_asset(
-        name=mount.named(step),
-        specs=[_spec(mount, table) for table in tables],
-        check_specs=checks.specs(mount, [table.name for table in tables]),
+        name=mount.named(name),
+        specs=[spec.with_io_manager_key(mount.io_manager_key) for spec in specs],
+        check_specs=checks.specs(mount, specs),
         can_subset=True,
     )
     @mount.bound
     def store(context: dg.AssetExecutionContext, refresh: SourceResource) -> Iterator[Event]:
-        names = [t.name for t in tables if mount.key(t.name) in context.selected_asset_keys]
-        with refresh.opened(context.log) as (warehouse, pipeline, settings):
-            if lost := set(names) - tables_of(pipeline).keys():
+        names = [spec.key.path[-1] for spec in specs if spec.key in context.selected_asset_keys]
+        with refresh.opened(context) as (warehouse, pipeline, settings):
+            if lost := set(names) - {*tables_of(pipeline), totals.NAME}:
                 raise dg.Failure(f"This run's rules have no {min(lost)}: reload the code location.")
-            if built := tables_of(pipeline).extracted if step == "extract" and names else []:
-                extract(warehouse, pipeline, settings, run_id(context))
-            built += run.build(warehouse, pipeline, settings, names)
+            if make and names:
+                make(warehouse, pipeline, settings)
+            else:
+                run.build(warehouse, pipeline, settings, names)
             verdicts = list(checks.results(context, warehouse, pipeline, settings))
-            events = metadata.materializations(mount, warehouse, built, names, verdicts)
+            events = list(metadata.materializations(mount, warehouse, names, verdicts))
         yield from (*events, *verdicts)
 
     return store
@@ -53,4 +60,16 @@ def _spec(mount: Mount, table: Table) -> dg.AssetSpec:
         group_name=mount.named(table.group),
         kinds={table.engine, "parquet"},
         code_version=mount.pipeline.version if table.build else mount.pipeline.code_version,
-    ).with_io_manager_key(mount.io_manager_key)
+    )
+
+
+def _totals(mount: Mount) -> dg.AssetSpec:
+    targets = (target.name for target in mount.pipeline.targets)  # They tell which files failed.
+    return dg.AssetSpec(
+        mount.key(totals.NAME),
+        description="One row per day that had a run on the whole fleet: its totals, with nothing"
+        " about any one person. Earlier days cannot be rebuilt.",
+        deps=[mount.key(name) for name in (*totals.INPUTS, *targets)],
+        group_name=mount.named("report"),
+        kinds={"duckdb", "parquet"},
+    )

@@ -9,8 +9,7 @@ from pydantic import Field
 
 from amicus.assets import checks, metadata
 from amicus.assets.metadata import Event
-from amicus.assets.resources import Mount, SourceResource, run_id
-from amicus.engine.tables import tables_of
+from amicus.assets.resources import Mount, SourceResource
 from amicus.fleet import run
 from amicus.fleet.extract import extract
 from amicus.fleet.manifest import Summary
@@ -34,27 +33,22 @@ class WriteBackConfig(dg.Config):
 
 def write_back_asset(mount: Mount) -> dg.AssetsDefinition:
     every = mount.pipeline.targets
+    name, specs = mount.named("write_back"), [_spec(mount, target) for target in every]
 
-    @dg.multi_asset(
-        name=mount.named("write_back"),
-        specs=[_spec(mount, target) for target in every],
-        check_specs=checks.specs(mount, [target.name for target in every]),
-        can_subset=True,
-    )
+    @dg.multi_asset(name=name, specs=specs, check_specs=checks.specs(mount, specs), can_subset=True)
     @mount.bound
     def publish(
         context: dg.AssetExecutionContext, config: WriteBackConfig, refresh: SourceResource
     ) -> Iterator[Event]:
         """Writes only what differs, and never over a source that changed since it was read."""
-        targets, built = [t for t in every if mount.key(t.name) in context.selected_asset_keys], []
-        with refresh.opened(context.log) as (warehouse, pipeline, settings):
-            if targets and warehouse.ledger.run != run_id(context):  # Never an earlier run's data.
-                extract(warehouse, pipeline, settings, run_id(context))
-                built += tables_of(pipeline).extracted
-            built += run.write(warehouse, pipeline, settings, targets)
-            events, summary = metadata.materializations(mount, warehouse, built), Summary(warehouse)
+        targets = [t for t in every if mount.key(t.name) in context.selected_asset_keys]
+        with refresh.opened(context) as (warehouse, pipeline, settings):
+            if targets and warehouse.ledger.run != warehouse.run:  # Never an earlier run's data.
+                extract(warehouse, pipeline, settings)
+            run.write(warehouse, pipeline, settings, targets)
             verdicts = list(checks.results(context, warehouse, pipeline, settings))
-            user = settings.user
+            events = list(metadata.materializations(mount, warehouse, [], []))
+            user, summary = settings.user, warehouse.summary()
             has_failed = bool(targets) and (user in summary.failed or summary.has_only_failures)
             # Only a run that could write to everyone counts towards freshness.
             is_whole = user is None and not summary.for_another_time
@@ -83,13 +77,13 @@ def _details(
         "deferred": len(summary.deferred),
         "opted_out": len(summary.opted_out),
         "left_for_another_time": len(summary.for_another_time),
-        **metadata.row_count(warehouse.scan(target.made_from), users.height),
+        **metadata.row_count(warehouse.scan(target.made_from), len(users)),
         **metadata.files("deferred_files", summary.deferred),
         **metadata.failures(summary.failed),
     }
-    keys = [key for key in users["user_key"] if user in (None, key)]
-    if show_prose and target == PROFILE and len(keys) == 1:
-        prose = warehouse.rows_of(target.made_from, keys)["profile_prose"].item()
+    asked = [entry for entry in users if user in (None, entry.user_key)]
+    if show_prose and target == PROFILE and len(asked) == 1:
+        prose = warehouse.rows_of(target.made_from, asked)["profile_prose"].item()
         details["prose"] = dg.MetadataValue.text(prose)
     return details
 
@@ -103,5 +97,4 @@ def _spec(mount: Mount, target: Target) -> dg.AssetSpec:
         kinds={"sqlite"},
         freshness_policy=_NIGHTLY,
         metadata={"dagster/column_schema": metadata.columns(target.columns)},
-        skippable=True,
     )

@@ -6,7 +6,7 @@ import dagster as dg
 from pydantic import Field
 
 from amicus.assets.io_manager import io_manager
-from amicus.assets.report import REPORT, report_asset, totals_asset
+from amicus.assets.report import REPORT, report_asset
 from amicus.assets.resources import Mount, SourceResource
 from amicus.assets.tables import table_assets
 from amicus.assets.write_back import WriteBackConfig, write_back_asset
@@ -24,7 +24,7 @@ class RegenerateConfig(WriteBackConfig):
 
 def build_definitions(mount: Mount, settings: Settings) -> dg.Definitions:
     """Define a source for the UI, a host, `amicus run` or a test. The executor is left to them."""
-    assets = [*table_assets(mount), write_back_asset(mount), totals_asset(mount)]
+    assets = [*table_assets(mount), write_back_asset(mount)]
     asset_jobs = {
         "refresh_all": (
             dg.AssetSelection.assets(*assets),

@@ -10,9 +10,8 @@ from pathlib import Path
 import amicus
 from amicus import demo, times
 from amicus.engine import builtin
-from amicus.engine.storage import good_rows
+from amicus.engine.columns import good_rows
 from amicus.fleet import run
-from amicus.fleet.manifest import Summary
 from amicus.fleet.warehouse import Warehouse
 from amicus.fleet.workspace import Workspace
 from amicus.settings import with_variables
@@ -117,7 +116,7 @@ class Run:
     def __init__(self, source, warehouse=None):
         self.workspace = Workspace.of(Path(source), warehouse)
         self.warehouse = Warehouse(self.workspace)
-        self.report = Summary(self.warehouse)
+        self.report = self.warehouse.summary()
 
     def table(self, name):
         return good_rows(self.warehouse.scan(name)).collect()

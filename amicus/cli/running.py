@@ -25,10 +25,11 @@ def run(settings: Settings, *, dry_run: bool = False, with_history: bool = True)
     """Run the whole pipeline, and return the summary. Only a run with history needs Dagster."""
     with opened(settings, dry_run=dry_run) as (warehouse, pipeline):
         if with_history and not dry_run:
+            from amicus.fleet.warehouse import Warehouse
             from amicus.pipelines.in_process import refresh_all
 
             refresh_all(pipeline, settings)
-            warehouse.reload()
+            warehouse = Warehouse(warehouse.workspace)  # As the job's steps have left it.
         else:
             from amicus.fleet.run import refresh
             from amicus.report.stored import record_totals

@@ -18,9 +18,7 @@ _BAD_ROWS_IN_JSON = 1_000
 
 def of(warehouse: "Warehouse", settings: Settings) -> dict[str, Any]:
     """Say what became, or would become, of the files, as `amicus run --json` prints it."""
-    from amicus.fleet.manifest import Summary
-
-    found, source = Summary(warehouse), source_of(settings)
+    found, source = warehouse.summary(), source_of(settings)
     is_folder, bad_rows = source.is_dir(), warehouse.scan("rejected_rows")
 
     def path(user_key: str) -> str:

@@ -9,12 +9,13 @@ from inspect import signature
 
 import polars as pl
 
+from amicus.engine.columns import good_rows
 from amicus.engine.runner import Tables
-from amicus.engine.storage import Storage, good_rows
 from amicus.errors import AmicusError
 from amicus.profile.rules import Rules
 
 Invariant = Callable[..., pl.LazyFrame]
+Scan = Callable[[str], pl.LazyFrame]  # Gives a table by its name.
 
 _ROUNDING = 1e-9
 
@@ -45,7 +46,7 @@ def monthly_totals_equal_daily_counters(
     month = pl.col("usage_day").dt.truncate("1mo")
     daily = stg_usage_days.group_by("user_key", month=month).agg(n=pl.sum("query_count"))
     daily = daily.with_columns(pl.col("month").dt.strftime("%Y-%m"))
-    both = monthly_usage.join(daily, on=["user_key", "month"], how="full")
+    both = monthly_usage.join(daily, on=["user_key", "month"], how="full", coalesce=True)
     return both.filter(pl.col("query_count").ne_missing(pl.col("n").fill_null(0)))
 
 
@@ -67,14 +68,15 @@ def inputs(invariant: Invariant) -> list[str]:
     return list(signature(invariant).parameters)[1:]
 
 
-def violations(invariant: Invariant, storage: Storage, rules: Rules) -> int:
-    found = invariant(rules, *(good_rows(storage.scan(name)) for name in inputs(invariant)))
-    return int(found.select(pl.len()).collect().item())
+def violations(invariant: Invariant, scan: Scan, rules: Rules) -> list[str]:
+    """List the users whose rows break it."""
+    found = invariant(rules, *(good_rows(scan(name)) for name in inputs(invariant)))
+    return found.select(pl.col("user_key").unique().sort()).collect().to_series().to_list()
 
 
-def enforce(tables: Tables, names: Collection[str], storage: Storage, rules: Rules) -> None:
+def enforce(tables: Tables, names: Collection[str], scan: Scan, rules: Rules) -> None:
     """Check these tables and all that they are made from, which must be current."""
     upstream = {table.name for table in tables.upstream(names)}
     for check in INVARIANTS:
-        if upstream.issuperset(inputs(check)) and (count := violations(check, storage, rules)):
-            raise AmicusError(f"write-back stopped: {count} rows break the check {check.__name__}")
+        if upstream.issuperset(inputs(check)) and (users := violations(check, scan, rules)):
+            raise AmicusError(f"write-back stopped: {users[0]} fails the check {check.__name__}")

@@ -1,14 +1,15 @@
-"""The columns of the analysts' tables. They stay the same from release to release."""
+"""The columns that a table must have. The analysts' stay the same from release to release."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
-from amicus.engine.storage import BAD_ROWS
 from amicus.errors import AmicusError
 from amicus.profile.draft import Draft
 from amicus.profile.signals import ChapterVisit, Focus, ScholarOpens
 from amicus.userfile.targets import MONTHS
+
+_Frame = TypeVar("_Frame", pl.DataFrame, pl.LazyFrame)
 
 _SHARES = pl.List(pl.Struct({"name": pl.String, "share": pl.Float64}))
 
@@ -18,6 +19,7 @@ def _by_user(**columns: Any) -> pl.Schema:
 
 
 DECLARED = {
+    "user_files": _by_user(app_compat=bool, hidden=list[str], shown=list[str]),
     "profile_signals": _by_user(
         total_chapters_read=int,
         last_30_day_chapters=int,
@@ -37,7 +39,7 @@ DECLARED = {
     ),
     "chat_topics": _by_user(kind=str, topic_id=str, mentions=int),
     "unknown_ids": _by_user(kind=str, unknown_id=str),
-    "rejected_rows": BAD_ROWS,
+    "rejected_rows": _by_user(source_table=str, row_key=str, reason=str),
 }
 
 
@@ -45,3 +47,10 @@ def require_declared(name: str, found: pl.Schema) -> None:
     """Refuse a table whose columns are not the ones that its readers were promised."""
     if name in DECLARED and found != DECLARED[name]:
         raise AmicusError(f"the table {name} has the columns {found}, not {DECLARED[name]}")
+
+
+def good_rows(frame: _Frame) -> _Frame:
+    """Leave out the rows that a staging query has marked in its `bad_row` column."""
+    if not isinstance(frame.collect_schema().get("bad_row"), pl.Struct):
+        return frame
+    return frame.filter(pl.col("bad_row").is_null()).drop("bad_row")

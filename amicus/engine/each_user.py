@@ -5,7 +5,7 @@ import polars as pl
 
 from amicus.engine import duck
 from amicus.engine.pipeline import Query
-from amicus.engine.storage import Frames
+from amicus.engine.runner import Frames
 from amicus.errors import InvalidInputError
 
 

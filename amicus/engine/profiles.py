@@ -6,10 +6,9 @@ from functools import cache, partial
 import polars as pl
 from more_itertools import chunked, flatten
 
-from amicus.engine.columns import DECLARED
+from amicus.engine.columns import DECLARED, good_rows
 from amicus.engine.pipeline import Mapper, Pipeline
-from amicus.engine.runner import Tables
-from amicus.engine.storage import Frames, good_rows
+from amicus.engine.runner import Frames, Tables
 from amicus.engine.updates import drafts
 from amicus.errors import InvalidInputError
 from amicus.userfile.stored import Choices

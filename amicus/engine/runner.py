@@ -1,4 +1,4 @@
-"""The one runner: it brings tables up to date from their inputs, on Parquet or in memory."""
+"""The one runner: it builds tables from their inputs, for one file or a batch of a fleet."""
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ from datetime import datetime
 import polars as pl
 
 from amicus.engine.pipeline import EXTENSIONS, Mapper
-from amicus.engine.storage import Frames, Storage
+
+Frames = dict[str, pl.DataFrame]  # Some users' rows, by table.
 
 
 @dataclass(frozen=True)
@@ -51,15 +52,10 @@ class Tables(dict[str, Table]):
 
 
 def build(
-    tables: Tables, names: Iterable[str], storage: Storage, as_of: datetime, mapper: Mapper = map
-) -> list[str]:
-    """Build those of these tables, and of their inputs, that are not current. Returns them."""
-    due = {t.name: t.build for t in tables.upstream(names, stop=storage.is_current) if t.build}
-    timed = {name for name in due if any(table.uses_clock for table in tables.upstream([name]))}
-    # The clock outdates many more users' rows than changes to files do, so those tables go apart.
-    for by_clock in (False, True):
-        if stage := [name for name in due if (name in timed) == by_clock]:
-            for frames in storage.batches(stage, by_clock):
-                for name in stage:
-                    frames[name] = due[name](frames, as_of, mapper)
-    return list(due)
+    tables: Tables, names: Collection[str], frames: Frames, as_of: datetime, mapper: Mapper = map
+) -> Frames:
+    """Give these tables. Each that `frames` lacks is built and added to it, after its inputs."""
+    for table in tables.upstream(names, stop=frames.__contains__):
+        assert table.build
+        frames[table.name] = table.build(frames, as_of, mapper)
+    return {name: frames[name] for name in names}

@@ -12,11 +12,11 @@ import polars as pl
 
 from amicus.catalog import Book, Scholar
 from amicus.engine import duck, profiles
+from amicus.engine.columns import good_rows
 from amicus.engine.each_user import run_for_each_user
 from amicus.engine.pipeline import EXTENSIONS, Mapper, Pipeline, Query
-from amicus.engine.runner import Table, Tables
+from amicus.engine.runner import Frames, Table, Tables
 from amicus.engine.signals import profile_signals
-from amicus.engine.storage import Frames, good_rows
 from amicus.errors import InvalidInputError
 from amicus.profile.rules import RECENT_CHAPTERS, TOP_SCHOLARS, Rules
 from amicus.userfile.sources import UNREADABLE_ROWS

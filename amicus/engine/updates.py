@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from typing import Any
 
 from amicus import times
 from amicus.engine.pipeline import Pipeline
@@ -11,7 +12,11 @@ from amicus.profile.draft import Draft, draft_of, facts_of
 from amicus.settings import Settings
 from amicus.userfile.extract import FileState
 from amicus.userfile.publish import Update
-from amicus.userfile.stored import Choices, Rows, Stored
+from amicus.userfile.stored import Choices, Stored
+from amicus.userfile.targets import PROFILE
+
+# By target: one person's rows of the table that it is made from, without their `user_key`.
+Results = dict[str, list[tuple[Any, ...]]]
 
 _ANOTHER_TIME = timedelta(days=1)
 
@@ -27,8 +32,7 @@ def drafts(pipeline: Pipeline, as_of: datetime, rows: Sequence[str]) -> list[Dra
 
 def update_for(
     state: FileState,
-    draft: Draft | None,
-    copies: dict[str, Rows],
+    results: Results,
     pipeline: Pipeline,
     settings: Settings,
     as_of: datetime,
@@ -38,6 +42,8 @@ def update_for(
 
     An old stamp only costs the next call some work. Without `restamp`, it is no reason to write.
     """
+    copies = {name: list(map(list, rows)) for name, rows in results.items()}
+    draft = next((Draft(*row) for row in copies.pop(PROFILE.name, ())), None)
     before, force = state.stored, settings.force and draft is not None
     if state.opted_out:
         after = Stored(None, None, before.choices, {})

@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from amicus import code_version, home
 from amicus.engine.pipeline import Pipeline
-from amicus.fleet import manifest as manifests
 from amicus.fleet.entry import Entry
 from amicus.fleet.files import read_files
 from amicus.fleet.scan import File, scan
@@ -27,7 +26,7 @@ def waiting(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> str
         has_time = time.monotonic() < deadline
         return read_files(pipeline, settings, scratch, 0, [file])[0][0] if has_time else None
 
-    manifest, files = manifests.load(warehouse), scan(settings).files
+    manifest, files = warehouse.manifest, scan(settings).files
     work = {
         key: "gone" for key, e in manifest.items() if e.path and _content(e) and key not in files
     }

@@ -8,15 +8,13 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-import polars as pl
 from more_itertools import constrained_batches
 
 from amicus import code_version, erasures, limits
 from amicus.engine.pipeline import Mapper, Pipeline
-from amicus.engine.storage import raw_tables
+from amicus.engine.raw import Read, raw_tables
 from amicus.engine.tables import tables_of
 from amicus.errors import FileError
-from amicus.fleet import manifest as manifests
 from amicus.fleet.entry import Entry
 from amicus.fleet.files import read_files
 from amicus.fleet.logs import report_progress
@@ -26,8 +24,6 @@ from amicus.fleet.scan import File, find_user, scan, source_of
 from amicus.fleet.warehouse import MANIFEST, Warehouse, in_batches
 from amicus.fleet.workers import workers
 from amicus.settings import Settings
-from amicus.userfile.rows import SourceRows
-from amicus.userfile.stored import Choices
 
 FILES_PER_BATCH, _FILE_BYTES_PER_BATCH = 32, 32 * 2**20
 _MANY_USERS = 10  # To lose, before a source that still has some is taken for unmounted.
@@ -36,13 +32,13 @@ _CHOICES_LOST = "the person's choices are gone from the file, so what they hid i
 _ROW_STAYS = "opted out, but the cached profile stays, since nothing shows that it is ours"
 
 
-def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings, run: str = "") -> None:
+def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> None:
     """Read the files that changed, and fix the warehouse's `as_of`."""
     source, found, as_of = source_of(settings), scan(settings), settings.time()
-    ledger, before = warehouse.ledger, manifests.load(warehouse)
+    ledger, before = warehouse.ledger, warehouse.manifest
     only = find_user(settings, found) if settings.user is not None else None
     known = before if _is_extracted(warehouse, pipeline, settings) else {}
-    manifest = {
+    manifest = warehouse.manifest = {
         key: _carried_over(entry, file)
         for key, file in found.files.items()
         if (entry := known.get(key)) and (only not in (None, file) or entry.vouches_for(file.path))
@@ -50,13 +46,13 @@ def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings, run: s
     due = [file for key, file in found.files.items() if key not in manifest]
     manifest |= {key: Entry(key, error=cause) for key, cause in found.unreadable_folders.items()}
 
-    ledger.number = ledger.number or 1  # A table that is stored at 0 counts as absent.
-    if has_moved := bool(due or not known or before.keys() - manifest.keys()):
+    if due or not known or before.keys() - manifest.keys():
+        ledger.number += 1
         with workers(settings, warehouse.workspace.work) as mapper:
-            _take_in(warehouse, pipeline, settings, manifest, due, mapper, deadline=0)
+            _take_in(warehouse, pipeline, settings, due, mapper, deadline=0)
     if locked := [file for file in due if manifest[file.user_key].outcome == "locked"]:
         deadline = time.time() + limits.LOCK_WAIT_SECONDS
-        _take_in(warehouse, pipeline, settings, manifest, locked, map, deadline)
+        _take_in(warehouse, pipeline, settings, locked, map, deadline)
     for file in due:
         _compare(manifest[file.user_key], before.get(file.user_key), settings)
     users_before = [key for key, entry in before.items() if entry.was_user]
@@ -64,29 +60,28 @@ def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings, run: s
     if not settings.accept_removals:
         _require_mounted(source, len(users_before), len(warehouse.gone), manifest)
 
+    warehouse.manifest = dict(sorted(manifest.items()))
     warehouse.keep_only(tables_of(pipeline))
-    _advance(warehouse, pipeline, settings, manifest, as_of, has_moved)
-    ledger.source, ledger.run, ledger.read_at = str(source.resolve()), run, int(time.time())
+    _advance(warehouse, pipeline, settings, as_of)
+    ledger.source, ledger.run = str(source.resolve()), warehouse.run
     ledger.read_with, ledger.users_before = _read_with(pipeline, settings), len(users_before)
-    ledger.passed_over = found.count_passed_over()
+    ledger.read_at, ledger.passed_over = int(time.time()), found.count_passed_over()
     warehouse.commit()
     if not warehouse.dry_run:
         erasures.hold_in(settings.warehouse, source, found.erased)
         spread_opt_outs(warehouse.workspace, manifest.values())
 
 
-def catch_up(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> list[str]:
-    """Make the stored extraction fit these settings. Returns the tables that this stored."""
+def catch_up(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> None:
+    """Make the stored extraction fit these settings. Files are read only if it is not whole."""
     ledger = warehouse.ledger
+    as_of = settings.time() if settings.as_of else ledger.time
     if not _is_extracted(warehouse, pipeline, settings):
         extract(warehouse, pipeline, settings)
-        return tables_of(pipeline).extracted
-    as_of = settings.time() if settings.as_of else ledger.time
-    if (as_of, pipeline.version) != (ledger.time, ledger.version):
-        _advance(warehouse, pipeline, settings, manifests.load(warehouse), as_of, has_moved=False)
+    elif (as_of, pipeline.version) != (ledger.time, ledger.version):
+        _advance(warehouse, pipeline, settings, as_of)
         ledger.run = ""
         warehouse.commit()
-    return []
 
 
 def _is_extracted(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> bool:
@@ -105,47 +100,35 @@ def _take_in(
     warehouse: Warehouse,
     pipeline: Pipeline,
     settings: Settings,
-    manifest: Manifest,
     files: Collection[File],
     mapper: Mapper,
     deadline: float,
 ) -> None:
     """Read files into the manifest, and put their rows beside those of the users already in it."""
-    kept = [key for key, entry in manifest.items() if entry.status == "user"]
     batches = constrained_batches(
         files, _FILE_BYTES_PER_BATCH, FILES_PER_BATCH, lambda file: file.size, strict=False
     )
     read = partial(read_files, pipeline, settings, warehouse.workspace.work, deadline)
 
-    def users() -> Iterator[tuple[str, tuple[Choices, SourceRows]]]:
+    def users() -> Iterator[tuple[str, Read]]:
         for done, (entry, found) in enumerate(chain.from_iterable(mapper(read, batches)), start=1):
             report_progress("Reading", done, len(files))
-            manifest[entry.user_key] = entry
+            warehouse.manifest[entry.user_key] = entry
             if found:
                 yield entry.user_key, found
 
-    parts = {name: [none.lazy()] for name, none in raw_tables(pipeline.sources, {}).items()}
-    for batch in in_batches(users(), size=lambda user: manifest[user[0]].size):
-        for name, rows in raw_tables(pipeline.sources, dict(batch)).items():
-            parts[name].append(warehouse.set_aside(rows))
-    for name in parts:
-        warehouse.replace_rows(name, pl.Series(kept, dtype=pl.String), parts[name])
+    by_size = in_batches(users(), size=lambda user: warehouse.manifest[user[0]].size)
+    tables = (raw_tables(pipeline.sources, dict(batch)) for batch in by_size)
+    warehouse.replace_rows(warehouse.users(), tables)
 
 
-def _advance(
-    warehouse: Warehouse,
-    pipeline: Pipeline,
-    settings: Settings,
-    manifest: Manifest,
-    as_of: datetime,
-    has_moved: bool,
-) -> None:
+def _advance(warehouse: Warehouse, pipeline: Pipeline, settings: Settings, as_of: datetime) -> None:
     """Give a new number to each user whose results may differ at `as_of`, and save the manifest."""
     ledger, tables, now = warehouse.ledger, tables_of(pipeline), int(as_of.timestamp())
     follows_clock = now != ledger.as_of and any(table.follows_clock for table in tables.values())
     is_all = pipeline.version != ledger.version or now < ledger.as_of or follows_clock
-    due = [e for e in manifest.values() if e.status == "user" and (is_all or e.valid_until <= now)]
-    if due or is_all or has_moved:
+    due = [user for user in warehouse.users() if is_all or user.valid_until <= now]
+    if due or is_all:
         ledger.number += 1
     for entry in due:
         entry.outdated_in, entry.valid_until = ledger.number, 0
@@ -153,7 +136,7 @@ def _advance(
             entry.changed_in = ledger.number
     ledger.as_of, ledger.is_on_the_clock, ledger.version = now, not settings.as_of, pipeline.version
     warehouse.mark_current(tables.extracted)
-    manifests.save(warehouse, manifest)
+    warehouse.store_manifest()
 
 
 def _carried_over(entry: Entry, file: File) -> Entry:

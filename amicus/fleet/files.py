@@ -12,10 +12,9 @@ from contextlib import ExitStack, suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from amicus.engine.pipeline import Pipeline
-from amicus.engine.updates import update_for
+from amicus.engine.updates import Results, update_for
 from amicus.errors import FileError, NotAUserDatabaseError
 from amicus.fleet.entry import FOR_EVER, Entry
 from amicus.fleet.scan import File
@@ -30,18 +29,11 @@ from amicus.userfile.copies import opened_copy
 from amicus.userfile.extract import extract
 from amicus.userfile.publish import Update, obstacle, publish
 from amicus.userfile.rows import SourceRows
-from amicus.userfile.stored import Choices, Rows
+from amicus.userfile.stored import Choices
+from amicus.userfile.targets import PROFILE
 
 _MOMENT = 0.1
 _OPEN_AT_ONCE = 4  # A written file stays open until its timestamps have had time to settle.
-
-
-class Job(NamedTuple):
-    """One file, and its results for the targets that are being written."""
-
-    entry: Entry
-    draft: Draft | None
-    copies: dict[str, Rows]
 
 
 def read_files(
@@ -83,28 +75,28 @@ def write_files(
     as_of: datetime,
     dry_run: bool,
     deadline: float,
-    jobs: Sequence[Job],
+    files: Sequence[tuple[Entry, Results]],
 ) -> list[Entry]:
     """Open only the files that differ, or that a wipe or a killed program has left work in."""
     with ExitStack() as batch:
         recent = deque[ExitStack]()
-        for entry, draft, copies in jobs:
+        for entry, results in files:
             if len(recent) == _OPEN_AT_ONCE:
                 recent.popleft().close()
             recent.append(open_files := batch.enter_context(ExitStack()))
-            update = update_for(entry.state, draft, copies, pipeline, settings, as_of, entry.read)
+            update = update_for(entry.state, results, pipeline, settings, as_of, entry.read)
             entry.outcome, entry.error, entry.valid_until = "stored", None, 0
             try:
                 if settings.write_back:
                     _write(entry, update, settings, dry_run, _until(deadline), open_files)
             except FileError as error:
                 entry.fail(error)
-            if entry.outcome == "stored" and len(copies) == len(pipeline.copies):
-                if draft and update.after.row:
-                    entry.valid_until = cache.valid_until(update.after.row, draft.changes_at)
-                elif update.state.opted_out:
-                    entry.valid_until = FOR_EVER
-    return [job.entry for job in jobs]
+            if entry.outcome == "stored" and len(results) == len(pipeline.targets):
+                entry.valid_until = FOR_EVER
+                if row := update.after.row:  # Someone who has opted out has none.
+                    draft = Draft(*results[PROFILE.name][0])
+                    entry.valid_until = cache.valid_until(row, draft.changes_at)
+    return [entry for entry, _ in files]
 
 
 def _write(

@@ -9,7 +9,6 @@ import polars as pl
 
 from amicus import erasures, limits
 from amicus.errors import LockedError
-from amicus.fleet import manifest
 from amicus.fleet.entry import Entry
 from amicus.fleet.logs import log
 from amicus.fleet.scan import file_at, source_of
@@ -28,7 +27,7 @@ def workspace_of(settings: Settings) -> Workspace:
         earlier = Warehouse(other)
         was_at = Path(earlier.ledger.source)
         has_no_name = earlier.ledger.source and other.folder == Workspace.of(was_at).folder
-        if has_no_name and _has_moved(manifest.load(earlier).values(), was_at, source):
+        if has_no_name and _has_moved(earlier.manifest.values(), was_at, source):
             erasures.follow(other.folder.name, own.folder.name)
             with suppress(FileNotFoundError):  # Another run has just done the same.
                 other.folder.replace(own.folder)
@@ -55,7 +54,7 @@ def keys_of(warehouse: Warehouse, files: Collection[Entry]) -> list[str]:
     """Find the keys under which a warehouse may hold rows from these files."""
     paths, identities = {file.path for file in files}, {file.identity for file in files} - {""}
     identities |= {identity.lstrip("0123456789") for identity in identities}  # As format 4 has it.
-    entries = manifest.load(warehouse)
+    entries = warehouse.manifest
     if not warehouse.ledger.source:  # Format 4 kept no paths, but named its folder by the source.
         named = (Path(os.fsdecode(path)) for path in paths)
         for source in {source for path in named for source in (path, *path.parents)}:

@@ -10,7 +10,7 @@ from more_itertools import roundrobin
 
 from amicus.engine.pipeline import Pipeline
 from amicus.engine.tables import tables_of
-from amicus.fleet import manifest, run
+from amicus.fleet import run
 from amicus.fleet.extract import extract
 from amicus.fleet.warehouse import Warehouse
 from amicus.profile import cache, prose, tokens
@@ -65,18 +65,17 @@ class Plan:
 def plan(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Plan:
     assert warehouse.dry_run
     extract(warehouse, pipeline, settings)
-    held = manifest.load(warehouse)
+    held = {key: e.state.stored for key, e in warehouse.manifest.items() if e.can_be_written}
     run.build(warehouse, pipeline, settings, tables_of(pipeline))
     run.write(warehouse, pipeline, settings, pipeline.targets)
 
     before, after, removed = list[str](), list[str](), 0
     by_kind: dict[frozenset[tuple[str, str]], list[Change]] = defaultdict(list)
     months = Counter({"added": 0, "changed": 0, "removed": 0})
-    for key, entry in manifest.load(warehouse).items():
-        if not entry.can_be_written:
-            continue
-        old, new = held[key].state.stored, entry.state.stored
-        if entry.status == "opted_out":
+    for key, old in held.items():
+        state = warehouse.manifest[key].state
+        new = state.stored
+        if state.opted_out:
             removed += bool(old.row and not new.row)
             months["removed"] += 0 if new.copies else len(old.copies.get(MONTHS.name, ()))
             continue

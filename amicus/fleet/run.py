@@ -1,14 +1,18 @@
 """A run's steps: extract, build, check, write back. The assets and the commands call these."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
+from more_itertools import partition
+
 from amicus.engine import checks, runner
-from amicus.engine.pipeline import Pipeline
+from amicus.engine.pipeline import Mapper, Pipeline
+from amicus.engine.runner import Frames, Tables
 from amicus.engine.tables import tables_of
+from amicus.fleet.entry import Entry
 from amicus.fleet.extract import catch_up, extract
 from amicus.fleet.other_warehouses import workspace_of
-from amicus.fleet.warehouse import Warehouse
+from amicus.fleet.warehouse import Warehouse, in_batches
 from amicus.fleet.workers import workers
 from amicus.fleet.write_back import write_back
 from amicus.settings import Settings
@@ -16,11 +20,11 @@ from amicus.userfile.targets import Target
 
 
 @contextmanager
-def opened(settings: Settings, *, dry_run: bool = False) -> Iterator[Warehouse]:
+def opened(settings: Settings, *, run: str = "", dry_run: bool = False) -> Iterator[Warehouse]:
     """Open a source's warehouse, once other runs on it are done, and hold its lock."""
     workspace = workspace_of(settings)
     with workspace.claimed():
-        yield Warehouse(workspace, dry_run=dry_run)
+        yield Warehouse(workspace, run=run, dry_run=dry_run)
 
 
 def refresh(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> None:
@@ -32,22 +36,44 @@ def refresh(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Non
 
 def build(
     warehouse: Warehouse, pipeline: Pipeline, settings: Settings, names: Collection[str]
-) -> list[str]:
-    """Bring these tables up to date, and first any input that is not. Returns all that it built."""
-    built = catch_up(warehouse, pipeline, settings)
+) -> None:
+    """Bring these tables up to date, and first any input that is not."""
+    catch_up(warehouse, pipeline, settings)
+    tables = tables_of(pipeline)
+    due = [table.name for table in tables.upstream(names, stop=warehouse.is_current)]
+    timed = [name for name in due if any(table.uses_clock for table in tables.upstream([name]))]
     with workers(settings, warehouse.workspace.work) as mapper:
-        built += runner.build(tables_of(pipeline), names, warehouse, warehouse.ledger.time, mapper)
-    if built:
+        # The clock outdates many more users than changes to files do, so its tables go apart.
+        for by_clock in (False, True):
+            if stage := [name for name in due if (name in timed) == by_clock]:
+                _update(warehouse, tables, stage, by_clock, mapper)
+    if due:
         warehouse.commit()
-    return built
 
 
 def write(
     warehouse: Warehouse, pipeline: Pipeline, settings: Settings, targets: Collection[Target]
-) -> list[str]:
-    """Check the tables behind these targets, and write them. Returns any that it had to build."""
+) -> None:
+    """Check the tables behind these targets, and write them."""
     tables, names = tables_of(pipeline), [target.made_from for target in targets]
-    built = build(warehouse, pipeline, settings, [table.name for table in tables.upstream(names)])
-    checks.enforce(tables, names, warehouse, pipeline.rules)
+    build(warehouse, pipeline, settings, [table.name for table in tables.upstream(names)])
+    checks.enforce(tables, names, warehouse.scan, pipeline.rules)
     write_back(warehouse, pipeline, settings, targets)
-    return built
+
+
+def _update(
+    warehouse: Warehouse, tables: Tables, names: list[str], by_clock: bool, mapper: Mapper
+) -> None:
+    """Build these tables' outdated rows, a batch of users at a time, from the stored inputs."""
+    built_at, as_of = min(map(warehouse.built_at, names)), warehouse.ledger.time
+    inputs = {each for name in names for each in tables[name].inputs} - set(names)
+    kept, due = partition(
+        lambda user: (user.outdated_in if by_clock else user.changed_in) > built_at,
+        warehouse.users(),
+    )
+
+    def built(batch: Sequence[Entry]) -> Frames:
+        frames = {name: warehouse.rows_of(name, batch) for name in inputs}
+        return runner.build(tables, names, frames, as_of, mapper)
+
+    warehouse.replace_rows(kept, map(built, in_batches(due, size=lambda user: user.size)))

@@ -1,4 +1,4 @@
-"""The runner's storage on Parquet: one source's tables, and the ledger that says which are current.
+"""One source's tables on Parquet, its manifest, and the ledger that says which tables are current.
 
 Changes to the users are numbered. The manifest has the number at which each user last changed,
 and the ledger the number at which each table was built. So a table's outdated rows are those of
@@ -7,21 +7,25 @@ the users with a later number. New tables wait in `work/` until `commit`.
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 import polars as pl
-from more_itertools import constrained_batches
+from more_itertools import constrained_batches, padded
 
 from amicus import limits
 from amicus.engine.columns import require_declared
-from amicus.engine.storage import Frames
+from amicus.engine.runner import Frames
 from amicus.errors import AmicusError, writing_to
 from amicus.fleet import parquet
+from amicus.fleet.entry import Entry
 from amicus.fleet.logs import log
+from amicus.fleet.manifest import Manifest, Summary, from_table, to_table
 from amicus.fleet.parquet import Parquet
 from amicus.fleet.workspace import Workspace
 
@@ -59,14 +63,12 @@ class Ledger:
 class Warehouse:
     """Change it only under the workspace's lock. A dry run never commits."""
 
-    def __init__(self, workspace: Workspace, *, dry_run: bool = False) -> None:
+    def __init__(self, workspace: Workspace, *, run: str = "", dry_run: bool = False) -> None:
         self.workspace = workspace
+        self.run = run  # The Dagster run that has opened it, if one has.
         self.dry_run = dry_run
         self.gone: list[str] = []  # Users whom an extraction has just removed. No file keeps them.
-        self.reload()
-
-    def reload(self) -> None:
-        """Take up what other steps have committed since."""
+        self.built: list[str] = []  # Tables whose rows were computed since it was opened.
         self._files: dict[str, Parquet | None] = {}
         stored = parquet.verified(self.path(LEDGER))
         found = json.loads(stored.scan().collect().item()) if stored else {}
@@ -100,46 +102,52 @@ class Warehouse:
     def is_current(self, name: str) -> bool:
         return 0 < self.built_at(name) == self.ledger.number
 
-    def users(self) -> pl.DataFrame:
+    @cached_property
+    def manifest(self) -> Manifest:
+        """It is empty if it is missing or damaged. Changes to it last once it is stored."""
+        return from_table(self.scan(MANIFEST).collect()) if self.has(MANIFEST) else {}
+
+    def store_manifest(self) -> None:
+        self.store(MANIFEST, to_table(self.manifest))
+
+    def summary(self) -> Summary:
+        return Summary(self.manifest, self.ledger.users_before)
+
+    def users(self) -> list[Entry]:
         """Those who have rows here, in order."""
-        users = self.scan(MANIFEST).filter(status="user")
-        return users.select("user_key", "changed_in", "outdated_in", "size").collect()
+        return [entry for entry in self.manifest.values() if entry.status == "user"]
 
-    def batches(self, names: Sequence[str], by_clock: bool) -> Iterator[Frames]:
-        users, built_at = self.users(), min(map(self.built_at, names))
-        is_due = pl.col("outdated_in" if by_clock else "changed_in") > built_at
-        due = users.filter(is_due).select("user_key", "size").rows()
-        parts: dict[str, list[pl.LazyFrame]] = {name: [] for name in names}
-        # A table of no users still needs its columns.
-        for batch in list(in_batches(due, size=lambda user: user[1])) or [()]:
-            yield (frames := _Batch(self, [key for key, _ in batch]))
-            for name in names:
-                if "user_key" in frames[name].columns or not parts[name]:
-                    parts[name].append(self.set_aside(frames[name]))
-        for name in names:
-            self.replace_rows(name, users.filter(~is_due)["user_key"], parts[name])
-
-    def rows_of(self, name: str, keys: Sequence[str]) -> pl.DataFrame:
-        """Read some users' rows. `keys` are in order. A table that is not by user comes whole."""
+    def rows_of(self, name: str, users: Sequence[Entry]) -> pl.DataFrame:
+        """Read some users' rows. They are in order. A table that is not by user comes whole."""
         rows, key = self.scan(name), pl.col("user_key")
         if "user_key" not in rows.collect_schema():
             return rows.collect()
-        if not keys:
+        if not (keys := [user.user_key for user in users]):
             return rows.clear().collect()
         near = key.is_between(pl.lit(keys[0]), pl.lit(keys[-1]))  # Lets Polars skip row groups.
         return rows.filter(near, key.is_in(pl.Series(keys).implode())).collect()
 
-    def set_aside(self, rows: pl.DataFrame) -> pl.LazyFrame:
-        """Keep one batch's rows for `replace_rows`: on disk, unless they are few."""
-        if "user_key" in rows.columns:
-            rows = rows.sort("user_key", maintain_order=True)
+    def replace_rows(self, kept: Iterable[Entry], batches: Iterable[Frames]) -> None:
+        """Make each table that `batches` have the stored rows of the `kept` users, and theirs."""
+        keys, parts = pl.Series([e.user_key for e in kept], dtype=pl.String), defaultdict(list)
+        for frames in batches:
+            for name, rows in frames.items():
+                if "user_key" in rows.columns:
+                    parts[name].append(self._set_aside(rows.sort("user_key", maintain_order=True)))
+                else:
+                    parts[name] = [rows.lazy()]
+        for name in parts:
+            self._merge(name, keys, pl.concat(parts[name]))
+            self.built.append(name)
+
+    def _set_aside(self, rows: pl.DataFrame) -> pl.LazyFrame:
+        """Keep one batch's rows on disk, unless they are few."""
         if rows.estimated_size() <= _KEPT_IN_MEMORY:
             return rows.lazy()
         return parquet.write(rows.lazy(), self.workspace.work).scan()
 
-    def replace_rows(self, name: str, kept: pl.Series, parts: Iterable[pl.LazyFrame]) -> None:
-        """Make the table the stored rows of the `kept` users, and `parts`. If it is, it stays."""
-        rows = pl.concat(parts)
+    def _merge(self, name: str, kept: pl.Series, rows: pl.LazyFrame) -> None:
+        """A table in which no row moves is not written."""
         require_declared(name, rows.collect_schema())
         if self.built_at(name):
             old = self.scan(name)
@@ -189,20 +197,12 @@ class Warehouse:
                 self._files[name] = file._replace(path=file.path.replace(self.path(name)))
 
 
-class _Batch(Frames):
-    """Some users' rows of the stored tables. Each is read when it is first asked for."""
-
-    def __init__(self, warehouse: Warehouse, keys: Sequence[str]) -> None:
-        self._warehouse, self._keys = warehouse, keys
-
-    def __missing__(self, name: str) -> pl.DataFrame:
-        return self.setdefault(name, self._warehouse.rows_of(name, self._keys))
-
-
 def in_batches(users: Iterable[_User], size: Callable[[_User], int]) -> Iterator[tuple[_User, ...]]:
-    return constrained_batches(
+    """Give at least one batch, since a table of no users still needs its columns."""
+    batches = constrained_batches(
         users, BATCH_BYTES, get_len=lambda user: size(user) + _BYTES_PER_USER, strict=False
     )
+    return padded(batches, fillvalue=(), n=1)
 
 
 def _are_same(one: pl.LazyFrame, other: pl.LazyFrame) -> bool:

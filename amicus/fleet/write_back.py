@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import partial
 
@@ -10,22 +9,20 @@ from more_itertools import chunked
 
 from amicus import limits
 from amicus.engine.pipeline import Mapper, Pipeline
+from amicus.engine.updates import Results
 from amicus.errors import FileError
-from amicus.fleet import manifest as manifests
 from amicus.fleet.entry import Entry
 from amicus.fleet.extract import FILES_PER_BATCH
-from amicus.fleet.files import Job, write_files
+from amicus.fleet.files import write_files
 from amicus.fleet.logs import report_progress
 from amicus.fleet.warehouse import Warehouse
 from amicus.fleet.workers import workers
-from amicus.profile.draft import Draft
 from amicus.settings import Settings
 from amicus.sqlite import wiping
 from amicus.sqlite.connection import Connection
 from amicus.store import on_demand
 from amicus.userfile.publish import refresh
-from amicus.userfile.stored import Rows
-from amicus.userfile.targets import PROFILE, Target
+from amicus.userfile.targets import Target
 
 _USERS_AT_ONCE = 2_500  # Whose results are in memory.
 
@@ -34,7 +31,7 @@ def write_back(
     warehouse: Warehouse, pipeline: Pipeline, settings: Settings, targets: Collection[Target]
 ) -> None:
     """Write these targets from their tables, and note in the manifest what became of each file."""
-    manifest, as_of = manifests.load(warehouse), warehouse.ledger.time
+    manifest, as_of = warehouse.manifest, warehouse.ledger.time
     due = [
         entry
         for key, entry in manifest.items()
@@ -43,10 +40,17 @@ def write_back(
         and (settings.force or entry.valid_until <= as_of.timestamp())
     ]
 
+    def with_results(entries: list[Entry]) -> Iterator[tuple[Entry, Results]]:
+        for some in chunked(entries, _USERS_AT_ONCE):
+            rows = {t.name: warehouse.rows_of(t.made_from, some) for t in targets}
+            by_user = {name: rows[name].rows_by_key("user_key") for name in rows}
+            for entry in some:
+                yield entry, {name: by_user[name].get(entry.user_key, []) for name in rows}
+
     def write(entries: list[Entry], mapper: Mapper, deadline: float) -> list[Entry]:
         work = partial(write_files, pipeline, settings, as_of, warehouse.dry_run, deadline)
         done = list[Entry]()
-        for batch in mapper(work, chunked(_jobs(warehouse, entries, targets), FILES_PER_BATCH)):
+        for batch in mapper(work, chunked(with_results(entries), FILES_PER_BATCH)):
             done += batch
             report_progress("Writing", len(done), len(entries))
         manifest.update((entry.user_key, entry) for entry in done)
@@ -59,24 +63,8 @@ def write_back(
         if entry.outcome == "changed":
             _retry(entry, warehouse, pipeline, settings, targets)
     if due:
-        manifests.save(warehouse, manifest)
+        warehouse.store_manifest()
         warehouse.commit()
-
-
-def _jobs(warehouse: Warehouse, entries: list[Entry], targets: Collection[Target]) -> Iterator[Job]:
-    for some in chunked(entries, _USERS_AT_ONCE):
-        keys, drafts = [entry.user_key for entry in some], dict[str, Draft]()
-        copies: dict[str, dict[str, Rows]] = {}
-        for target in targets:
-            rows = warehouse.rows_of(target.made_from, keys)
-            if target == PROFILE:
-                drafts = {key: Draft(*draft) for key, *draft in rows.iter_rows()}
-                continue
-            copies[target.name] = defaultdict(list)
-            for key, *row in rows.select("user_key", *target.columns).iter_rows():
-                copies[target.name][key].append(row)
-        for key, entry in zip(keys, some, strict=True):
-            yield Job(entry, drafts.get(key), {name: rows[key] for name, rows in copies.items()})
 
 
 def _retry(

@@ -7,28 +7,29 @@ from pathlib import Path
 
 import polars as pl
 
+from amicus.engine.columns import good_rows
 from amicus.engine.pipeline import Pipeline
-from amicus.engine.storage import good_rows
 from amicus.errors import FileError, writing_to
 from amicus.fleet import run
 from amicus.fleet.logs import log
 from amicus.fleet.manifest import Summary
 from amicus.fleet.scan import source_of
-from amicus.fleet.warehouse import TOTALS, Warehouse
+from amicus.fleet.warehouse import MANIFEST, TOTALS, Warehouse
 from amicus.report import figures, totals
 from amicus.report.figures import TABLES, Figures
 from amicus.report.queries import FileCounts
 from amicus.settings import Settings
 
 
-def record_totals(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> list[str]:
-    """Add the run's row to `fleet_totals`. Returns the tables that this stored.
+def record_totals(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> None:
+    """Add the run's row to `fleet_totals`.
 
     A run in which every file failed adds no row, and neither does a look at another time.
     """
-    built, summary = run.build(warehouse, pipeline, settings, totals.INPUTS), Summary(warehouse)
+    run.build(warehouse, pipeline, settings, totals.INPUTS)
+    summary = warehouse.summary()
     if summary.has_only_failures or summary.for_another_time:
-        return built
+        return
     as_of, read_at = warehouse.ledger.time, datetime.fromtimestamp(warehouse.ledger.read_at, UTC)
     # A run on the clock may begin before midnight and end after it.
     is_on_the_clock = warehouse.ledger.is_on_the_clock or as_of.date() == read_at.date()
@@ -37,9 +38,8 @@ def record_totals(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) 
     if (days := _days(warehouse)) is None:
         _set_aside(warehouse.path(TOTALS))
         days = pl.DataFrame()
-    warehouse.store(TOTALS, totals.with_row(days, row).lazy())
+    warehouse.replace_rows([], [{TOTALS: totals.with_row(days, row)}])
     warehouse.commit()
-    return [*built, TOTALS]
 
 
 def edit_totals(warehouse: Warehouse, edit: Callable[[pl.LazyFrame], pl.LazyFrame]) -> None:
@@ -53,7 +53,7 @@ def read_figures(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -
     """Compute the figures of the warehouse as it is."""
     if not warehouse.ledger.number:
         raise no_warehouse(settings)
-    if lacking := [name for name in TABLES if not warehouse.has(name)]:
+    if lacking := [name for name in (MANIFEST, *TABLES) if not warehouse.has(name)]:
         cause = f"{', '.join(lacking)} missing or damaged in its warehouse"
         raise FileError(source_of(settings), f"{cause}; run `amicus run` on it first")
     warnings = []
@@ -66,7 +66,7 @@ def read_figures(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -
         warnings.append(f"The table {TOTALS} is damaged, so there is no trend.")
         days = pl.DataFrame()
     tables = {name: good_rows(warehouse.scan(name)) for name in TABLES}
-    files, as_of = _file_counts(Summary(warehouse)), warehouse.ledger.time
+    files, as_of = _file_counts(warehouse.summary()), warehouse.ledger.time
     return figures.compute(tables, days, files, as_of, pipeline, warnings)
 
 

@@ -7,7 +7,6 @@ import polars as pl
 
 from amicus import erasures, home
 from amicus.errors import AmicusError, FileError, NotFoundError
-from amicus.fleet import manifest
 from amicus.fleet.other_warehouses import remove_users
 from amicus.fleet.warehouse import Warehouse
 from amicus.fleet.workspace import Workspace
@@ -40,7 +39,7 @@ def erase(settings: Settings, key: str, *, force: bool = False) -> Erased:
             with (workspace := Workspace(folder)).claimed():
                 if _erase_in(warehouse := Warehouse(workspace), person):
                     removed_from.append(folder.name)
-                elif person.key in manifest.load(warehouse):
+                elif person.key in warehouse.manifest:
                     same_key_in.append(folder.name)
         except FileError as error:
             failures.append(str(error))
@@ -61,7 +60,7 @@ def undo(settings: Settings, key: str) -> str:
 
 def _is_in_a_warehouse(person: Person) -> bool:
     return any(
-        not person.keys_in(warehouse).isdisjoint(manifest.load(warehouse))
+        not person.keys_in(warehouse).isdisjoint(warehouse.manifest)
         for warehouse in map(Warehouse, Workspace.every())
     )
 
@@ -71,7 +70,7 @@ def _erase_in(warehouse: Warehouse, person: Person) -> bool:
     if not (keys := person.keys_in(warehouse)):
         return False
     marks, scope = person.marks(), warehouse.workspace.folder.name
-    entries = manifest.load(warehouse)
+    entries = warehouse.manifest
     for key in keys:
         path = os.fsdecode(entries[key].path if key in entries else "")
         marks |= erasures.marks_of([scope], key, path or person.file.path)

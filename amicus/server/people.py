@@ -9,7 +9,6 @@ from amicus import erasures, home
 from amicus.engine.builtin import builtin
 from amicus.engine.tables import tables_of
 from amicus.errors import InvalidInputError
-from amicus.fleet import manifest
 from amicus.fleet.entry import Entry
 from amicus.fleet.other_warehouses import workspace_of
 from amicus.fleet.scan import File, file_at, scan, source_of
@@ -40,7 +39,7 @@ class Person:
         # A run lists a file once, so a link to it goes by the file's own key.
         file = files.get(key) or next((f for f in files.values() if f.path == path), None)
         file = file or file_at(key, path)
-        entry = manifest.load(warehouse).get(file.user_key)
+        entry = warehouse.manifest.get(file.user_key)
         paths = {file.path, os.fsdecode(entry.path if entry else "")} - {""}
         scopes = erasures.scopes_of(source, settings.warehouse)
         return cls(file.user_key, file, file.user_key in files, frozenset(scopes), frozenset(paths))
@@ -66,7 +65,7 @@ class Person:
         keys |= {Path(p).name for p in paths if name == home.source_id(Path(p))}
         return keys | {
             key
-            for key, entry in manifest.load(warehouse).items()
+            for key, entry in warehouse.manifest.items()
             if os.fsdecode(entry.path).removesuffix(GZIP) in paths or self._is_file(entry, source)
         }
 

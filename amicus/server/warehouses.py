@@ -8,7 +8,6 @@ from pathlib import Path
 
 from amicus import home
 from amicus.errors import InvalidInputError, NotFoundError
-from amicus.fleet import manifest
 from amicus.fleet.warehouse import MANIFEST, TOTALS, Warehouse
 from amicus.fleet.workspace import Workspace
 
@@ -70,7 +69,7 @@ def _describe(warehouse: Warehouse) -> Listed:
     return Listed(
         name=warehouse.workspace.folder.name,
         source=Path(ledger.source) if ledger.source else None,
-        users=sum(entry.was_user for entry in manifest.load(warehouse).values()),
+        users=sum(entry.was_user for entry in warehouse.manifest.values()),
         last_run=datetime.fromtimestamp(read_at, UTC) if read_at else None,
         warehouse=warehouse.workspace.warehouse,
     )

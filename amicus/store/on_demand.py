@@ -6,17 +6,19 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from amicus.engine import checks, profiles, runner
 from amicus.engine.pipeline import Pipeline
-from amicus.engine.storage import Memory, raw_tables
+from amicus.engine.raw import raw_tables
+from amicus.engine.runner import Frames
 from amicus.engine.tables import rejected_rows, tables_of
 from amicus.engine.updates import update_for
 from amicus.profile import prose
 from amicus.profile.app_hash import app_hash
-from amicus.profile.draft import Draft, facts_of
+from amicus.profile.draft import facts_of
 from amicus.profile.signals import Focus
 from amicus.settings import Settings
 from amicus.sqlite.connection import Connection
@@ -24,7 +26,6 @@ from amicus.text import printable
 from amicus.userfile.extract import FileState, extract
 from amicus.userfile.publish import Update
 from amicus.userfile.sources import Source
-from amicus.userfile.stored import Rows
 from amicus.userfile.targets import PROFILE, Target
 
 log = logging.getLogger(__name__)
@@ -49,16 +50,15 @@ def update(
 
     state, memory = _built(connection, pipeline, settings, as_of, needed)
     if state.opted_out:
-        return update_for(state, None, {}, pipeline, settings, as_of)
+        return update_for(state, {}, pipeline, settings, as_of)
     _log_bad_rows(connection, memory)
     for name in profiles.inputs(pipeline):
         memory.setdefault(name, pl.DataFrame())  # Its section is off for this person.
     tables, names = tables_of(pipeline), [target.made_from for target in targets]
     runner.build(tables, names, memory, as_of)
-    checks.enforce(tables, names, memory, pipeline.rules)
-    draft = Draft(*memory["profiles"].row(0)[1:]) if PROFILE in targets else None
-    rows = {target.name: _rows(memory, target) for target in copies}
-    return update_for(state, draft, rows, pipeline, settings, as_of)
+    checks.enforce(tables, names, lambda name: memory[name].lazy(), pipeline.rules)
+    results = {target.name: memory[target.made_from].drop("user_key").rows() for target in targets}
+    return update_for(state, results, pipeline, settings, as_of)
 
 
 def explain(
@@ -95,10 +95,10 @@ def hash_of_the_app(
 
 def rows_for(
     connection: Connection, pipeline: Pipeline, settings: Settings, as_of: datetime, target: Target
-) -> Rows:
+) -> list[tuple[Any, ...]]:
     """Return the rows that a run would copy into the file."""
     state, memory = _built(connection, pipeline, settings, as_of, lambda _: [target.made_from])
-    return [] if state.opted_out else _rows(memory, target)
+    return [] if state.opted_out else memory[target.made_from].drop("user_key").rows()
 
 
 def _built(
@@ -107,7 +107,7 @@ def _built(
     settings: Settings,
     as_of: datetime,
     needed: Callable[[FileState], list[str]],
-) -> tuple[FileState, Memory]:
+) -> tuple[FileState, Frames]:
     """Build the tables that are `needed`, reading only the sources that they are made from."""
     tables = tables_of(pipeline)
 
@@ -118,20 +118,14 @@ def _built(
     state, rows = extract(
         connection, sources, pipeline.copies, require_opt_in=settings.require_opt_in
     )
-    memory = Memory()
-    if not state.opted_out:
-        memory.update(
-            raw_tables(sources(state), {"user": (state.choices(settings.app_compat), rows)})
-        )
-        runner.build(tables, needed(state), memory, as_of)
+    if state.opted_out:
+        return state, {}
+    memory = raw_tables(sources(state), {"user": (state.choices(settings.app_compat), rows)})
+    runner.build(tables, needed(state), memory, as_of)
     return state, memory
 
 
-def _rows(memory: Memory, target: Target) -> Rows:
-    return list(map(list, memory[target.made_from].select(*target.columns).iter_rows()))
-
-
-def _log_bad_rows(connection: Connection, memory: Memory) -> None:
+def _log_bad_rows(connection: Connection, memory: Frames) -> None:
     bad_rows = rejected_rows(memory, (name for name in memory if name.startswith("stg_")))
     name = printable(Path(connection.path).name)
     for _, table, key, reason in bad_rows.head(_BAD_ROWS_LOGGED).iter_rows():

@@ -78,7 +78,7 @@ def test_small_batches_change_no_row(fleet, monkeypatch):
             monkeypatch.setattr(module, "BATCH_BYTES", 100_000)
     in_batches = twice(folder := fleet("in batches"))
 
-    assert Run(folder).warehouse.users()["size"].sum() > 300_000
+    assert sum(user.size for user in Run(folder).warehouse.users()) > 300_000
     assert in_batches == at_once
 
 

@@ -59,6 +59,8 @@ def test_blocking_checks_stop_a_job_and_a_lone_write_back(defs, source, user, br
 
     severities = {name: check.severity for name, check in failed_checks(result).items()}
     assert severities == dict.fromkeys(FAULTS, dg.AssetCheckSeverity.ERROR)
+    for check in failed_checks(result).values():
+        assert list(check.metadata["failures"].value) == ["user.db"]
     assert not (result.success or result.events_for_node("write_back"))
     assert not launch(source, assets=["partner_profile_cache", "amicus_usage_monthly"]).success
     assert user.dump() == before
@@ -90,10 +92,8 @@ def test_each_warning_names_its_files_and_stays_until_they_are_mended(source, us
 
     result = launch(source)
     warnings = failed_checks(result)
-    details = {name: plain(check.metadata) for name, check in warnings.items()}
-    assert {
-        name: list(found.get("files") or found["failures"]) for name, found in details.items()
-    } == {
+    failures = {name: plain(check.metadata)["failures"] for name, check in warnings.items()}
+    assert {name: list(found) for name, found in failures.items()} == {
         "files_are_readable": ["stray.db"],
         "no_rows_are_left_out": ["count.db", "time.db"],
         "books_and_scholars_are_known": ["book.db", "scholar.db"],
@@ -102,10 +102,10 @@ def test_each_warning_names_its_files_and_stays_until_they_are_mended(source, us
     assert {check.severity for check in warnings.values()} == {dg.AssetCheckSeverity.WARN}
     assert result.success
     assert user.cached()
-    assert [tuple(r.data.values()) for r in details["no_rows_are_left_out"]["counts"].records] == [
-        ("count.db", "amicus_usage", "query_count is not an integer", 2),
-        ("time.db", "reading_progress", "completed_at is not a time", 1),
-    ]
+    assert failures["no_rows_are_left_out"] == {
+        "count.db": "amicus_usage: query_count is not an integer (2)",
+        "time.db": "reading_progress: completed_at is not a time (1)",
+    }
 
 
 def test_a_check_alone_says_when_the_files_were_last_read(defs, source, user):
@@ -133,7 +133,7 @@ def test_damage_since_our_last_write_is_found_before_the_next(source, user):
         assert list(refresh(source, force=True).report.unwritable) == ["user.db"]
 
 
-def test_a_fleet_that_shrank_is_a_warning_that_names_at_most_50(source, user):
+def test_a_fleet_that_shrank_is_a_warning_that_names_at_most_50(defs, source, user):
     for number in range(60):
         (source / f"{number}.db").write_bytes(user.path.read_bytes())
     refresh(source)
@@ -142,4 +142,10 @@ def test_a_fleet_that_shrank_is_a_warning_that_names_at_most_50(source, user):
     (check,) = failed_checks(launch(source, assets=["user_files"], accept_removals=True)).values()
     found = plain(check.metadata)
     assert check.check_name == "fleet_has_not_shrunk"
-    assert (found["users_before"], found["users"], len(found["files"])) == (61, 0, 50)
+    assert (found["failed"], len(found["failures"])) == (61, 50)
+    assert found["failures"]["0.db"] == "0 of 61 users are left"
+
+    alone = dg.AssetSelection.checks(dg.AssetCheckKey(check.asset_key, check.check_name))
+    result = dg.materialize(defs.assets, QUIET, resources=defs.resources, selection=alone)
+    (check,) = failed_checks(result).values()
+    assert plain(check.metadata)["failures"] == {"the source": "0 of 61 users are left"}

@@ -101,9 +101,9 @@ def test_re_executing_a_regeneration_reads_the_file_again(user, instance):
 def test_runs_whose_steps_alternate_each_publish_their_own_result(source, user):
     user.with_all_six_sections()
     runs = {"a": (NOW + timedelta(hours=22), True), "b": (NOW, False)}
-    for name, (as_of, app_compat) in runs.items():
+    for as_of, app_compat in runs.values():
         with opened(source, as_of, app_compat=app_compat) as step:
-            extract(*step, name)
+            extract(*step)
     seen = []
     for as_of, app_compat in runs.values():
         with opened(source, as_of, app_compat=app_compat) as (warehouse, pipeline, settings):

@@ -1,7 +1,9 @@
 import pytest
 
-from amicus.engine import runner, storage, tables
+from amicus.engine import runner, tables
 from amicus.engine.builtin import builtin
+from amicus.engine.columns import good_rows
+from amicus.engine.raw import raw_tables
 from amicus.sqlite.connection import Connection
 from amicus.userfile.extract import extract
 from amicus.userfile.stored import Choices
@@ -17,13 +19,8 @@ def tables_of(*users, as_of=NOW):
         with Connection(user.path) as connection:
             _, rows = extract(connection, lambda state: sources)
         files[user.path.name] = Choices(app_compat=True), rows
-    memory = storage.Memory(storage.raw_tables(sources, files))
-
-    def table(name):
-        runner.build(TABLES, [name], memory, as_of)
-        return storage.good_rows(memory[name])
-
-    return table
+    memory = raw_tables(sources, files)
+    return lambda name: good_rows(runner.build(TABLES, [name], memory, as_of)[name])
 
 
 @pytest.fixture
