@@ -1,7 +1,6 @@
 """The resource that every asset takes, which is configuration alone, and a source's names."""
 
 import inspect
-import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -62,9 +61,9 @@ class SourceResource(dg.ConfigurableResource["SourceResource"]):
         """
         log, next_line = context.log, time.monotonic() + _LOG_EVERY_SECONDS
 
-        def progress(record: logging.LogRecord) -> None:
+        def progress(record: Any) -> None:
             nonlocal next_line
-            _, done, total = logs.counts(record)
+            _, done, total = record.args
             if done == total or time.monotonic() >= next_line:
                 log.info(record.getMessage())
                 next_line = time.monotonic() + _LOG_EVERY_SECONDS

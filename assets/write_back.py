@@ -83,7 +83,7 @@ def _details(
     }
     asked = [entry for entry in users if user in (None, entry.user_key)]
     if show_prose and target == PROFILE and len(asked) == 1:
-        prose = warehouse.rows_of(target.made_from, asked)["profile_prose"].item()
+        prose = warehouse.rows_of(["profiles"], asked)["profiles"]["profile_prose"].item()
         details["prose"] = dg.MetadataValue.text(prose)
     return details
 

@@ -61,7 +61,7 @@ def _show(plan: dict[str, Any]) -> None:
         say(f"{counted(plan['removed'], 'other')} would be removed: opted out.", bold=True)
     say(summary.counts(plan, "would be written"))
     say("Monthly rows: " + ", ".join(f"{n} {how}" for how, n in plan["monthly_rows"].items()) + ".")
-    if moved := [(name, *astuple(c)) for name, c in plan["sections"].items() if any(astuple(c))]:
+    if moved := [(name, *n.values()) for name, n in plan["sections"].items() if any(n.values())]:
         say()
         print_table(("Section", "Gain", "Lose", "Reworded"), moved)
     say()

@@ -49,7 +49,7 @@ def opened(settings: Settings, *, dry_run: bool = False) -> Iterator[tuple["Ware
         _rare_garbage_collection(),
         private_files(),
         progress_bar() as show,
-        logs.listening(logs.progress, lambda record: show(*logs.counts(record))),
+        logs.listening(logs.progress, lambda record: show(*record.args)),
     ):
         from amicus.fleet.run import opened
 

@@ -6,6 +6,7 @@ import re
 import threading
 from collections.abc import Iterator, Mapping
 from functools import cache
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import duckdb
@@ -31,16 +32,6 @@ class Lineage(NamedTuple):
     parameters: tuple[str, ...]
 
 
-class _Stream:
-    """Shows only the Arrow stream interface, so that neither engine needs pyarrow."""
-
-    def __init__(self, table: Any) -> None:
-        self._table = table
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._table.__arrow_c_stream__(requested_schema)
-
-
 def run(
     query: str, inputs: Mapping[str, pl.DataFrame], parameters: Mapping[str, object]
 ) -> pl.DataFrame:
@@ -49,11 +40,11 @@ def run(
     with cursor(threaded=any(f.height >= _ROWS_WORTH_THREADS for f in inputs.values())) as con:
         try:
             for table, frame in inputs.items():
-                con.register(table, _Stream(frame))
+                con.register(table, _stream(frame))
             rows = con.sql(query, params=named)
             if found := _UNSTORABLE.search(str(rows.types)):
                 raise duckdb.Error(f"a table cannot hold {found[0]}; cast it to a number or text")
-            return pl.DataFrame(_Stream(rows))
+            return pl.DataFrame(_stream(rows))
         except (duckdb.Error, pl.exceptions.PolarsError) as error:
             if "failed: KeyboardInterrupt" in str(error):  # A Ctrl-C, while DuckDB read a frame.
                 raise KeyboardInterrupt from None
@@ -81,6 +72,11 @@ def header(query: str) -> str:
 def cursor(*, threaded: bool = False) -> duckdb.DuckDBPyConnection:
     with _lock:
         return _database(threaded).cursor()
+
+
+def _stream(table: Any) -> Any:
+    """Show only the Arrow stream interface, so that neither engine needs pyarrow."""
+    return SimpleNamespace(__arrow_c_stream__=table.__arrow_c_stream__)
 
 
 def _tables(node: object, ctes: frozenset[str]) -> Iterator[str]:

@@ -13,7 +13,7 @@ from amicus.engine.updates import drafts
 from amicus.errors import InvalidInputError
 from amicus.userfile.stored import Choices
 
-_DRAFTS_PER_BATCH = 250
+DRAFTS_PER_BATCH = 250
 _MADE_FROM = pl.Schema(
     {"user_key": pl.String(), "sources": pl.List(pl.String), "clock_moves_it_at": pl.Int64()}
 )
@@ -30,7 +30,7 @@ def build(
     pipeline: Pipeline, tables: Tables, frames: Frames, as_of: datetime, mapper: Mapper
 ) -> pl.DataFrame:
     keys, rows = frames["user_files"]["user_key"], signal_rows(pipeline, tables, frames, as_of)
-    worded = flatten(mapper(partial(drafts, pipeline, as_of), chunked(rows, _DRAFTS_PER_BATCH)))
+    worded = flatten(mapper(partial(drafts, pipeline, as_of), chunked(rows, DRAFTS_PER_BATCH)))
     with_keys = [(key, *draft) for key, draft in zip(keys, worded, strict=True)]
     return pl.DataFrame(with_keys, DECLARED["profiles"], orient="row")
 

@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from amicus.engine.columns import DECLARED
+
 
 def profile_signals(
     user_files: pl.DataFrame,
@@ -45,20 +47,12 @@ def profile_signals(
     users = user_files.lazy().select("user_key")
     for part in parts:
         users = users.join(part, on="user_key", how="left", maintain_order="left")
-    return users.select(
-        "user_key",
+    users = users.with_columns(
         pl.col("total_chapters_read", "last_30_day_chapters").fill_null(0),
-        pl.col(
-            "top_scholars_opened",
-            "tradition_distribution",
-            "genre_distribution",
-            "completed_journeys",
-        ).fill_null([]),
-        "active_journey",
-        pl.col("recent_chapters").fill_null([]),
-        "current_focus",
+        pl.selectors.list().fill_null([]),
         changes_at=pl.min_horizontal("reading_changes_at", "focus_changes_at"),
-    ).collect()
+    )
+    return users.select(DECLARED["profile_signals"].names()).collect()
 
 
 def _distribution(counts: pl.DataFrame, category: str, *, weight: str) -> pl.LazyFrame:

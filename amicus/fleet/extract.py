@@ -2,22 +2,22 @@
 
 import os
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
-from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 
-from more_itertools import constrained_batches
+from more_itertools import constrained_batches, flatten
 
 from amicus import code_version, erasures, limits
-from amicus.engine.pipeline import Mapper, Pipeline
+from amicus.engine.pipeline import Pipeline
 from amicus.engine.raw import Read, raw_tables
 from amicus.engine.tables import tables_of
 from amicus.errors import FileError
 from amicus.fleet.entry import Entry
 from amicus.fleet.files import read_files
-from amicus.fleet.logs import report_progress
+from amicus.fleet.logs import reported
 from amicus.fleet.manifest import Manifest
 from amicus.fleet.other_warehouses import spread_opt_outs
 from amicus.fleet.scan import File, find_user, scan, source_of
@@ -25,7 +25,7 @@ from amicus.fleet.warehouse import MANIFEST, Warehouse, in_batches
 from amicus.fleet.workers import workers
 from amicus.settings import Settings
 
-FILES_PER_BATCH, _FILE_BYTES_PER_BATCH = 32, 32 * 2**20
+FILES_PER_BATCH, _BYTES_PER_BATCH = 32, 32 * 2**20
 _MANY_USERS = 10  # To lose, before a source that still has some is taken for unmounted.
 _EMPTIED = "was a user.db, and now has none of the app's tables; remove it if that is meant"
 _CHOICES_LOST = "the person's choices are gone from the file, so what they hid is sent again"
@@ -48,11 +48,9 @@ def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Non
 
     if due or not known or before.keys() - manifest.keys():
         ledger.number += 1
-        with workers(settings, warehouse.workspace.work) as mapper:
-            _take_in(warehouse, pipeline, settings, due, mapper, deadline=0)
+        _take_in(warehouse, pipeline, settings, due, deadline=0)
     if locked := [file for file in due if manifest[file.user_key].outcome == "locked"]:
-        deadline = time.time() + limits.LOCK_WAIT_SECONDS
-        _take_in(warehouse, pipeline, settings, locked, map, deadline)
+        _take_in(warehouse, pipeline, settings, locked, time.time() + limits.LOCK_WAIT_SECONDS)
     for file in due:
         _compare(manifest[file.user_key], before.get(file.user_key), settings)
     users_before = [key for key, entry in before.items() if entry.was_user]
@@ -97,29 +95,25 @@ def _read_with(pipeline: Pipeline, settings: Settings) -> str:
 
 
 def _take_in(
-    warehouse: Warehouse,
-    pipeline: Pipeline,
-    settings: Settings,
-    files: Collection[File],
-    mapper: Mapper,
-    deadline: float,
+    warehouse: Warehouse, pipeline: Pipeline, settings: Settings, files: list[File], deadline: float
 ) -> None:
     """Read files into the manifest, and put their rows beside those of the users already in it."""
-    batches = constrained_batches(
-        files, _FILE_BYTES_PER_BATCH, FILES_PER_BATCH, lambda file: file.size, strict=False
+    manifest, scratch = warehouse.manifest, warehouse.workspace.work
+    batches = list(
+        constrained_batches(files, _BYTES_PER_BATCH, FILES_PER_BATCH, attrgetter("size"), False)
     )
-    read = partial(read_files, pipeline, settings, warehouse.workspace.work, deadline)
 
     def users() -> Iterator[tuple[str, Read]]:
-        for done, (entry, found) in enumerate(chain.from_iterable(mapper(read, batches)), start=1):
-            report_progress("Reading", done, len(files))
-            warehouse.manifest[entry.user_key] = entry
+        read = mapper(partial(read_files, pipeline, settings, scratch, deadline), batches)
+        for entry, found in reported("Reading", flatten(read), len(files)):
+            manifest[entry.user_key] = entry
             if found:
                 yield entry.user_key, found
 
-    by_size = in_batches(users(), size=lambda user: warehouse.manifest[user[0]].size)
-    tables = (raw_tables(pipeline.sources, dict(batch)) for batch in by_size)
-    warehouse.replace_rows(warehouse.users(), tables)
+    with workers(settings, scratch, len(batches)) as mapper:
+        by_size = in_batches(users(), size=lambda user: manifest[user[0]].size)
+        tables = (raw_tables(pipeline.sources, dict(batch)) for batch in by_size)
+        warehouse.replace_rows(warehouse.users(), tables)
 
 
 def _advance(warehouse: Warehouse, pipeline: Pipeline, settings: Settings, as_of: datetime) -> None:

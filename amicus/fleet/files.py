@@ -1,7 +1,7 @@
 """What a worker does: read a batch of files, or write to them. One file never stops the rest.
 
-A worker needs no engine, and a batch may safely run twice. A file that is locked is waited for
-until `deadline`, by `time.time()`, and for a moment in any case.
+A worker needs no engine, and a batch may safely run twice. A locked file is waited for only for a
+moment, or until a `deadline` by `time.time()`.
 """
 
 import os
@@ -52,9 +52,9 @@ def read_files(
         entry.fingerprint, entry.read, entry.opened = fingerprint(file.path, wait=True), True, True
         try:
             if settings.write_back:
-                state, rows = read_file(file.path, read, timeout=_until(deadline))
+                state, rows = read_file(file.path, read, timeout=until(deadline))
             else:
-                with opened_copy(file.path, scratch, _until(deadline)) as connection:
+                with opened_copy(file.path, scratch, until(deadline)) as connection:
                     state, rows = read(connection)
         except FileError as error:
             entry.fail(error)
@@ -74,7 +74,6 @@ def write_files(
     settings: Settings,
     as_of: datetime,
     dry_run: bool,
-    deadline: float,
     files: Sequence[tuple[Entry, Results]],
 ) -> list[Entry]:
     """Open only the files that differ, or that a wipe or a killed program has left work in."""
@@ -88,7 +87,7 @@ def write_files(
             entry.outcome, entry.error, entry.valid_until = "stored", None, 0
             try:
                 if settings.write_back:
-                    _write(entry, update, settings, dry_run, _until(deadline), open_files)
+                    _write(entry, update, settings, dry_run, open_files)
             except FileError as error:
                 entry.fail(error)
             if entry.outcome == "stored" and len(results) == len(pipeline.targets):
@@ -100,12 +99,7 @@ def write_files(
 
 
 def _write(
-    entry: Entry,
-    update: Update,
-    settings: Settings,
-    dry_run: bool,
-    timeout: float,
-    open_files: ExitStack,
+    entry: Entry, update: Update, settings: Settings, dry_run: bool, open_files: ExitStack
 ) -> None:
     path, state = os.fsdecode(entry.path), update.state
     matters = bool(update.targets) or state.needs_wipe
@@ -120,7 +114,7 @@ def _write(
         return
     if not dry_run:
         entry.opened = True
-        connection = open_files.enter_context(Connection(path, timeout=timeout))
+        connection = open_files.enter_context(Connection(path, timeout=_MOMENT))
         if not update.writes_anything:
             connection.require_sound()
         (others_commits, _) = connection.revision()
@@ -147,5 +141,5 @@ def _note_fingerprint(entry: Entry, connection: Connection, others_commits: int)
             entry.fingerprint = found
 
 
-def _until(deadline: float) -> float:
+def until(deadline: float) -> float:
     return max(deadline - time.time(), _MOMENT)

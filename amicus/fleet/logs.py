@@ -2,9 +2,11 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import cast
+from typing import Any, TypeVar
+
+_File = TypeVar("_File")
 
 log = logging.getLogger("amicus.fleet")
 progress = logging.getLogger("amicus.progress")
@@ -12,12 +14,15 @@ progress.setLevel(logging.INFO)
 progress.propagate = False
 
 
-def report_progress(what: str, done: int, total: int) -> None:
-    progress.info("%s: %d of %d files", what, done, total)
+def reported(what: str, files: Iterable[_File], total: int) -> Iterator[_File]:
+    """Log each file as it passes. A record's `args` are `what`, the files done, and `total`."""
+    for done, file in enumerate(files, start=1):
+        progress.info("%s: %d of %d files", what, done, total)
+        yield file
 
 
 @contextmanager
-def listening(logger: logging.Logger, hear: Callable[[logging.LogRecord], None]) -> Iterator[None]:
+def listening(logger: logging.Logger, hear: Callable[[Any], None]) -> Iterator[None]:
     """Pass this thread's records to `hear`, as well as to the logger's handlers."""
     thread = threading.get_ident()
 
@@ -31,8 +36,3 @@ def listening(logger: logging.Logger, hear: Callable[[logging.LogRecord], None])
         yield
     finally:
         logger.removeFilter(overhear)
-
-
-def counts(record: logging.LogRecord) -> tuple[str, int, int]:
-    """Unpack a record of progress: what is being done, how many files are done, and of how many."""
-    return cast(tuple[str, int, int], record.args)

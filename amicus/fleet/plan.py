@@ -1,10 +1,10 @@
 """What a run would do. It takes the run's own steps, on a warehouse that is never committed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median_low
-from typing import Self
+from typing import Any, Self
 
 from more_itertools import roundrobin
 
@@ -15,8 +15,9 @@ from amicus.fleet.extract import extract
 from amicus.fleet.warehouse import Warehouse
 from amicus.profile import cache, prose, tokens
 from amicus.settings import Settings
-from amicus.userfile.stored import Stored
 from amicus.userfile.targets import MONTHS
+
+_SECTION, _MONTH = ("gain", "lose", "reworded"), ("added", "removed", "changed")
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,6 @@ class Change:
     user_key: str
     before: str
     after: str
-
-
-@dataclass(frozen=True)
-class SectionChanges:
-    gain: int
-    lose: int
-    reworded: int
 
 
 @dataclass(frozen=True)
@@ -56,7 +50,7 @@ class Profiles:
 class Plan:
     changes: list[Change]  # The commonest kinds of change come first, one of each in turn.
     removed: int  # Profiles of those who have opted out. Their text is not kept, or shown.
-    sections: dict[str, SectionChanges]
+    sections: dict[str, dict[str, int]]  # By name: how many gain it, lose it or have it reworded.
     before: Profiles
     after: Profiles
     monthly_rows: dict[str, int]  # Added, changed and removed.
@@ -71,42 +65,35 @@ def plan(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Plan:
 
     before, after, removed = list[str](), list[str](), 0
     by_kind: dict[frozenset[tuple[str, str]], list[Change]] = defaultdict(list)
-    months = Counter({"added": 0, "changed": 0, "removed": 0})
+    months = Counter(added=0, changed=0, removed=0)
     for key, old in held.items():
-        state = warehouse.manifest[key].state
-        new = state.stored
-        if state.opted_out:
+        new = warehouse.manifest[key].state.stored
+        if warehouse.manifest[key].status == "opted_out":
             removed += bool(old.row and not new.row)
             months["removed"] += 0 if new.copies else len(old.copies.get(MONTHS.name, ()))
             continue
-        months.update(_month_changes(old, new))
+        was, now = ({row[0]: row for row in s.copies.get(MONTHS.name, ())} for s in (old, new))
+        months.update(how for _, how in _differences(was, now, _MONTH))
         before += [old.row.profile_prose] if old.row else []
         after += [new.row.profile_prose] if new.row else []
         if new.row and (text := old.row.profile_prose if old.row else "") != new.row.profile_prose:
-            kind = frozenset(_section_changes(old, new))
+            kind = frozenset(_differences(cache.sentences(old), cache.sentences(new), _SECTION))
             by_kind[kind].append(Change(key, text, new.row.profile_prose))
 
     tally = Counter(how for kind, changes in by_kind.items() for _ in changes for how in kind)
-    sections = {
-        name: SectionChanges(*(tally[name, how] for how in ("gain", "lose", "reworded")))
-        for name in (*(s.name for s in pipeline.sections), *sorted(name for name, _ in tally))
-    }
+    names = (*(section.name for section in pipeline.sections), *sorted(name for name, _ in tally))
+    sections = {name: {how: tally[name, how] for how in _SECTION} for name in names}
     in_turn = list(roundrobin(*sorted(by_kind.values(), key=len, reverse=True)))
     return Plan(in_turn, removed, sections, Profiles.of(before), Profiles.of(after), dict(months))
 
 
-def _section_changes(old: Stored, new: Stored) -> Iterable[tuple[str, str]]:
-    before, after = cache.sentences(old), cache.sentences(new)
-    if before is None or after is None:
+def _differences(
+    old: Mapping[str, Any] | None, new: Mapping[str, Any] | None, words: tuple[str, str, str]
+) -> Iterator[tuple[str, str]]:
+    """Give each key that came, went or changed, with the word for that."""
+    if old is None or new is None:
         return  # The app's own prose, or an earlier format's, has no sections that we know.
-    for name in before | after:
-        if before.get(name) != after.get(name):
-            how = "gain" if name not in before else "lose" if name not in after else "reworded"
-            yield name, how
-
-
-def _month_changes(old: Stored, new: Stored) -> Iterable[str]:
-    before, after = ({row[0]: row for row in s.copies.get(MONTHS.name, ())} for s in (old, new))
-    for month in before | after:
-        if before.get(month) != after.get(month):
-            yield "added" if month not in before else "removed" if month not in after else "changed"
+    came, went, changed = words
+    for key in {*old, *new}:
+        if old.get(key) != new.get(key):
+            yield key, came if key not in old else went if key not in new else changed

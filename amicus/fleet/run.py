@@ -1,15 +1,17 @@
 """A run's steps: extract, build, check, write back. The assets and the commands call these."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from math import ceil
+from operator import attrgetter
 
 from more_itertools import partition
 
 from amicus.engine import checks, runner
-from amicus.engine.pipeline import Mapper, Pipeline
-from amicus.engine.runner import Frames, Tables
+from amicus.engine.pipeline import Pipeline
+from amicus.engine.profiles import DRAFTS_PER_BATCH
+from amicus.engine.runner import Tables
 from amicus.engine.tables import tables_of
-from amicus.fleet.entry import Entry
 from amicus.fleet.extract import catch_up, extract
 from amicus.fleet.other_warehouses import workspace_of
 from amicus.fleet.warehouse import Warehouse, in_batches
@@ -42,11 +44,10 @@ def build(
     tables = tables_of(pipeline)
     due = [table.name for table in tables.upstream(names, stop=warehouse.is_current)]
     timed = [name for name in due if any(table.uses_clock for table in tables.upstream([name]))]
-    with workers(settings, warehouse.workspace.work) as mapper:
-        # The clock outdates many more users than changes to files do, so its tables go apart.
-        for by_clock in (False, True):
-            if stage := [name for name in due if (name in timed) == by_clock]:
-                _update(warehouse, tables, stage, by_clock, mapper)
+    # The clock outdates many more users than changes to files do, so its tables go apart.
+    for by_clock in (False, True):
+        if stage := [name for name in due if (name in timed) == by_clock]:
+            _update(warehouse, tables, settings, stage, by_clock)
     if due:
         warehouse.commit()
 
@@ -62,18 +63,15 @@ def write(
 
 
 def _update(
-    warehouse: Warehouse, tables: Tables, names: list[str], by_clock: bool, mapper: Mapper
+    warehouse: Warehouse, tables: Tables, settings: Settings, names: list[str], by_clock: bool
 ) -> None:
     """Build these tables' outdated rows, a batch of users at a time, from the stored inputs."""
     built_at, as_of = min(map(warehouse.built_at, names)), warehouse.ledger.time
+    number = attrgetter("outdated_in" if by_clock else "changed_in")
+    kept, due = map(list, partition(lambda user: number(user) > built_at, warehouse.users()))
     inputs = {each for name in names for each in tables[name].inputs} - set(names)
-    kept, due = partition(
-        lambda user: (user.outdated_in if by_clock else user.changed_in) > built_at,
-        warehouse.users(),
-    )
-
-    def built(batch: Sequence[Entry]) -> Frames:
-        frames = {name: warehouse.rows_of(name, batch) for name in inputs}
-        return runner.build(tables, names, frames, as_of, mapper)
-
-    warehouse.replace_rows(kept, map(built, in_batches(due, size=lambda user: user.size)))
+    drafts = ceil(len(due) / DRAFTS_PER_BATCH) if "profiles" in names else 0
+    stored = (warehouse.rows_of(inputs, users) for users in in_batches(due, attrgetter("size")))
+    with workers(settings, warehouse.workspace.work, drafts) as mapper:
+        built = (runner.build(tables, names, frames, as_of, mapper) for frames in stored)
+        warehouse.replace_rows(kept, built)

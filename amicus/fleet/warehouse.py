@@ -117,19 +117,19 @@ class Warehouse:
         """Those who have rows here, in order."""
         return [entry for entry in self.manifest.values() if entry.status == "user"]
 
-    def rows_of(self, name: str, users: Sequence[Entry]) -> pl.DataFrame:
+    def rows_of(self, names: Iterable[str], users: Sequence[Entry]) -> Frames:
         """Read some users' rows. They are in order. A table that is not by user comes whole."""
-        rows, key = self.scan(name), pl.col("user_key")
-        if "user_key" not in rows.collect_schema():
-            return rows.collect()
-        if not (keys := [user.user_key for user in users]):
-            return rows.clear().collect()
-        near = key.is_between(pl.lit(keys[0]), pl.lit(keys[-1]))  # Lets Polars skip row groups.
-        return rows.filter(near, key.is_in(pl.Series(keys).implode())).collect()
+        keys, key, frames = _keys(users), pl.col("user_key"), {}
+        near = key.is_between(pl.lit(keys.first()), pl.lit(keys.last()))  # Skips row groups.
+        for name in names:
+            if "user_key" in (rows := self.scan(name)).collect_schema():
+                rows = rows.filter(near, key.is_in(keys.implode()))
+            frames[name] = rows.collect()
+        return frames
 
     def replace_rows(self, kept: Iterable[Entry], batches: Iterable[Frames]) -> None:
         """Make each table that `batches` have the stored rows of the `kept` users, and theirs."""
-        keys, parts = pl.Series([e.user_key for e in kept], dtype=pl.String), defaultdict(list)
+        keys, parts = _keys(kept), defaultdict(list)
         for frames in batches:
             for name, rows in frames.items():
                 if "user_key" in rows.columns:
@@ -203,6 +203,10 @@ def in_batches(users: Iterable[_User], size: Callable[[_User], int]) -> Iterator
         users, BATCH_BYTES, get_len=lambda user: size(user) + _BYTES_PER_USER, strict=False
     )
     return padded(batches, fillvalue=(), n=1)
+
+
+def _keys(users: Iterable[Entry]) -> pl.Series:
+    return pl.Series([user.user_key for user in users], dtype=pl.String)
 
 
 def _are_same(one: pl.LazyFrame, other: pl.LazyFrame) -> bool:

@@ -10,14 +10,12 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
-from contextlib import ExitStack, contextmanager
-from functools import cache, partial
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from itertools import islice
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any
-
-from more_itertools import spy
 
 from amicus.engine.pipeline import Mapper
 from amicus.errors import AmicusError, writing_to
@@ -29,25 +27,14 @@ _DASK_WAIT_SECONDS = 20
 _WORKER_DIED = "a worker process died; every file is whole, so run again"
 
 
-@contextmanager
-def workers(settings: Settings, spool: Path) -> Iterator[Mapper]:
-    """Give a `map` that starts its workers when it first has enough batches for them."""
-    with ExitStack() as stack:
-
-        @cache
-        def started() -> Mapper:
-            if settings.scheduler:
-                return stack.enter_context(_dask(settings.scheduler))
-            if settings.workers == 1:
-                return map
-            return stack.enter_context(_processes(settings.workers or default_workers(), spool))
-
-        def mapper(function: Callable[[Any], Any], batches: Iterable[Any]) -> Iterator[Any]:
-            enough = 1 if settings.scheduler or settings.workers else _BATCHES_WORTH_A_POOL
-            first, batches = spy(batches, enough)
-            return started()(function, batches) if len(first) == enough else map(function, batches)
-
-        yield mapper
+def workers(settings: Settings, spool: Path, batches: int) -> AbstractContextManager[Mapper]:
+    """Give the `map` that suits this many batches."""
+    if batches < (1 if settings.scheduler or settings.workers else _BATCHES_WORTH_A_POOL):
+        return nullcontext(map)
+    if settings.scheduler:
+        return _dask(settings.scheduler)
+    count = settings.workers or default_workers()
+    return nullcontext(map) if count == 1 else _processes(count, spool)
 
 
 def default_workers() -> int:

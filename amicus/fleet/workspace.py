@@ -5,7 +5,7 @@ import shutil
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -23,7 +23,7 @@ class Workspace:
         self.folder = folder
         self.warehouse = folder / "warehouse"
         self.work = folder / "work"  # Unfinished tables and copies. It lasts as long as the lock.
-        self._holder = folder / "lock.holder"  # Names a process, which touches it while it runs.
+        self._holder = self.work / "holder"  # Names a process, which touches it while it runs.
 
     @classmethod
     def of(cls, source: Path, name: str | None = None) -> Self:
@@ -37,23 +37,17 @@ class Workspace:
     def claimed(self, wait: float | None = None) -> Iterator[None]:
         """Hold the lock, after any other run on this source. Its holder may claim it again."""
         home.private_folder(self.folder)
-        lock = self._lock()
-        if lock.is_locked:
+        with ExitStack() as held:
+            if not (lock := self._lock()).is_locked:
+                with writing_to(self.folder):
+                    self._acquire(lock, limits.RUN_WAIT_SECONDS if wait is None else wait)
+                    held.callback(lock.release)
+                    held.callback(self._remove_leftovers)
+                    self._remove_leftovers()
+                    home.private_folder(self.work)
+                    home.private_folder(self.warehouse)
+                    held.enter_context(self._heartbeat())
             yield
-            return
-        with writing_to(self.folder):
-            self._acquire(lock, limits.RUN_WAIT_SECONDS if wait is None else wait)
-        try:
-            self._remove_leftovers()
-            with self._heartbeat():
-                home.private_folder(self.work)
-                home.private_folder(self.warehouse)
-                yield
-        finally:
-            try:
-                self._remove_leftovers()
-            finally:
-                lock.release()
 
     def is_claimed(self) -> bool:
         if not self.folder.is_dir():
@@ -88,9 +82,7 @@ class Workspace:
             while not over.wait(_HEARTBEAT_SECONDS):
                 os.utime(self._holder)
 
-        with writing_to(self.folder):
-            self._holder.touch(mode=0o600)
-            self._holder.write_text(f"process {os.getpid()}", "utf-8")
+        self._holder.write_text(f"process {os.getpid()}", "utf-8")
         over, thread = threading.Event(), threading.Thread(target=beat, daemon=True)
         thread.start()
         try:
@@ -104,7 +96,7 @@ class Workspace:
         for folder in (self.work, self.folder / "bad_rows"):
             if folder.exists():
                 shutil.rmtree(folder)
-        for path in (*self.folder.rglob("*.partial"), self._holder):
+        for path in list(self.folder.rglob("*.partial")):
             path.unlink(missing_ok=True)
 
     def _lock(self) -> filelock.BaseFileLock:

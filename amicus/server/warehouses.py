@@ -57,7 +57,7 @@ def remove(name: str) -> None:
         # The manifest goes last, so that a removal which is cut short is still listed.
         last = Warehouse(workspace).path(MANIFEST)
         for path in sorted(workspace.folder.iterdir(), key=lambda path: path == last):
-            if path.is_file() and not path.name.startswith("lock."):
+            if path.is_file():
                 path.unlink()
     with suppress(OSError):  # A run that was waiting has begun a new warehouse here.
         workspace.folder.rmdir()

@@ -57,7 +57,7 @@ MOMENTS = {f.__name__: f for f in (sending, reading, working, streaming, waiting
 
 if __name__ == "__main__":
     try:
-        with workers(Settings(workers=2), Path(sys.argv[1])) as mapper:
+        with workers(Settings(workers=2), Path(sys.argv[1]), batches=50) as mapper:
             MOMENTS[sys.argv[2]](mapper)
     except AmicusError as error:
         print(error)

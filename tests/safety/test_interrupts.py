@@ -81,7 +81,7 @@ from amicus.fleet.workers import workers
 from amicus.settings import Settings
 for attempt in range(3):
     try:
-        with workers(Settings(workers=2), pathlib.Path(sys.argv[1])) as mapper:
+        with workers(Settings(workers=2), pathlib.Path(sys.argv[1]), batches=50) as mapper:
             next(mapper(bytes, [20_000_000] * 50))
             raise KeyboardInterrupt
     except KeyboardInterrupt:
