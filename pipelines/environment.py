@@ -2,11 +2,17 @@
 
 import os
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Self
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from typing import TYPE_CHECKING, Self
 
 import dagster as dg
-from pydantic import BaseModel, Field, ValidationError, create_model, field_validator
+from pydantic import (
+    BaseModel,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    create_model,
+    field_validator,
+)
 
 from amicus.assets.resources import model_fields
 from amicus.errors import InvalidInputError
@@ -52,28 +58,17 @@ class Deployment(_EachSetting, extra="forbid"):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _as_text(cls, value: object) -> object:
-        return as_text(value)
+    def _as_config(cls, value: object, info: ValidationInfo) -> object:
+        is_joined = info.field_name == "exclude" and isinstance(value, str)
+        return str(value).split(os.pathsep) if is_joined else as_text(value)
 
-    @field_validator("exclude", mode="before", check_fields=False)
+    @field_validator("cron", "timezone")
     @classmethod
-    def _as_list(cls, value: Any) -> Any:
-        return value.split(os.pathsep) if isinstance(value, str) else value
-
-    @field_validator("cron")
-    @classmethod
-    def _is_cron(cls, text: str) -> str:
+    def _suits_a_schedule(cls, text: str, info: ValidationInfo) -> str:
+        name, examples = str(info.field_name), {"cron": "0 3 * * *", "timezone": "Europe/Paris"}
+        cron, zone = (examples | {name: text}).values()
         try:
-            dg.ScheduleDefinition(job_name="any_job", cron_schedule=text)
+            dg.ScheduleDefinition(job_name="any_job", cron_schedule=cron, execution_timezone=zone)
         except dg.DagsterInvalidDefinitionError:
-            raise ValueError("should be like '0 3 * * *'") from None
-        return text
-
-    @field_validator("timezone")
-    @classmethod
-    def _is_zone(cls, text: str) -> str:
-        try:
-            ZoneInfo(text)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise ValueError("should be like 'Europe/Paris'") from None
+            raise ValueError(f"should be like {examples[name]!r}") from None
         return text

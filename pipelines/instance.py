@@ -1,6 +1,5 @@
 """The Dagster instance's folder. Dagster itself is not imported here."""
 
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -15,13 +14,9 @@ def prepare() -> Path:
     """Make the folder, with a dagster.yaml if it has none."""
     folder = home.private_folder(home.dagster())
     if not any((folder / name).exists() for name in ("dagster.yaml", "dagster.yml")):
-        partial = folder / f"dagster.{os.getpid()}.partial"
-        try:
-            with writing_to(folder):
-                shutil.copyfile(Path(__file__).with_name("dagster.yaml"), partial)
-                partial.replace(folder / "dagster.yaml")
-        finally:
-            partial.unlink(missing_ok=True)
+        with writing_to(folder), tempfile.TemporaryDirectory(dir=folder) as scratch:
+            whole = shutil.copyfile(Path(__file__).with_name("dagster.yaml"), Path(scratch, "new"))
+            whole.replace(folder / "dagster.yaml")
     return folder
 
 

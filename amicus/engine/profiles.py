@@ -14,9 +14,7 @@ from amicus.errors import InvalidInputError
 from amicus.userfile.stored import Choices
 
 DRAFTS_PER_BATCH = 250
-_MADE_FROM = pl.Schema(
-    {"user_key": pl.String(), "sources": pl.List(pl.String), "clock_moves_it_at": pl.Int64()}
-)
+_MADE_FROM = pl.Schema({"sources": list[str], "clock_moves_it_at": int})
 
 
 def inputs(pipeline: Pipeline, choices: Choices | None = None) -> list[str]:
@@ -37,9 +35,8 @@ def build(
 
 def signal_rows(pipeline: Pipeline, tables: Tables, frames: Frames, as_of: datetime) -> list[str]:
     """Gather all that each person's profile is made from, as JSON, which is quick to send."""
-    users = frames["user_files"].lazy()
-    for part in (frames["profile_signals"].lazy(), _made_from(pipeline, tables, frames, as_of)):
-        users = users.join(part, on="user_key", maintain_order="left")
+    users = frames["user_files"].hstack(_made_from(pipeline, tables, frames, as_of)).lazy()
+    users = users.join(frames["profile_signals"].lazy(), on="user_key", maintain_order="left")
     for name in (name for name in inputs(pipeline)[1:] if frames[name].height):
         if "user_key" not in frames[name].columns or frames[name].width == 1:
             raise InvalidInputError(f"a section reads {name}, which needs user_key and a value")
@@ -50,7 +47,7 @@ def signal_rows(pipeline: Pipeline, tables: Tables, frames: Frames, as_of: datet
     return users.select(pl.struct(pl.all()).struct.json_encode()).collect().to_series().to_list()
 
 
-def _made_from(pipeline: Pipeline, tables: Tables, frames: Frames, as_of: datetime) -> pl.LazyFrame:
+def _made_from(pipeline: Pipeline, tables: Tables, frames: Frames, as_of: datetime) -> pl.DataFrame:
     """For each user, the raw tables behind their profile, and how long a host's query holds."""
 
     @cache
@@ -59,8 +56,6 @@ def _made_from(pipeline: Pipeline, tables: Tables, frames: Frames, as_of: dateti
         follows_clock = any(table.follows_clock for table in tables.upstream(names))
         return tables.sources_of(names), int(as_of.timestamp()) + 1 if follows_clock else None
 
-    rows = [
-        (key, *of(Choices(app_compat, tuple(hidden), tuple(shown))))
-        for key, app_compat, hidden, shown in frames["user_files"].iter_rows()
-    ]
-    return pl.LazyFrame(rows, _MADE_FROM, orient="row")
+    chosen = frames["user_files"].select(*Choices._fields).iter_rows()
+    rows = [of(Choices(compat, tuple(hidden), tuple(shown))) for compat, hidden, shown in chosen]
+    return pl.DataFrame(rows, _MADE_FROM, orient="row")

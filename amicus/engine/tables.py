@@ -13,7 +13,6 @@ import polars as pl
 from amicus.catalog import Book, Scholar
 from amicus.engine import duck, profiles
 from amicus.engine.columns import good_rows
-from amicus.engine.each_user import run_for_each_user
 from amicus.engine.pipeline import EXTENSIONS, Mapper, Pipeline, Query
 from amicus.engine.runner import Frames, Table, Tables
 from amicus.engine.signals import profile_signals
@@ -104,7 +103,7 @@ def _query(query: Query, rules: Rules) -> Table:
         raise InvalidInputError(f"{query.name}.sql names ${min(unknown)}, which is no rule")
 
     is_ours = query.group != EXTENSIONS
-    run = partial(duck.run, query.text) if is_ours else partial(run_for_each_user, query)
+    run = partial(duck.run, query.text) if is_ours else partial(duck.run_for_each_user, query)
     of_no_rows: list[pl.DataFrame] = []  # For one user, planning a query is most of its cost.
 
     def build(frames: Frames, as_of: datetime, mapper: Mapper) -> pl.DataFrame:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from amicus import code_version, home
 from amicus.engine.pipeline import Pipeline
-from amicus.fleet.entry import Entry
 from amicus.fleet.files import read_files
+from amicus.fleet.manifest import Entry
 from amicus.fleet.scan import File, scan
 from amicus.fleet.warehouse import Warehouse
 from amicus.settings import Settings

@@ -15,10 +15,9 @@ from amicus.engine.pipeline import Pipeline
 from amicus.engine.raw import Read, raw_tables
 from amicus.engine.tables import tables_of
 from amicus.errors import FileError
-from amicus.fleet.entry import Entry
 from amicus.fleet.files import read_files
 from amicus.fleet.logs import reported
-from amicus.fleet.manifest import Manifest
+from amicus.fleet.manifest import Entry, Manifest
 from amicus.fleet.other_warehouses import spread_opt_outs
 from amicus.fleet.scan import File, find_user, scan, source_of
 from amicus.fleet.warehouse import MANIFEST, Warehouse, in_batches

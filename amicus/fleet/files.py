@@ -16,7 +16,7 @@ from pathlib import Path
 from amicus.engine.pipeline import Pipeline
 from amicus.engine.updates import Results, update_for
 from amicus.errors import FileError, NotAUserDatabaseError
-from amicus.fleet.entry import FOR_EVER, Entry
+from amicus.fleet.manifest import FOR_EVER, Entry
 from amicus.fleet.scan import File
 from amicus.profile import cache
 from amicus.profile.draft import Draft

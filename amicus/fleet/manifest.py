@@ -1,34 +1,84 @@
-"""What we know of each file of a source. It lets a run leave files unopened."""
+"""What we know of each file of a source. It lets a run leave files unopened.
 
-from dataclasses import fields
-from operator import attrgetter
+Workers fill in the entries, so no engine is imported.
+"""
 
-import polars as pl
+from dataclasses import dataclass, fields
+from typing import Any, Literal
 
-from amicus.fleet.entry import Entry
+from amicus import limits
+from amicus.errors import FileError, LockedError
+from amicus.sqlite.fingerprint import fingerprint
+from amicus.userfile.extract import FileState
+from amicus.userfile.publish import Outcome
 
-Manifest = dict[str, Entry]  # By `user_key`, in order.
-
-_TYPES: dict[object, type[pl.DataType]] = {int: pl.Int64, bool: pl.Boolean, bytes: pl.Binary}
-_COLUMNS = {field.name: _TYPES.get(field.type, pl.String) for field in fields(Entry)}
+FOR_EVER = 2**62
 _MOST_LOST = 0.10  # Of the fleet, between two runs.
 
 
-def to_table(manifest: Manifest) -> pl.LazyFrame:
-    entries = manifest.values()
-    return pl.LazyFrame({name: list(map(attrgetter(name), entries)) for name in _COLUMNS}, _COLUMNS)
+@dataclass(slots=True)
+class Entry:
+    user_key: str
+    path: bytes = b""
+    identity: str = ""  # Stays the same when its folder is moved.
+    status: Literal["user", "opted_out", "other_database", "unreadable"] = "unreadable"
+    was_user: bool = False
+    # What the file holds while it has this fingerprint.
+    fingerprint: str | None = None
+    state_json: str = ""
+    size: int = 0  # Of its extracted rows.
+    is_checked: bool = False  # For damage, by our last write.
+    # How its results stand.
+    changed_in: int = 0  # Its rows or the pipeline did. See `amicus.fleet.warehouse`.
+    outdated_in: int = 0  # By that, or by the clock.
+    valid_until: int = 0  # The epoch second up to which its rows and its file need no work.
+    outcome: Outcome | Literal["failed", "locked"] = "stored"
+    error: str | None = None
+    # What the last run did.
+    read: bool = False
+    opened: bool = False
+    written: str = ""  # Targets, between spaces.
+    note: str | None = None  # For the operator.
+
+    @property
+    def state(self) -> FileState:
+        return FileState.from_json(self.state_json)
+
+    @property
+    def can_be_written(self) -> bool:
+        return self.status in ("user", "opted_out")
+
+    def hold(self, state: FileState) -> None:
+        self.status, self.was_user = "opted_out" if state.opted_out else "user", True
+        self.state_json = state.to_json()
+
+    def fail(self, error: FileError) -> None:
+        self.outcome, self.error = "failed", error.cause
+        if isinstance(error, LockedError):  # The wait is shared, so SQLite's own figure misleads.
+            self.outcome = "locked"
+            self.error = (
+                f"locked by another program for more than {limits.LOCK_WAIT_SECONDS:g} seconds"
+            )
+
+    def vouches_for(self, path: str) -> bool:
+        """Whether the file is as we last read it or left it."""
+        is_known = self.status != "unreadable" and self.fingerprint is not None
+        return is_known and self.fingerprint == fingerprint(path)
 
 
-def from_table(rows: pl.DataFrame) -> Manifest:
-    if rows.columns == list(_COLUMNS):
-        return {row[0]: Entry(*row) for row in rows.iter_rows()}
-    # Of an earlier format, keep who was a user: it tells an unmounted source, and an opt-out.
-    manifest = {}
-    for row in rows.iter_rows(named=True):
-        key, inode = row["user_key"], (row["fingerprint"] or "").partition(":")[0]
-        identity = row.get("identity", f"/{inode}/{key.rpartition('/')[2]}")
-        manifest[key] = Entry(key, was_user=row["was_user"], identity=identity)
-    return manifest
+Manifest = dict[str, Entry]  # By `user_key`, in order.
+COLUMNS: dict[str, Any] = {
+    field.name: field.type if field.type in (int, bool, bytes) else str for field in fields(Entry)
+}
+
+
+def entry_of(row: dict[str, Any]) -> Entry:
+    if row.keys() == COLUMNS.keys():
+        return Entry(**row)
+    # Of an earlier format, keep who was a user: that tells an unmounted source, and an opt-out.
+    key, inode = row["user_key"], (row["fingerprint"] or "").partition(":")[0]
+    identity = row.get("identity", f"/{inode}/{key.rpartition('/')[2]}")
+    return Entry(key, was_user=row["was_user"], identity=identity)
 
 
 class Summary:

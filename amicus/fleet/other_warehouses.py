@@ -9,8 +9,8 @@ import polars as pl
 
 from amicus import erasures, limits
 from amicus.errors import LockedError
-from amicus.fleet.entry import Entry
 from amicus.fleet.logs import log
+from amicus.fleet.manifest import Entry
 from amicus.fleet.scan import file_at, source_of
 from amicus.fleet.warehouse import MANIFEST, Warehouse
 from amicus.fleet.workspace import Workspace

@@ -23,9 +23,8 @@ from amicus.engine.columns import require_declared
 from amicus.engine.runner import Frames
 from amicus.errors import AmicusError, writing_to
 from amicus.fleet import parquet
-from amicus.fleet.entry import Entry
 from amicus.fleet.logs import log
-from amicus.fleet.manifest import Manifest, Summary, from_table, to_table
+from amicus.fleet.manifest import COLUMNS, Entry, Manifest, Summary, entry_of
 from amicus.fleet.parquet import Parquet
 from amicus.fleet.workspace import Workspace
 
@@ -105,10 +104,12 @@ class Warehouse:
     @cached_property
     def manifest(self) -> Manifest:
         """It is empty if it is missing or damaged. Changes to it last once it is stored."""
-        return from_table(self.scan(MANIFEST).collect()) if self.has(MANIFEST) else {}
+        rows = self.scan(MANIFEST).collect().iter_rows(named=True) if self.has(MANIFEST) else ()
+        return {row["user_key"]: entry_of(row) for row in rows}
 
     def store_manifest(self) -> None:
-        self.store(MANIFEST, to_table(self.manifest))
+        columns = {name: [getattr(e, name) for e in self.manifest.values()] for name in COLUMNS}
+        self.store(MANIFEST, pl.LazyFrame(columns, COLUMNS))
 
     def summary(self) -> Summary:
         return Summary(self.manifest, self.ledger.users_before)

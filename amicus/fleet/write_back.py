@@ -13,10 +13,10 @@ from amicus import limits
 from amicus.engine.pipeline import Pipeline
 from amicus.engine.updates import Results
 from amicus.errors import FileError
-from amicus.fleet.entry import Entry
 from amicus.fleet.extract import FILES_PER_BATCH
 from amicus.fleet.files import until, write_files
 from amicus.fleet.logs import reported
+from amicus.fleet.manifest import Entry
 from amicus.fleet.warehouse import Warehouse
 from amicus.fleet.workers import workers
 from amicus.settings import Settings

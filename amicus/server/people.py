@@ -9,7 +9,7 @@ from amicus import erasures, home
 from amicus.engine.builtin import builtin
 from amicus.engine.tables import tables_of
 from amicus.errors import InvalidInputError
-from amicus.fleet.entry import Entry
+from amicus.fleet.manifest import Entry
 from amicus.fleet.other_warehouses import workspace_of
 from amicus.fleet.scan import File, file_at, scan, source_of
 from amicus.fleet.warehouse import MANIFEST, Warehouse
