@@ -7,7 +7,7 @@ from amicus import code_version, home
 from amicus.engine.pipeline import Pipeline
 from amicus.fleet.files import read_files
 from amicus.fleet.manifest import Entry
-from amicus.fleet.scan import File, scan
+from amicus.fleet.scan import scan
 from amicus.fleet.warehouse import Warehouse
 from amicus.settings import Settings
 from amicus.sqlite.fingerprint import fingerprint
@@ -21,7 +21,7 @@ def waiting(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> str
     """Digest the work that is waiting, if there is any. Only files that were touched are opened."""
     deadline, ledger = time.monotonic() + _LOOK_SECONDS, warehouse.ledger
 
-    def look_inside(file: File) -> Entry | None:
+    def look_inside(file: Entry) -> Entry | None:
         scratch = home.private_folder(warehouse.workspace.work)
         has_time = time.monotonic() < deadline
         return read_files(pipeline, settings, scratch, 0, [file])[0][0] if has_time else None
@@ -37,7 +37,7 @@ def waiting(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> str
     return code_version.digest(sorted(work.items())) if work or is_behind else None
 
 
-def _work_in(file: File, entry: Entry | None, look_inside: Callable[[File], Entry | None]) -> str:
+def _work_in(file: Entry, entry: Entry | None, look_inside: Callable[[Entry], Entry | None]) -> str:
     if not (entry and entry.vouches_for(file.path)):
         # A file that could not be written may have been mended, with its rows the same.
         may_be_mended = entry and entry.can_be_written and entry.error

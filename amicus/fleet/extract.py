@@ -1,6 +1,5 @@
 """Bringing the manifest and the raw tables up to date. Only files that changed are read."""
 
-import os
 import time
 from collections.abc import Iterator
 from datetime import datetime
@@ -19,7 +18,7 @@ from amicus.fleet.files import read_files
 from amicus.fleet.logs import reported
 from amicus.fleet.manifest import Entry, Manifest
 from amicus.fleet.other_warehouses import spread_opt_outs
-from amicus.fleet.scan import File, find_user, scan, source_of
+from amicus.fleet.scan import find_user, scan, source_of
 from amicus.fleet.warehouse import MANIFEST, Warehouse, in_batches
 from amicus.fleet.workers import workers
 from amicus.settings import Settings
@@ -43,7 +42,7 @@ def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Non
         if (entry := known.get(key)) and (only not in (None, file) or entry.vouches_for(file.path))
     }
     due = [file for key, file in found.files.items() if key not in manifest]
-    manifest |= {key: Entry(key, error=cause) for key, cause in found.unreadable_folders.items()}
+    manifest |= {folder.user_key: folder for folder in found.unreadable_folders}
 
     if due or not known or before.keys() - manifest.keys():
         ledger.number += 1
@@ -94,17 +93,17 @@ def _read_with(pipeline: Pipeline, settings: Settings) -> str:
 
 
 def _take_in(
-    warehouse: Warehouse, pipeline: Pipeline, settings: Settings, files: list[File], deadline: float
+    warehouse: Warehouse, pipeline: Pipeline, settings: Settings, due: list[Entry], deadline: float
 ) -> None:
     """Read files into the manifest, and put their rows beside those of the users already in it."""
     manifest, scratch = warehouse.manifest, warehouse.workspace.work
     batches = list(
-        constrained_batches(files, _BYTES_PER_BATCH, FILES_PER_BATCH, attrgetter("size"), False)
+        constrained_batches(due, _BYTES_PER_BATCH, FILES_PER_BATCH, attrgetter("file_size"), False)
     )
 
     def users() -> Iterator[tuple[str, Read]]:
         read = mapper(partial(read_files, pipeline, settings, scratch, deadline), batches)
-        for entry, found in reported("Reading", flatten(read), len(files)):
+        for entry, found in reported("Reading", flatten(read), len(due)):
             manifest[entry.user_key] = entry
             if found:
                 yield entry.user_key, found
@@ -132,9 +131,9 @@ def _advance(warehouse: Warehouse, pipeline: Pipeline, settings: Settings, as_of
     warehouse.store_manifest()
 
 
-def _carried_over(entry: Entry, file: File) -> Entry:
+def _carried_over(entry: Entry, file: Entry) -> Entry:
     entry.read, entry.opened, entry.written, entry.note = False, False, "", None
-    entry.path, entry.identity = os.fsencode(file.path), file.identity
+    entry.path, entry.identity = file.path, file.identity
     return entry
 
 

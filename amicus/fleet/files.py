@@ -4,11 +4,11 @@ A worker needs no engine, and a batch may safely run twice. A locked file is wai
 moment, or until a `deadline` by `time.time()`.
 """
 
-import os
 import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,6 @@ from amicus.engine.pipeline import Pipeline
 from amicus.engine.updates import Results, update_for
 from amicus.errors import FileError, NotAUserDatabaseError
 from amicus.fleet.manifest import FOR_EVER, Entry
-from amicus.fleet.scan import File
 from amicus.profile import cache
 from amicus.profile.draft import Draft
 from amicus.settings import Settings
@@ -37,7 +36,7 @@ _OPEN_AT_ONCE = 4  # A written file stays open until its timestamps have had tim
 
 
 def read_files(
-    pipeline: Pipeline, settings: Settings, scratch: Path, deadline: float, files: Sequence[File]
+    pipeline: Pipeline, settings: Settings, scratch: Path, deadline: float, files: Sequence[Entry]
 ) -> list[tuple[Entry, tuple[Choices, SourceRows] | None]]:
     """Give each file's entry and, if it is a user's, what the raw tables are made from."""
     read = partial(
@@ -48,8 +47,8 @@ def read_files(
     )
     results = []
     for file in files:
-        entry, found = Entry(file.user_key, os.fsencode(file.path), file.identity), None
-        entry.fingerprint, entry.read, entry.opened = fingerprint(file.path, wait=True), True, True
+        entry, found = replace(file, read=True, opened=True), None
+        entry.fingerprint = fingerprint(file.path, wait=True)
         try:
             if settings.write_back:
                 state, rows = read_file(file.path, read, timeout=until(deadline))
@@ -58,9 +57,8 @@ def read_files(
                     state, rows = read(connection)
         except FileError as error:
             entry.fail(error)
-            entry.status = (
-                "other_database" if type(error) is NotAUserDatabaseError else "unreadable"
-            )
+            if isinstance(error, NotAUserDatabaseError):
+                entry.status = "other_database"
         else:
             entry.hold(state)
             entry.size = rows.size
@@ -101,7 +99,7 @@ def write_files(
 def _write(
     entry: Entry, update: Update, settings: Settings, dry_run: bool, open_files: ExitStack
 ) -> None:
-    path, state = os.fsdecode(entry.path), update.state
+    path, state = entry.path, update.state
     matters = bool(update.targets) or state.needs_wipe
     if not (matters or update.writes_anything or has_wal_content(path)):
         return

@@ -3,6 +3,7 @@
 Workers fill in the entries, so no engine is imported.
 """
 
+import os
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
@@ -18,9 +19,13 @@ _MOST_LOST = 0.10  # Of the fleet, between two runs.
 
 @dataclass(slots=True)
 class Entry:
+    # What a scan sees.
     user_key: str
-    path: bytes = b""
+    path: str = ""  # With links resolved.
     identity: str = ""  # Stays the same when its folder is moved.
+    file_size: int = 0
+    modified: int = 0
+    # What it is.
     status: Literal["user", "opted_out", "other_database", "unreadable"] = "unreadable"
     was_user: bool = False
     # What the file holds while it has this fingerprint.
@@ -67,13 +72,18 @@ class Entry:
 
 
 Manifest = dict[str, Entry]  # By `user_key`, in order.
-COLUMNS: dict[str, Any] = {
-    field.name: field.type if field.type in (int, bool, bytes) else str for field in fields(Entry)
-}
+COLUMNS: dict[str, Any] = {f.name: f.type if f.type in (int, bool) else str for f in fields(Entry)}
+COLUMNS["path"] = bytes  # A name need not be UTF-8, and text in a table must.
+
+
+def columns_of(manifest: Manifest) -> dict[str, list[Any]]:
+    columns = {name: [getattr(entry, name) for entry in manifest.values()] for name in COLUMNS}
+    return columns | {"path": list(map(os.fsencode, columns["path"]))}
 
 
 def entry_of(row: dict[str, Any]) -> Entry:
-    if row.keys() == COLUMNS.keys():
+    if row.keys() <= COLUMNS.keys():
+        row["path"] = os.fsdecode(row["path"])
         return Entry(**row)
     # Of an earlier format, keep who was a user: that tells an unmounted source, and an opt-out.
     key, inode = row["user_key"], (row["fingerprint"] or "").partition(":")[0]

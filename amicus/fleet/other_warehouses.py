@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from amicus import erasures, limits
+from amicus import erasures, home, limits
 from amicus.errors import LockedError
 from amicus.fleet.logs import log
 from amicus.fleet.manifest import Entry
@@ -15,6 +15,7 @@ from amicus.fleet.scan import file_at, source_of
 from amicus.fleet.warehouse import MANIFEST, Warehouse
 from amicus.fleet.workspace import Workspace
 from amicus.settings import Settings
+from amicus.userfile.copies import GZIP
 
 
 def workspace_of(settings: Settings) -> Workspace:
@@ -37,11 +38,8 @@ def workspace_of(settings: Settings) -> Workspace:
 
 def spread_opt_outs(own: Workspace, entries: Iterable[Entry]) -> None:
     """Remove those who have turned Amicus off from the other warehouses that read their files."""
-    if not (
-        off := [e for e in entries if e.status == "opted_out" and e.state.consent == "turned_off"]
-    ):
-        return
-    for other in Workspace.every():
+    off = [e for e in entries if e.status == "opted_out" and e.state.consent == "turned_off"]
+    for other in Workspace.every() if off else ():
         if other.folder != own.folder and (keys := keys_of(Warehouse(other), off)):
             try:
                 with other.claimed(limits.LOCK_WAIT_SECONDS):  # It may be waiting for our lock.
@@ -52,23 +50,26 @@ def spread_opt_outs(own: Workspace, entries: Iterable[Entry]) -> None:
 
 def keys_of(warehouse: Warehouse, files: Collection[Entry]) -> list[str]:
     """Find the keys under which a warehouse may hold rows from these files."""
-    paths, identities = {file.path for file in files}, {file.identity for file in files} - {""}
+    entries, identities = warehouse.manifest, {file.identity for file in files} - {""}
     identities |= {identity.lstrip("0123456789") for identity in identities}  # As format 4 has it.
-    entries = warehouse.manifest
-    if not warehouse.ledger.source:  # Format 4 kept no paths, but named its folder by the source.
-        named = (Path(os.fsdecode(path)) for path in paths)
-        for source in {source for path in named for source in (path, *path.parents)}:
-            if Workspace.of(source).folder == warehouse.workspace.folder:
-                for key, entry in entries.items():
-                    entry.path = os.fsencode(source / key if source.is_dir() else source)
+    keys = keys_at(warehouse, {file.path for file in files})
+    keys |= {key for key, entry in entries.items() if entry.identity in identities}
     # A folder that is moved to another disk has new files, and only the keys stay.
-    keys = {file.user_key for file in files}
-    paths |= {e.path for key, e in entries.items() if key in keys and _is_gone(e)}
-    return [
-        key
-        for key, entry in entries.items()
-        if entry.status != "opted_out" and (entry.path in paths or entry.identity in identities)
-    ]
+    keys |= {f.user_key for f in files if f.user_key in entries and _is_gone(entries[f.user_key])}
+    return [key for key in keys & entries.keys() if entries[key].status != "opted_out"]
+
+
+def keys_at(warehouse: Warehouse, paths: Collection[str]) -> set[str]:
+    """Find the keys that stand for these paths in a warehouse, whether it has rows or not."""
+    paths = {path.removesuffix(GZIP) for path in paths}
+    name, source = warehouse.workspace.folder.name, warehouse.ledger.source
+    # By its source too, since tables can outlast the manifest, and format 4's has no paths.
+    return {key for key, e in warehouse.manifest.items() if e.path.removesuffix(GZIP) in paths} | {
+        path.name if path == place else path.relative_to(place).as_posix()
+        for path in map(Path, paths)
+        for place in (path, *path.parents)
+        if source == str(place) or name == home.source_id(place)
+    }
 
 
 def remove_users(warehouse: Warehouse, keys: Collection[str]) -> None:
@@ -88,7 +89,7 @@ def _is_gone(entry: Entry) -> bool:
 
 def _has_moved(entries: Collection[Entry], was_at: Path, source: Path) -> bool:
     """Whether a folder has none of its files left, and one of them is now in `source`."""
-    was_a_file = any(e.path == os.fsencode(was_at) for e in entries)
+    was_a_file = any(e.path == str(was_at) for e in entries)
     if was_a_file or any(os.path.lexists(was_at / e.user_key) for e in entries):
         return False
     here = ((e.identity, file_at(e.user_key, str(source / e.user_key)).identity) for e in entries)

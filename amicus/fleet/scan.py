@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import NamedTuple
 
 from amicus import erasures, home
 from amicus.errors import FileError, InvalidInputError
+from amicus.fleet.manifest import Entry, Manifest
 from amicus.settings import Settings
 from amicus.sqlite.connection import Connection
+from amicus.sqlite.on_disk import real_path
 from amicus.userfile.copies import GZIP
 
 _DATABASES = (".db", f".db{GZIP}")
@@ -29,27 +30,18 @@ _CONFLICT_COPY = re.compile(
 )
 
 
-class File(NamedTuple):
-    user_key: str
-    path: str  # With links resolved.
-    identity: str  # Stays the same when its folder is moved.
-    size: int = 0
-    modified: float = 0
-
-
 @dataclass
 class Scan:
-    files: dict[str, File] = field(default_factory=dict)  # By `user_key`, in order.
-    unreadable_folders: dict[str, str] = field(default_factory=dict)  # With the cause.
+    files: Manifest = field(default_factory=dict)  # None of them has been opened.
+    unreadable_folders: list[Entry] = field(default_factory=list)
     passed_over: list[str] = field(default_factory=list)  # Files and folders.
     erased: dict[str, str] = field(default_factory=dict)  # Paths by key. They are passed over too.
 
     def count_passed_over(self) -> int:
         """Count the databases that were passed over, those in folders included."""
-        inside = (
-            name for path in self.passed_over for *_, names in os.walk(path) for name in names
-        )
-        return sum(name.endswith(_DATABASES) for name in (*self.passed_over, *inside))
+        inside = (name for top in self.passed_over for *_, names in os.walk(top) for name in names)
+        count = sum(name.endswith(_DATABASES) for name in (*self.passed_over, *inside))
+        return count + len(self.erased)
 
 
 def source_of(settings: Settings) -> Path:
@@ -83,30 +75,28 @@ def scan(settings: Settings) -> Scan:
     paths = _walk(source, settings.exclude, found) if real.is_dir() else [(real.name, str(real))]
     seen: set[str] = set()
     listed = [(name, path, file_at(_key(name.removesuffix(GZIP)), path)) for name, path in paths]
+    marks, scopes = erasures.load(), erasures.scopes_of(source, settings.warehouse)
     for name, path, file in sorted(listed, key=lambda each: _precedence(*each)):
         plain, inode = name.removesuffix(GZIP), file.identity.rpartition("/")[0]
         if inode in seen or plain in seen or (name != plain and settings.write_back):
             found.passed_over.append(path)
             continue
         seen |= {inode, plain} - {""}
-        while file.user_key in found.files:  # Two names can be spelled alike.
-            file = file._replace(user_key=f"{file.user_key}~")
-        found.files[file.user_key] = file
-    if not found.files and any(
-        path.endswith(GZIP) for path in found.passed_over if settings.write_back
-    ):
+        while file.user_key in found.files or file.user_key in found.erased:
+            file.user_key += "~"  # Two names can be spelled alike.
+        if marks and not marks.isdisjoint(erasures.marks_of(scopes, file.user_key, file.path)):
+            found.erased[file.user_key] = file.path
+        else:
+            found.files[file.user_key] = file
+    has_packed = any(path.endswith(GZIP) for path in found.passed_over)
+    if has_packed and settings.write_back and not (found.files or found.erased):
         remedy = "`amicus run` and `amicus serve` read them with --no-write-back"
         raise FileError(source, f"gzipped files cannot be written to; {remedy}")
-    marks, scopes = erasures.load(), erasures.scopes_of(source, settings.warehouse)
-    for key, file in list(found.files.items()):
-        if marks and not marks.isdisjoint(erasures.marks_of(scopes, key, file.path)):
-            found.erased[key] = found.files.pop(key).path
-            found.passed_over.append(file.path)
     found.files = dict(sorted(found.files.items()))
     return found
 
 
-def find_user(settings: Settings, found: Scan | None = None) -> File:
+def find_user(settings: Settings, found: Scan | None = None) -> Entry:
     """Find the file of `settings.user`, among those that a run lists."""
     files = (found or scan(settings)).files
     if settings.user is None or settings.user not in files:
@@ -118,18 +108,18 @@ def find_user(settings: Settings, found: Scan | None = None) -> File:
     return files[settings.user]
 
 
-def file_at(user_key: str, path: str) -> File:
-    real = os.path.realpath(path) if os.path.islink(path) else path  # noqa: PTH114 - for speed
+def file_at(user_key: str, path: str) -> Entry:
+    real = real_path(path)
     try:
-        found = os.stat(real)  # noqa: PTH116
+        found = os.stat(real)  # noqa: PTH116 - runs for every file of a fleet
     except OSError:
-        return File(user_key, real, "")  # Opening it will name the cause.
+        return Entry(user_key, real)  # Opening it will name the cause.
     name = _key(real.rpartition(os.sep)[2])  # Inodes are used again, so one alone is not enough.
     identity = f"{found.st_dev}/{found.st_ino}/{name}"
-    return File(user_key, real, identity, found.st_size, found.st_mtime)
+    return Entry(user_key, real, identity, found.st_size, found.st_mtime_ns)
 
 
-def _precedence(name: str, path: str, file: File) -> tuple[object, ...]:
+def _precedence(name: str, path: str, file: Entry) -> tuple[object, ...]:
     """A link gives way to its file. Of `a.db` and `a.db.gz`, the older gives way."""
     return path != file.path, name.removesuffix(GZIP), -file.modified, name
 
@@ -145,7 +135,7 @@ def _walk(source: Path, exclude: Sequence[str], found: Scan) -> Iterator[tuple[s
         except OSError as error:
             if not prefix:
                 raise FileError(source, str(error.strerror).lower()) from error
-            found.unreadable_folders[_key(prefix)] = str(error.strerror).lower()
+            found.unreadable_folders.append(Entry(_key(prefix), error=str(error.strerror).lower()))
             continue
         for entry in entries:
             is_folder, name = entry.is_dir(follow_symlinks=False), prefix + entry.name

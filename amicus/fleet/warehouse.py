@@ -24,7 +24,7 @@ from amicus.engine.runner import Frames
 from amicus.errors import AmicusError, writing_to
 from amicus.fleet import parquet
 from amicus.fleet.logs import log
-from amicus.fleet.manifest import COLUMNS, Entry, Manifest, Summary, entry_of
+from amicus.fleet.manifest import COLUMNS, Entry, Manifest, Summary, columns_of, entry_of
 from amicus.fleet.parquet import Parquet
 from amicus.fleet.workspace import Workspace
 
@@ -108,8 +108,7 @@ class Warehouse:
         return {row["user_key"]: entry_of(row) for row in rows}
 
     def store_manifest(self) -> None:
-        columns = {name: [getattr(e, name) for e in self.manifest.values()] for name in COLUMNS}
-        self.store(MANIFEST, pl.LazyFrame(columns, COLUMNS))
+        self.store(MANIFEST, pl.LazyFrame(columns_of(self.manifest), COLUMNS))
 
     def summary(self) -> Summary:
         return Summary(self.manifest, self.ledger.users_before)

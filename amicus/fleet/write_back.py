@@ -1,6 +1,5 @@
 """Writing the stored results to the files that differ."""
 
-import os
 import time
 from collections.abc import Collection, Iterator
 from datetime import datetime
@@ -17,7 +16,7 @@ from amicus.fleet.extract import FILES_PER_BATCH
 from amicus.fleet.files import until, write_files
 from amicus.fleet.logs import reported
 from amicus.fleet.manifest import Entry
-from amicus.fleet.warehouse import Warehouse
+from amicus.fleet.warehouse import Warehouse, in_batches
 from amicus.fleet.workers import workers
 from amicus.settings import Settings
 from amicus.sqlite import wiping
@@ -25,8 +24,6 @@ from amicus.sqlite.connection import Connection
 from amicus.store import on_demand
 from amicus.userfile.publish import refresh
 from amicus.userfile.targets import Target
-
-_USERS_AT_ONCE = 2_500  # Whose results are in memory.
 
 
 def write_back(
@@ -43,7 +40,7 @@ def write_back(
     ]
 
     def with_results() -> Iterator[tuple[Entry, Results]]:
-        for some in chunked(due, _USERS_AT_ONCE):
+        for some in in_batches(due, size=lambda entry: entry.size):
             tables = warehouse.rows_of((target.made_from for target in targets), some)
             rows = {t.name: tables[t.made_from].rows_by_key("user_key") for t in targets}
             for entry in some:
@@ -73,7 +70,7 @@ def _retry(
 ) -> None:
     """Do a file that was busy as a call does, in memory. The next run reads it again."""
     try:
-        with Connection(os.fsdecode(entry.path), timeout=until(deadline)) as connection:
+        with Connection(entry.path, timeout=until(deadline)) as connection:
             compute = partial(on_demand.update, connection, pipeline, settings, as_of, targets)
             update, entry.outcome = refresh(connection, compute, settings)
             entry.fingerprint, entry.error = None, None

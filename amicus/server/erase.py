@@ -1,6 +1,5 @@
 """Erasing a person from every warehouse, so that it holds when their file comes back."""
 
-import os
 from dataclasses import dataclass
 
 import polars as pl
@@ -72,7 +71,7 @@ def _erase_in(warehouse: Warehouse, person: Person) -> bool:
     marks, scope = person.marks(), warehouse.workspace.folder.name
     entries = warehouse.manifest
     for key in keys:
-        path = os.fsdecode(entries[key].path if key in entries else "")
+        path = entries[key].path if key in entries else ""
         marks |= erasures.marks_of([scope], key, path or person.file.path)
     erasures.add(marks)
 

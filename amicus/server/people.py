@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from amicus import erasures, home
+from amicus import erasures
 from amicus.engine.builtin import builtin
 from amicus.engine.tables import tables_of
 from amicus.errors import InvalidInputError
 from amicus.fleet.manifest import Entry
-from amicus.fleet.other_warehouses import workspace_of
-from amicus.fleet.scan import File, file_at, scan, source_of
+from amicus.fleet.other_warehouses import keys_at, workspace_of
+from amicus.fleet.scan import file_at, scan, source_of
 from amicus.fleet.warehouse import MANIFEST, Warehouse
 from amicus.settings import Settings
 from amicus.userfile.copies import GZIP
@@ -20,7 +20,7 @@ from amicus.userfile.copies import GZIP
 @dataclass(frozen=True)
 class Person:
     key: str
-    file: File  # It may be gone.
+    file: Entry  # It may be gone.
     is_listed: bool  # The source has their file, erased or not.
     scopes: frozenset[str]  # See `amicus.erasures`.
     paths: frozenset[str]  # Of that file, and of the one that the warehouse last read for the key.
@@ -31,7 +31,7 @@ class Person:
         source, key = source_of(settings), key.removeprefix("./").removesuffix(GZIP)
         if not is_key(key):
             raise InvalidInputError(f"{key!r} is no key: {WHAT_A_KEY_IS}")
-        warehouse, files = Warehouse(workspace_of(settings)), dict[str, File]()
+        warehouse, files = Warehouse(workspace_of(settings)), dict[str, Entry]()
         if source.exists():
             found = scan(replace(settings, write_back=False))
             files = found.files | {key: file_at(key, path) for key, path in found.erased.items()}
@@ -40,7 +40,7 @@ class Person:
         file = files.get(key) or next((f for f in files.values() if f.path == path), None)
         file = file or file_at(key, path)
         entry = warehouse.manifest.get(file.user_key)
-        paths = {file.path, os.fsdecode(entry.path if entry else "")} - {""}
+        paths = {file.path, entry.path if entry else ""} - {""}
         scopes = erasures.scopes_of(source, settings.warehouse)
         return cls(file.user_key, file, file.user_key in files, frozenset(scopes), frozenset(paths))
 
@@ -52,22 +52,10 @@ class Person:
 
     def keys_in(self, warehouse: Warehouse) -> set[str]:
         """Find the keys that stand for this person in a warehouse, whether it has rows or not."""
-        name, source = warehouse.workspace.folder.name, warehouse.ledger.source
-        paths = {path.removesuffix(GZIP) for path in self.paths}
-        keys = {self.key} if name in self.scopes else set()
-        # By its source, since tables can outlast the manifest, and format 4's has no paths.
-        keys |= {
-            path.relative_to(folder).as_posix()
-            for path in map(Path, paths)
-            for folder in path.parents
-            if source == str(folder) or name == home.source_id(folder)
-        }
-        keys |= {Path(p).name for p in paths if name == home.source_id(Path(p))}
-        return keys | {
-            key
-            for key, entry in warehouse.manifest.items()
-            if os.fsdecode(entry.path).removesuffix(GZIP) in paths or self._is_file(entry, source)
-        }
+        source, entries = warehouse.ledger.source, warehouse.manifest
+        keys = {self.key} if warehouse.workspace.folder.name in self.scopes else set()
+        keys |= {key for key, entry in entries.items() if self._is_file(entry, source)}
+        return keys | keys_at(warehouse, self.paths)
 
     def _is_file(self, entry: Entry, source: str) -> bool:
         """Whether it is their file under another path: a hard link, or in a folder that moved."""
@@ -75,7 +63,7 @@ class Person:
         if not identity or entry.identity != identity:
             return False
         if os.path.exists(source):  # noqa: PTH110
-            return file_at(entry.user_key, os.fsdecode(entry.path)).identity == identity
+            return file_at(entry.user_key, entry.path).identity == identity
         return entry.user_key == self.key  # A deleted file's inode is given to the next new one.
 
 
