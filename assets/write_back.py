@@ -43,9 +43,10 @@ def write_back_asset(mount: Mount) -> dg.AssetsDefinition:
         """Writes only what differs, and never over a source that changed since it was read."""
         targets = [t for t in every if mount.key(t.name) in context.selected_asset_keys]
         with refresh.opened(context) as (warehouse, pipeline, settings):
-            if targets and warehouse.ledger.run != warehouse.run:  # Never an earlier run's data.
-                extract(warehouse, pipeline, settings)
-            run.write(warehouse, pipeline, settings, targets)
+            if targets:  # There are none when only a check is selected.
+                if warehouse.ledger.run != warehouse.run:  # Never an earlier run's data.
+                    extract(warehouse, pipeline, settings)
+                run.write(warehouse, pipeline, settings, targets)
             verdicts = list(checks.results(context, warehouse, pipeline, settings))
             events = list(metadata.materializations(mount, warehouse, [], []))
             user, summary = settings.user, warehouse.summary()

@@ -40,6 +40,13 @@ def break_table(monkeypatch):
     return apply
 
 
+def check_alone(defs, asset, name):
+    alone = dg.AssetSelection.checks(dg.AssetCheckKey(dg.AssetKey(asset), name))
+    result = dg.materialize(defs.assets, QUIET, resources=defs.resources, selection=alone)
+    (check,) = result.get_asset_check_evaluations()
+    return check
+
+
 def damaged_where_we_do_not_read(user):
     [(page,)] = user.sql("SELECT rootpage FROM sqlite_master WHERE name = 'reading_streaks'")
     [(size,)] = user.sql("PRAGMA page_size")
@@ -115,12 +122,8 @@ def test_a_check_alone_says_when_the_files_were_last_read(defs, source, user):
     ended = times.resolve(None)
     (source / "mended.db").write_bytes(user.path.read_bytes())
 
-    alone = dg.AssetSelection.checks(
-        dg.AssetCheckKey(dg.AssetKey("user_files"), "files_are_readable")
-    )
-    result = dg.materialize(defs.assets, QUIET, resources=defs.resources, selection=alone)
+    check = check_alone(defs, "user_files", "files_are_readable")
 
-    (check,) = result.get_asset_check_evaluations()
     read_at = check.metadata["files_last_read"].value
     assert check.description == f"The files were last read at {read_at}."
     assert began <= times.parse(read_at) <= ended
@@ -145,7 +148,19 @@ def test_a_fleet_that_shrank_is_a_warning_that_names_at_most_50(defs, source, us
     assert (found["failed"], len(found["failures"])) == (61, 50)
     assert found["failures"]["0.db"] == "0 of 61 users are left"
 
-    alone = dg.AssetSelection.checks(dg.AssetCheckKey(check.asset_key, check.check_name))
-    result = dg.materialize(defs.assets, QUIET, resources=defs.resources, selection=alone)
-    (check,) = failed_checks(result).values()
+    check = check_alone(defs, "user_files", "fleet_has_not_shrunk")
     assert plain(check.metadata)["failures"] == {"the source": "0 of 61 users are left"}
+
+
+def test_the_check_on_writing_alone_keeps_its_failures_and_changes_no_file(defs, source, user):
+    off = User(source / "off.db").read("job", 1)
+    off.profile()
+    user.path.chmod(0o444)
+    refresh(source)
+    launch(off.prefers("amicusEnabled", "0").path.parent, assets=["user_files"])
+    before = off.dump()
+
+    result = check_alone(defs, "partner_profile_cache", "files_are_writable")
+
+    assert list(plain(result.metadata)["failures"]) == ["user.db"]
+    assert off.dump() == before
