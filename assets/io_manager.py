@@ -5,7 +5,7 @@ from typing import get_args
 import dagster as dg
 import polars as pl
 
-from amicus.assets.resources import Mount, SourceResource
+from amicus.assets.resources import SourceResource
 from amicus.engine.columns import good_rows
 from amicus.fleet.other_warehouses import workspace_of
 from amicus.fleet.warehouse import Warehouse
@@ -26,9 +26,9 @@ class WarehouseIOManager(dg.IOManager):
         raise NotImplementedError("Amicus's steps store their own tables, under the source's lock")
 
 
-def io_manager(mount: Mount) -> dg.IOManagerDefinition:
+def io_manager(refresh_key: str) -> dg.IOManagerDefinition:
     return dg.IOManagerDefinition(
-        lambda context: WarehouseIOManager(getattr(context.resources, mount.resource_key)),
-        required_resource_keys={mount.resource_key},
+        lambda context: WarehouseIOManager(getattr(context.resources, refresh_key)),
+        required_resource_keys={refresh_key},
         description="Loads a table as a Polars DataFrame or LazyFrame, by the input's annotation.",
     )

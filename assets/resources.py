@@ -84,6 +84,7 @@ class Mount:
 
     name: str | None
     pipeline: Pipeline  # As it was when the code location was loaded.
+    refresh: SourceResource
 
     def key(self, table: str) -> dg.AssetKey:
         return dg.AssetKey([self.name, table] if self.name else table)
@@ -91,17 +92,9 @@ class Mount:
     def named(self, name: str) -> str:
         return f"{self.name}_{name}" if self.name else name
 
-    @property
-    def resource_key(self) -> str:
-        return self.named("refresh")
-
-    @property
-    def io_manager_key(self) -> str:
-        return self.named("warehouse")
-
     def bound(self, function: Callable[..., Iterator[_Event]]) -> Callable[..., Iterator[_Event]]:
         """Rename a step's `refresh` parameter, since Dagster finds a resource by that name."""
-        key, signature = self.resource_key, inspect.signature(function)
+        key, signature = self.named("refresh"), inspect.signature(function)
 
         @wraps(function)
         def renamed(*args: object, **kwargs: object) -> Iterator[_Event]:

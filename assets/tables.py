@@ -30,7 +30,7 @@ def _step(
 
     @dg.multi_asset(
         name=mount.named(name),
-        specs=[spec.with_io_manager_key(mount.io_manager_key) for spec in specs],
+        specs=[spec.with_io_manager_key(mount.named("warehouse")) for spec in specs],
         check_specs=checks.specs(mount, specs),
         can_subset=True,
     )

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 
-from amicus.assets.resources import Mount, SourceResource
+from amicus.assets.resources import Mount
 from amicus.engine import builtin
 from amicus.fleet import changes
 from amicus.fleet.other_warehouses import workspace_of
@@ -39,10 +39,7 @@ def nightly(mount: Mount, deployment: Deployment) -> dg.ScheduleDefinition:
 
 def on_change(mount: Mount, deployment: Deployment) -> dg.SensorDefinition:
     name, job = mount.named("source_changed"), mount.named("refresh_all")
-    tags, resource = (
-        {"dagster/sensor_name": name},
-        SourceResource.with_defaults(deployment.settings()),
-    )
+    tags = {"dagster/sensor_name": name}
 
     @dg.sensor(
         name=name,
@@ -52,7 +49,7 @@ def on_change(mount: Mount, deployment: Deployment) -> dg.SensorDefinition:
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        settings = resource.settings()
+        settings = mount.refresh.settings()
         if (workspace := workspace_of(settings)).is_claimed():
             return dg.SkipReason("A run is at work on the source.")
         work = changes.waiting(Warehouse(workspace), builtin.load(settings), settings)

@@ -5,23 +5,17 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Self
 
 import dagster as dg
-from pydantic import (
-    BaseModel,
-    Field,
-    ValidationError,
-    ValidationInfo,
-    create_model,
-    field_validator,
-)
+import pydantic
+from pydantic import Field, ValidationInfo, field_validator
 
 from amicus.assets.resources import model_fields
 from amicus.errors import InvalidInputError
 from amicus.settings import FOR_ONE_RUN, Settings, as_text
 
 if TYPE_CHECKING:
-    _EachSetting = BaseModel
+    _EachSetting = pydantic.BaseModel
 else:
-    _EachSetting = create_model("Settings", **model_fields(Settings()))
+    _EachSetting = pydantic.create_model("Settings", **model_fields(Settings()))
 
 
 class Deployment(_EachSetting, extra="forbid"):
@@ -38,7 +32,7 @@ class Deployment(_EachSetting, extra="forbid"):
     def of(cls, given: Mapping[str, object], label: Callable[[str], str] = str) -> Self:
         try:
             return cls.model_validate(given)
-        except ValidationError as error:
+        except pydantic.ValidationError as error:
             fault = error.errors()[0]
             name, wanted = label(str(fault["loc"][0])), fault["msg"].partition("should be ")[2]
             cause = f"must be {wanted}, not {fault['input']!r}" if wanted else "is not a setting"

@@ -11,7 +11,7 @@ import filelock
 from sqlalchemy.exc import DBAPIError
 
 from amicus import home
-from amicus.assets.resources import Mount
+from amicus.assets.resources import Mount, SourceResource
 from amicus.assets.write_back import EveryFileFailed
 from amicus.engine.pipeline import Pipeline
 from amicus.errors import AmicusError, FileError
@@ -39,7 +39,8 @@ def refresh_all(pipeline: Pipeline, settings: Settings) -> None:
     """Run the job, and record it in the instance that `amicus dev` shows."""
     if shutil.disk_usage(instance.prepare()).free < _ROOM_MB * 2**20:
         _refuse(FileError(home.dagster(), f"the disk is full: under {_ROOM_MB} MB are free"))
-    job = build_definitions(Mount(None, pipeline), settings).resolve_job_def(_JOB)
+    mount = Mount(None, pipeline, SourceResource.with_defaults(settings))
+    job = build_definitions(mount).resolve_job_def(_JOB)
     try:
         with _instance() as opened, suppress(EveryFileFailed):  # The summary names each of them.
             job.execute_in_process(_QUIET, opened, tags=_TAGS)

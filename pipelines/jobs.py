@@ -1,6 +1,7 @@
 """The jobs, and the definitions that hold them with the assets and their resources."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import dagster as dg
 from pydantic import Field
@@ -11,7 +12,6 @@ from amicus.assets.resources import Mount, SourceResource
 from amicus.assets.tables import table_assets
 from amicus.assets.write_back import WriteBackConfig, write_back_asset
 from amicus.fleet.scan import find_user
-from amicus.settings import Settings
 from amicus.store.database import opened
 from amicus.userfile.targets import MONTHS, PROFILE
 
@@ -22,34 +22,23 @@ class RegenerateConfig(WriteBackConfig):
     as_of: str | None = Field(default=None, description="ISO 8601. Default: now.")
 
 
-def build_definitions(mount: Mount, settings: Settings) -> dg.Definitions:
+def build_definitions(mount: Mount) -> dg.Definitions:
     """Define a source for the UI, a host, `amicus run` or a test. The executor is left to them."""
-    assets = [*table_assets(mount), write_back_asset(mount)]
-    asset_jobs = {
-        "refresh_all": (
-            dg.AssetSelection.assets(*assets),
-            "Bring profiles, monthly usage and the warehouse up to date.",
-        ),
-        "rollup_usage": (
-            dg.AssetSelection.assets(mount.key(MONTHS.name)).upstream(),
-            "Bring monthly usage up to date, and leave profiles alone.",
-        ),
-        "write_report": (
-            dg.AssetSelection.assets(mount.key(REPORT)),
-            "Write the fleet report, from the warehouse as the last run left it.",
-        ),
-    }
-    jobs = [
-        dg.define_asset_job(mount.named(name), selection, description=description)
-        for name, (selection, description) in asset_jobs.items()
-    ]
+    assets, refresh = [*table_assets(mount), write_back_asset(mount)], mount.named("refresh")
+    usage, report = (dg.AssetSelection.assets(mount.key(name)) for name in (MONTHS.name, REPORT))
+
+    def job(name: str, selection: Any, description: str) -> Any:
+        return dg.define_asset_job(mount.named(name), selection, description=description)
+
     return dg.Definitions(
         assets=[*assets, report_asset(mount)],
-        jobs=[*jobs, _regenerate_profile(mount)],
-        resources={
-            mount.resource_key: SourceResource.with_defaults(settings),
-            mount.io_manager_key: io_manager(mount),
-        },
+        jobs=[
+            job("refresh_all", assets, "Refresh profiles, monthly usage and the warehouse."),
+            job("rollup_usage", usage.upstream(), "Refresh monthly usage, and no profile."),
+            job("write_report", report, "Write the fleet report, from the warehouse as it is."),
+            _regenerate_profile(mount),
+        ],
+        resources={refresh: mount.refresh, mount.named("warehouse"): io_manager(refresh)},
     )
 
 
@@ -82,12 +71,6 @@ def _regenerate_profile(mount: Mount) -> dg.JobDefinition:
     def at_the_top(config: RegenerateConfig) -> dict[str, object]:
         return {"ops": {name: {"config": config.model_dump()}}}
 
-    @dg.job(
-        name=mount.named("regenerate_profile"),
-        description="Regenerate the profile in one file. The warehouse follows at the next run.",
-        config=at_the_top,
-    )
-    def job() -> None:
-        regenerate()
-
-    return job
+    description = "Regenerate the profile in one file. The warehouse follows at the next run."
+    graph = dg.GraphDefinition(mount.named("regenerate_profile"), node_defs=[regenerate])
+    return graph.to_job(description=description, config=at_the_top)

@@ -7,7 +7,7 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
-from amicus.assets.resources import Mount
+from amicus.assets.resources import Mount, SourceResource
 from amicus.engine import builtin
 from amicus.errors import InvalidInputError
 from amicus.pipelines.automation import nightly, on_change
@@ -29,8 +29,9 @@ def build_defs(
     if name is not None and not re.fullmatch(r"\w+", name, re.ASCII):
         raise InvalidInputError(f"name must be letters, digits and underscores, not {name!r}")
     # The catalog decides no asset, and its file need not exist until a run.
-    mount = Mount(name, builtin.assemble(rules_file.load(deployment.settings().rules)))
-    definitions = build_definitions(mount, deployment.settings())
+    pipeline = builtin.assemble(rules_file.load(deployment.settings().rules))
+    mount = Mount(name, pipeline, SourceResource.with_defaults(deployment.settings()))
+    definitions = build_definitions(mount)
     if not automation:
         return definitions
     started_by = dg.Definitions(

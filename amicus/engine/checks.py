@@ -10,7 +10,6 @@ from inspect import signature
 import polars as pl
 
 from amicus.engine.columns import good_rows
-from amicus.engine.runner import Tables
 from amicus.errors import AmicusError
 from amicus.profile.rules import Rules
 
@@ -74,9 +73,8 @@ def violations(invariant: Invariant, scan: Scan, rules: Rules) -> list[str]:
     return found.select(pl.col("user_key").unique().sort()).collect().to_series().to_list()
 
 
-def enforce(tables: Tables, names: Collection[str], scan: Scan, rules: Rules) -> None:
-    """Check these tables and all that they are made from, which must be current."""
-    upstream = {table.name for table in tables.upstream(names)}
+def enforce(names: Collection[str], scan: Scan, rules: Rules) -> None:
+    """Make each check that reads only these tables, which must be current."""
     for check in INVARIANTS:
-        if upstream.issuperset(inputs(check)) and (users := violations(check, scan, rules)):
+        if set(inputs(check)) <= set(names) and (users := violations(check, scan, rules)):
             raise AmicusError(f"write-back stopped: {users[0]} fails the check {check.__name__}")

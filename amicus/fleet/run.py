@@ -56,9 +56,9 @@ def write(
     warehouse: Warehouse, pipeline: Pipeline, settings: Settings, targets: Collection[Target]
 ) -> None:
     """Check the tables behind these targets, and write them."""
-    tables, names = tables_of(pipeline), [target.made_from for target in targets]
-    build(warehouse, pipeline, settings, [table.name for table in tables.upstream(names)])
-    checks.enforce(tables, names, warehouse.scan, pipeline.rules)
+    names = [table.name for table in tables_of(pipeline).upstream(t.made_from for t in targets)]
+    build(warehouse, pipeline, settings, names)
+    checks.enforce(names, warehouse.scan, pipeline.rules)
     write_back(warehouse, pipeline, settings, targets)
 
 

@@ -54,9 +54,8 @@ def update(
     _log_bad_rows(connection, memory)
     for name in profiles.inputs(pipeline):
         memory.setdefault(name, pl.DataFrame())  # Its section is off for this person.
-    tables, names = tables_of(pipeline), [target.made_from for target in targets]
-    runner.build(tables, names, memory, as_of)
-    checks.enforce(tables, names, lambda name: memory[name].lazy(), pipeline.rules)
+    runner.build(tables_of(pipeline), [target.made_from for target in targets], memory, as_of)
+    checks.enforce(memory, lambda name: memory[name].lazy(), pipeline.rules)
     results = {target.name: memory[target.made_from].drop("user_key").rows() for target in targets}
     return update_for(state, results, pipeline, settings, as_of)
 
