@@ -411,3 +411,8 @@ def test_ids_and_times_beside_peoples_words_can_be_read(user, extend):
     assert run.table("raw_ours")["last_message_at"].to_list() == [ago(days=1)]
     tables = map(pl.read_parquet, run.workspace.warehouse.iterdir())
     assert "PRIVATE" not in repr([table.rows() for table in tables])
+
+
+def test_a_section_that_is_off_may_read_a_table_that_has_a_blocking_check(user, extend):
+    rules = extend(saying("'Asks.', 'Asks.'", "query='monthly_usage', optional=True"))
+    assert generated(user, rules).prose == user.profile().prose

@@ -52,9 +52,10 @@ def update(
     if state.opted_out:
         return update_for(state, {}, pipeline, settings, as_of)
     _log_bad_rows(connection, memory)
-    for name in profiles.inputs(pipeline):
-        memory.setdefault(name, pl.DataFrame())  # Its section is off for this person.
-    runner.build(tables_of(pipeline), [target.made_from for target in targets], memory, as_of)
+    # A section that is off for this person has no rows.
+    off = dict.fromkeys(profiles.inputs(pipeline), pl.DataFrame())
+    names = [target.made_from for target in targets]
+    memory |= runner.build(tables_of(pipeline), names, off | memory, as_of)
     checks.enforce(memory, lambda name: memory[name].lazy(), pipeline.rules)
     results = {target.name: memory[target.made_from].drop("user_key").rows() for target in targets}
     return update_for(state, results, pipeline, settings, as_of)
