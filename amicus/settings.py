@@ -4,9 +4,10 @@ import os
 import re
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
-from amicus import times
+from amicus import home, times
 from amicus.errors import InvalidInputError
 
 _YES, _NO = ("1", "true", "yes", "on"), ("", "0", "false", "no", "off")
@@ -37,6 +38,16 @@ class Settings:
     force: bool = _option(False, "Write each profile, even if it is up to date or in use.")
     app_compat: bool | None = _option(None, "Default: each file's choice, else on with consent.")
     accept_removals: bool = _option(False, "Go on although most of the users have gone.")
+
+    def path(self) -> Path:
+        """Return `source`, which must be given."""
+        assert self.source
+        if (url := re.match(r"\w{2,}:/", self.source)) and not os.path.lexists(self.source):
+            raise InvalidInputError(
+                f"{url[0]}/ cannot be read: a source is a local file or folder;"
+                " docs/server.md shows how to sync one from object storage"
+            )
+        return home.expanded(self.source)
 
     def time(self) -> datetime:
         """Return `as_of`, or the present."""

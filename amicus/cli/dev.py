@@ -10,9 +10,9 @@ import click
 from amicus import demo, home
 from amicus.cli import options
 from amicus.cli.output import say
+from amicus.cli.running import require_source
 from amicus.engine import builtin
 from amicus.errors import AmicusError, FileError
-from amicus.fleet.scan import require_source
 from amicus.pipelines import instance
 from amicus.settings import with_variables
 

@@ -12,8 +12,10 @@ from amicus.cli import summary
 from amicus.engine import builtin
 from amicus.engine.pipeline import Pipeline
 from amicus.fleet import logs
-from amicus.fleet.scan import require_source
+from amicus.fleet.scan import scan
 from amicus.settings import Settings
+from amicus.sqlite.connection import Connection
+from amicus.userfile.copies import GZIP
 
 if TYPE_CHECKING:
     from amicus.fleet.warehouse import Warehouse
@@ -55,6 +57,18 @@ def opened(settings: Settings, *, dry_run: bool = False) -> Iterator[tuple["Ware
 
         with opened(settings, dry_run=dry_run) as warehouse:
             yield warehouse, pipeline
+
+
+def require_source(settings: Settings) -> None:
+    """Refuse what is neither a folder nor a user.db. Nothing is created or changed."""
+    source = settings.path()
+    if source.is_dir():
+        return
+    if not (source.exists() and settings.write_back) or source.name.endswith(GZIP):
+        scan(settings)  # It names what is wrong, and opens nothing.
+        return
+    with Connection.to_read(str(source)) as connection:
+        connection.require_user_file()
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import click
 from amicus import home
 from amicus.cli import options
 from amicus.cli.output import say
-from amicus.fleet.scan import require_source
+from amicus.cli.running import require_source
 from amicus.settings import with_variables
 
 

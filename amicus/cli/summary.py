@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from amicus.cli.output import print_json, say
-from amicus.fleet.scan import source_of
 from amicus.profile.words import counted
 from amicus.settings import Settings
 from amicus.userfile.publish import WHY_NOT_STORED
@@ -18,7 +17,7 @@ _BAD_ROWS_IN_JSON = 1_000
 
 def of(warehouse: "Warehouse", settings: Settings) -> dict[str, Any]:
     """Say what became, or would become, of the files, as `amicus run --json` prints it."""
-    found, source = warehouse.summary(), source_of(settings)
+    found, source = warehouse.summary(), settings.path()
     is_folder, bad_rows = source.is_dir(), warehouse.scan("rejected_rows")
 
     def path(user_key: str) -> str:

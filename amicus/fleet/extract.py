@@ -18,7 +18,7 @@ from amicus.fleet.files import read_files
 from amicus.fleet.logs import reported
 from amicus.fleet.manifest import Entry, Manifest
 from amicus.fleet.other_warehouses import spread_opt_outs
-from amicus.fleet.scan import find_user, scan, source_of
+from amicus.fleet.scan import find_user, scan
 from amicus.fleet.warehouse import MANIFEST, Warehouse, in_batches
 from amicus.fleet.workers import workers
 from amicus.settings import Settings
@@ -32,7 +32,7 @@ _ROW_STAYS = "opted out, but the cached profile stays, since nothing shows that 
 
 def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> None:
     """Read the files that changed, and fix the warehouse's `as_of`."""
-    source, found, as_of = source_of(settings), scan(settings), settings.time()
+    source, found, as_of = settings.path(), scan(settings), settings.time()
     ledger, before = warehouse.ledger, warehouse.manifest
     only = find_user(settings, found) if settings.user is not None else None
     known = before if _is_extracted(warehouse, pipeline, settings) else {}
@@ -148,7 +148,7 @@ def _compare(entry: Entry, old: Entry | None, settings: Settings) -> None:
         entry.error = _EMPTIED if entry.status == "other_database" else entry.error
         entry.status, entry.was_user = "unreadable", True
         entry.state_json = old.state_json and old.state.choices_only().to_json()
-    elif entry.user_key == settings.user or not source_of(settings).is_dir():
+    elif entry.user_key == settings.user or not settings.path().is_dir():
         entry.status = "unreadable"
     elif entry.status == "other_database":
         entry.outcome, entry.error = "stored", None

@@ -11,7 +11,7 @@ from amicus import erasures, home, limits
 from amicus.errors import LockedError
 from amicus.fleet.logs import log
 from amicus.fleet.manifest import Entry
-from amicus.fleet.scan import file_at, source_of
+from amicus.fleet.scan import file_at
 from amicus.fleet.warehouse import MANIFEST, Warehouse
 from amicus.fleet.workspace import Workspace
 from amicus.settings import Settings
@@ -20,7 +20,7 @@ from amicus.userfile.copies import GZIP
 
 def workspace_of(settings: Settings) -> Workspace:
     """Find a source's folder. If the source was moved, its folder is brought along first."""
-    source = source_of(settings)
+    source = settings.path()
     own = Workspace.of(source, settings.warehouse)
     if settings.warehouse or own.folder.exists() or not source.is_dir():
         return own

@@ -11,7 +11,6 @@ from amicus import erasures, home
 from amicus.errors import FileError, InvalidInputError
 from amicus.fleet.manifest import Entry, Manifest
 from amicus.settings import Settings
-from amicus.sqlite.connection import Connection
 from amicus.sqlite.on_disk import real_path
 from amicus.userfile.copies import GZIP
 
@@ -44,31 +43,9 @@ class Scan:
         return count + len(self.erased)
 
 
-def source_of(settings: Settings) -> Path:
-    assert settings.source
-    if (url := re.match(r"\w{2,}:/", settings.source)) and not os.path.lexists(settings.source):
-        raise InvalidInputError(
-            f"{url[0]}/ cannot be read: a source is a local file or folder;"
-            " docs/server.md shows how to sync one from object storage"
-        )
-    return home.expanded(settings.source)
-
-
-def require_source(settings: Settings) -> None:
-    """Refuse what is neither a folder nor a user.db. Nothing is created or changed."""
-    source = source_of(settings)
-    if source.is_dir():
-        return
-    if not (source.exists() and settings.write_back) or source.name.endswith(GZIP):
-        scan(settings)  # It names what is wrong, and opens nothing.
-        return
-    with Connection.to_read(str(source)) as connection:
-        connection.require_user_file()
-
-
 def scan(settings: Settings) -> Scan:
     """Search a folder for `*.db` at any depth. Links to folders are not followed."""
-    source, found = source_of(settings), Scan()
+    source, found = settings.path(), Scan()
     if not source.exists():
         raise FileError(source, "no such file or folder")
     real = source.resolve()

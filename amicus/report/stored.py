@@ -13,7 +13,6 @@ from amicus.errors import FileError, writing_to
 from amicus.fleet import run
 from amicus.fleet.logs import log
 from amicus.fleet.manifest import Summary
-from amicus.fleet.scan import source_of
 from amicus.fleet.warehouse import MANIFEST, TOTALS, Warehouse
 from amicus.report import figures, totals
 from amicus.report.figures import TABLES, Figures
@@ -55,7 +54,7 @@ def read_figures(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -
         raise no_warehouse(settings)
     if lacking := [name for name in (MANIFEST, *TABLES) if not warehouse.has(name)]:
         cause = f"{', '.join(lacking)} missing or damaged in its warehouse"
-        raise FileError(source_of(settings), f"{cause}; run `amicus run` on it first")
+        raise FileError(settings.path(), f"{cause}; run `amicus run` on it first")
     warnings = []
     if behind := [name for name in TABLES if not warehouse.is_current(name)]:
         warnings.append(
@@ -80,7 +79,7 @@ def write_page(warehouse: Warehouse, html: str) -> Path:
 
 
 def no_warehouse(settings: Settings) -> FileError:
-    if not (source := source_of(settings)).exists() and not settings.warehouse:
+    if not (source := settings.path()).exists() and not settings.warehouse:
         return FileError(source, "no such file or folder")
     remedy = "run `amicus run` on it first, or give --warehouse a name from `amicus sources`"
     return FileError(settings.warehouse or source, f"has no warehouse yet; {remedy}")

@@ -7,7 +7,7 @@ import time
 from amicus import erasures
 from amicus.errors import NotFoundError
 from amicus.fleet.other_warehouses import workspace_of
-from amicus.fleet.scan import scan, source_of
+from amicus.fleet.scan import scan
 from amicus.server import warehouses
 from amicus.server.people import is_key, path_of
 from amicus.settings import Settings
@@ -19,7 +19,7 @@ class Listing:
     """The latest scan. The source is scanned again when a key names a file that it lacks."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._source = settings, source_of(settings)
+        self._settings, self._source = settings, settings.path()
         self._scanning = threading.Lock()
         self._refused_until: dict[str, float] = {}
         workspace_of(settings)  # If the source was moved, this brings its erasures along.

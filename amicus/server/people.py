@@ -11,7 +11,7 @@ from amicus.engine.tables import tables_of
 from amicus.errors import InvalidInputError
 from amicus.fleet.manifest import Entry
 from amicus.fleet.other_warehouses import keys_at, workspace_of
-from amicus.fleet.scan import file_at, scan, source_of
+from amicus.fleet.scan import file_at, scan
 from amicus.fleet.warehouse import MANIFEST, Warehouse
 from amicus.settings import Settings
 from amicus.userfile.copies import GZIP
@@ -28,7 +28,7 @@ class Person:
     @classmethod
     def find(cls, settings: Settings, key: str) -> Self:
         """Look a key up in the source. One that is not there may still have rows, or come back."""
-        source, key = source_of(settings), key.removeprefix("./").removesuffix(GZIP)
+        source, key = settings.path(), key.removeprefix("./").removesuffix(GZIP)
         if not is_key(key):
             raise InvalidInputError(f"{key!r} is no key: {WHAT_A_KEY_IS}")
         warehouse, files = Warehouse(workspace_of(settings)), dict[str, Entry]()
