@@ -7,7 +7,7 @@ import polars as pl
 
 from amicus.assets.resources import SourceResource
 from amicus.engine.columns import good_rows
-from amicus.fleet.other_warehouses import workspace_of
+from amicus.fleet.other_warehouses import folder_of
 from amicus.fleet.warehouse import Warehouse
 
 
@@ -17,7 +17,7 @@ class WarehouseIOManager(dg.IOManager):
 
     def load_input(self, context: dg.InputContext) -> pl.DataFrame | pl.LazyFrame:
         """Load the table as it is at this moment, even if it is lazy and a run replaces it."""
-        warehouse = Warehouse(workspace_of(self._refresh.settings()))
+        warehouse = Warehouse(folder_of(self._refresh.settings()))
         rows, wanted = good_rows(warehouse.scan(context.asset_key.path[-1])), context.dagster_type
         is_lazy = pl.LazyFrame in (wanted.typing_type, *get_args(wanted.typing_type))
         return rows if is_lazy else rows.collect()

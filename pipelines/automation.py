@@ -7,8 +7,8 @@ import dagster as dg
 
 from amicus.assets.resources import Mount
 from amicus.engine import builtin
-from amicus.fleet import changes
-from amicus.fleet.other_warehouses import workspace_of
+from amicus.fleet import changes, lock
+from amicus.fleet.other_warehouses import folder_of
 from amicus.fleet.warehouse import Warehouse
 from amicus.pipelines import history
 from amicus.pipelines.environment import Deployment
@@ -50,9 +50,9 @@ def on_change(mount: Mount, deployment: Deployment) -> dg.SensorDefinition:
     )
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         settings = mount.refresh.settings()
-        if (workspace := workspace_of(settings)).is_claimed():
+        if lock.is_claimed(folder := folder_of(settings)):
             return dg.SkipReason("A run is at work on the source.")
-        work = changes.waiting(Warehouse(workspace), builtin.load(settings), settings)
+        work = changes.waiting(Warehouse(folder), builtin.load(settings), settings)
         runs = context.instance.get_run_records(dg.RunsFilter(tags=tags), limit=_MOST_TRIES)
         if work and context.cursor == work and (reason := _reason_to_wait(runs)):
             return dg.SkipReason(reason)

@@ -8,12 +8,11 @@ from itertools import count
 from pathlib import Path
 
 import amicus
-from amicus import demo, times
+from amicus import demo, home, times
 from amicus.engine import builtin
 from amicus.engine.columns import good_rows
 from amicus.fleet import run
 from amicus.fleet.warehouse import Warehouse
-from amicus.fleet.workspace import Workspace
 from amicus.settings import with_variables
 
 NOW = datetime(2026, 12, 20, 12, tzinfo=UTC)
@@ -110,12 +109,16 @@ class User:
             return list(con.iterdump())
 
 
+def folder_for(source):
+    """Where a source's warehouse is, or would be."""
+    return home.sources() / home.source_id(Path(source).resolve())
+
+
 class Run:
     """A source as a run left it. `report` is its `Summary`."""
 
     def __init__(self, source, warehouse=None):
-        self.workspace = Workspace.of(Path(source), warehouse)
-        self.warehouse = Warehouse(self.workspace)
+        self.warehouse = Warehouse(home.sources() / warehouse if warehouse else folder_for(source))
         self.report = self.warehouse.summary()
 
     def table(self, name):

@@ -21,7 +21,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def test_the_warehouse_queries_run_and_find_something(tmp_path, monkeypatch):
     demo.generate(tmp_path, 40, as_of=NOW)
-    monkeypatch.chdir(refresh(tmp_path).workspace.warehouse)
+    monkeypatch.chdir(refresh(tmp_path).warehouse.tables)
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     with duckdb.connect(config=offline) as con:
         months, scholars, notes = (

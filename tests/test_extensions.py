@@ -197,7 +197,7 @@ def test_a_query_that_names_the_time_follows_it(user, extend):
 
 def test_the_table_of_a_renamed_or_removed_query_is_deleted(user, extend):
     def tables(rules):
-        folder = refresh(user.path, rules=rules).workspace.warehouse
+        folder = refresh(user.path, rules=rules).warehouse.tables
         return {path.stem for path in folder.iterdir()}
 
     rules = extend(**source_with("columns=[Column('id', 'integer')]"), old=CHAPTERS)
@@ -409,7 +409,7 @@ def test_ids_and_times_beside_peoples_words_can_be_read(user, extend):
     columns = "alias='ours', columns=[Column('thread_id'), Column('last_message_at')]"
     run = refresh(user.path, rules=extend(**source_with(columns, "amicus_threads")))
     assert run.table("raw_ours")["last_message_at"].to_list() == [ago(days=1)]
-    tables = map(pl.read_parquet, run.workspace.warehouse.iterdir())
+    tables = map(pl.read_parquet, run.warehouse.tables.iterdir())
     assert "PRIVATE" not in repr([table.rows() for table in tables])
 
 

@@ -11,10 +11,9 @@ import pytest
 
 import amicus
 from amicus.fleet import parquet
-from amicus.fleet.workspace import Workspace
 from amicus.pipelines.definitions import defs
 from tests.fleet.conftest import TABLES, contents, everything_under
-from tests.helpers import NOW, Run, User, refresh
+from tests.helpers import NOW, Run, User, folder_for, refresh
 from tests.surface import surface
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -56,10 +55,9 @@ def test_a_file_and_a_home_of_format_3_work(tmp_path, home, cli, logged):
     source.mkdir()
     user = User(shutil.copyfile(FIXTURES / "format-3.db", source / "user.db"))
     before = user.cached()[2], user.months()
-    workspace = Workspace.of(source)
-    shutil.copytree(left, workspace.folder)
+    folder = shutil.copytree(left, folder_for(source))
     (home / "dagster").mkdir()
-    shutil.move(workspace.folder / "dagster.yaml", home / "dagster")
+    shutil.move(folder / "dagster.yaml", home / "dagster")
 
     outcome = cli("run", source, "--as-of", NOW, "--json")
 
@@ -95,7 +93,7 @@ def format_4(tmp_path):
         if name != "b":
             user.sql("DELETE FROM reading_progress")
             user.read("job", 1, at="2026-12-01 10:00:00")
-    shutil.copytree(FIXTURES / "format-4-home", Workspace.of(source).folder)
+    shutil.copytree(FIXTURES / "format-4-home", folder_for(source))
     return source
 
 
@@ -116,15 +114,15 @@ def test_a_home_of_format_4_works_without_a_warning_and_keeps_its_totals(format_
             assert new["run_day"].dt.day().to_list() == [17, 18, 19, 20]
             new = new.head(3)
         assert (new.schema, new.rows()) == (old.schema, old.rows())
-    assert {path.stem for path in contents(stored.workspace.warehouse)} == {*TABLES, "fleet_totals"}
-    assert not (stored.workspace.folder / "bad_rows").exists()
+    assert {path.stem for path in contents(stored.warehouse.tables)} == {*TABLES, "fleet_totals"}
+    assert not (stored.warehouse.folder / "bad_rows").exists()
     report = cli("report", format_4, "--json")
     assert (report.code, report.err, logged()) == (0, "", [])
     assert "2026-12-17" in report.out
 
 
 def test_the_first_run_after_the_upgrade_refuses_an_empty_source(format_4, cli):
-    before = contents(warehouse := Workspace.of(format_4).warehouse)
+    before = contents(warehouse := folder_for(format_4) / "warehouse")
     for path in format_4.iterdir():
         path.unlink()
     for _ in range(2):
@@ -135,7 +133,7 @@ def test_the_first_run_after_the_upgrade_refuses_an_empty_source(format_4, cli):
 
 @pytest.mark.parametrize("has_moved", [False, True])
 def test_an_opt_out_reaches_another_sources_warehouse_of_format_4(format_4, home, has_moved):
-    folder, path = Workspace.of(format_4).folder, format_4 / "b.db"
+    folder, path = folder_for(format_4), format_4 / "b.db"
     if has_moved:  # Then only its inode tells, which a fixture cannot hold.
         manifest = pl.scan_parquet(folder / "manifest.parquet")
         inode = pl.when(user_key="b.db").then(pl.lit(f"{path.stat().st_ino}:1:1:1"))

@@ -28,13 +28,13 @@ def command(
         raise click.UsageError("give --output FILE for the page, or --json for its numbers")
     if output and _may_be_a_database(output, path):
         raise click.UsageError(f"--output {output} could replace a database; name an .html file")
-    from amicus.fleet.other_warehouses import workspace_of
+    from amicus.fleet.other_warehouses import folder_of
     from amicus.fleet.run import opened
     from amicus.report import stored
 
     settings = with_variables(source=path, rules=rules, warehouse=warehouse)
     pipeline = builtin.assemble(rules_file.load(settings.rules))
-    if not workspace_of(settings).folder.is_dir():
+    if not folder_of(settings).is_dir():
         raise stored.no_warehouse(settings)
     with opened(settings) as tables:
         found = stored.read_figures(tables, pipeline, settings)

@@ -31,7 +31,7 @@ def run(settings: Settings, *, dry_run: bool = False, with_history: bool = True)
             from amicus.pipelines.in_process import refresh_all
 
             refresh_all(pipeline, settings)
-            warehouse = Warehouse(warehouse.workspace)  # As the job's steps have left it.
+            warehouse = Warehouse(warehouse.folder)  # As the job's steps have left it.
         else:
             from amicus.fleet.run import refresh
             from amicus.report.stored import record_totals

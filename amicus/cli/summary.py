@@ -48,7 +48,7 @@ def of(warehouse: "Warehouse", settings: Settings) -> dict[str, Any]:
         ],
         "dry_run": warehouse.dry_run,
         "write_back": settings.write_back,
-        "warehouse": warehouse.workspace.warehouse,
+        "warehouse": warehouse.tables,
     }
     if warehouse.dry_run:
         changes = found.written.items()

@@ -22,7 +22,7 @@ def waiting(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> str
     deadline, ledger = time.monotonic() + _LOOK_SECONDS, warehouse.ledger
 
     def look_inside(file: Entry) -> Entry | None:
-        scratch = home.private_folder(warehouse.workspace.work)
+        scratch = home.private_folder(warehouse.work)
         has_time = time.monotonic() < deadline
         return read_files(pipeline, settings, scratch, 0, [file])[0][0] if has_time else None
 

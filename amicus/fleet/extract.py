@@ -9,7 +9,7 @@ from pathlib import Path
 
 from more_itertools import constrained_batches, flatten
 
-from amicus import code_version, erasures, limits
+from amicus import code_version, erasures, limits, times
 from amicus.engine.pipeline import Pipeline
 from amicus.engine.raw import Read, raw_tables
 from amicus.engine.tables import tables_of
@@ -32,7 +32,8 @@ _ROW_STAYS = "opted out, but the cached profile stays, since nothing shows that 
 
 def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> None:
     """Read the files that changed, and fix the warehouse's `as_of`."""
-    source, found, as_of = settings.path(), scan(settings), settings.time()
+    source, found, now = settings.path(), scan(settings), times.resolve(None)
+    as_of = times.resolve(settings.as_of or now)
     ledger, before = warehouse.ledger, warehouse.manifest
     only = find_user(settings, found) if settings.user is not None else None
     known = before if _is_extracted(warehouse, pipeline, settings) else {}
@@ -58,14 +59,14 @@ def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Non
 
     warehouse.manifest = dict(sorted(manifest.items()))
     warehouse.keep_only(tables_of(pipeline))
-    _advance(warehouse, pipeline, settings, as_of)
+    _advance(warehouse, pipeline, as_of)
     ledger.source, ledger.run = str(source.resolve()), warehouse.run
     ledger.read_with, ledger.users_before = _read_with(pipeline, settings), len(users_before)
-    ledger.read_at, ledger.passed_over = int(time.time()), found.count_passed_over()
+    ledger.read_at, ledger.passed_over = int(now.timestamp()), found.count_passed_over()
     warehouse.commit()
     if not warehouse.dry_run:
         erasures.hold_in(settings.warehouse, source, found.erased)
-        spread_opt_outs(warehouse.workspace, manifest.values())
+        spread_opt_outs(warehouse.folder, manifest.values())
 
 
 def catch_up(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> None:
@@ -75,7 +76,7 @@ def catch_up(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> No
     if not _is_extracted(warehouse, pipeline, settings):
         extract(warehouse, pipeline, settings)
     elif (as_of, pipeline.version) != (ledger.time, ledger.version):
-        _advance(warehouse, pipeline, settings, as_of)
+        _advance(warehouse, pipeline, as_of)
         ledger.run = ""
         warehouse.commit()
 
@@ -96,7 +97,7 @@ def _take_in(
     warehouse: Warehouse, pipeline: Pipeline, settings: Settings, due: list[Entry], deadline: float
 ) -> None:
     """Read files into the manifest, and put their rows beside those of the users already in it."""
-    manifest, scratch = warehouse.manifest, warehouse.workspace.work
+    manifest, scratch = warehouse.manifest, warehouse.work
     batches = list(
         constrained_batches(due, _BYTES_PER_BATCH, FILES_PER_BATCH, attrgetter("file_size"), False)
     )
@@ -114,7 +115,7 @@ def _take_in(
         warehouse.replace_rows(warehouse.users(), tables)
 
 
-def _advance(warehouse: Warehouse, pipeline: Pipeline, settings: Settings, as_of: datetime) -> None:
+def _advance(warehouse: Warehouse, pipeline: Pipeline, as_of: datetime) -> None:
     """Give a new number to each user whose results may differ at `as_of`, and save the manifest."""
     ledger, tables, now = warehouse.ledger, tables_of(pipeline), int(as_of.timestamp())
     follows_clock = now != ledger.as_of and any(table.follows_clock for table in tables.values())
@@ -126,7 +127,7 @@ def _advance(warehouse: Warehouse, pipeline: Pipeline, settings: Settings, as_of
         entry.outdated_in, entry.valid_until = ledger.number, 0
         if not entry.changed_in or pipeline.version != ledger.version:  # It has none if just read.
             entry.changed_in = ledger.number
-    ledger.as_of, ledger.is_on_the_clock, ledger.version = now, not settings.as_of, pipeline.version
+    ledger.as_of, ledger.version = now, pipeline.version
     warehouse.mark_current(tables.extracted)
     warehouse.store_manifest()
 

@@ -1,7 +1,7 @@
 """What reaches across the warehouses in AMICUS_HOME: a source that moved, and a person who left."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,41 +9,44 @@ import polars as pl
 
 from amicus import erasures, home, limits
 from amicus.errors import LockedError
+from amicus.fleet import lock
 from amicus.fleet.logs import log
 from amicus.fleet.manifest import Entry
 from amicus.fleet.scan import file_at
 from amicus.fleet.warehouse import MANIFEST, Warehouse
-from amicus.fleet.workspace import Workspace
 from amicus.settings import Settings
 from amicus.userfile.copies import GZIP
 
 
-def workspace_of(settings: Settings) -> Workspace:
+def folder_of(settings: Settings) -> Path:
     """Find a source's folder. If the source was moved, its folder is brought along first."""
     source = settings.path()
-    own = Workspace.of(source, settings.warehouse)
-    if settings.warehouse or own.folder.exists() or not source.is_dir():
+    own = home.sources() / (settings.warehouse or home.source_id(source.resolve()))
+    if settings.warehouse or own.exists() or not source.is_dir():
         return own
-    for other in Workspace.every():
-        earlier = Warehouse(other)
-        was_at = Path(earlier.ledger.source)
-        has_no_name = earlier.ledger.source and other.folder == Workspace.of(was_at).folder
-        if has_no_name and _has_moved(earlier.manifest.values(), was_at, source):
-            erasures.follow(other.folder.name, own.folder.name)
+    for other in every_warehouse():
+        was_at = Path(other.ledger.source)
+        has_no_name = other.ledger.source and other.folder.name == home.source_id(was_at.resolve())
+        if has_no_name and _has_moved(other.manifest.values(), was_at, source):
+            erasures.follow(other.folder.name, own.name)
             with suppress(FileNotFoundError):  # Another run has just done the same.
-                other.folder.replace(own.folder)
+                other.folder.replace(own)
             break
     return own
 
 
-def spread_opt_outs(own: Workspace, entries: Iterable[Entry]) -> None:
+def every_warehouse() -> Iterator[Warehouse]:
+    return (Warehouse(path.parent) for path in sorted(home.sources().glob("*/manifest.parquet")))
+
+
+def spread_opt_outs(own: Path, entries: Iterable[Entry]) -> None:
     """Remove those who have turned Amicus off from the other warehouses that read their files."""
     off = [e for e in entries if e.status == "opted_out" and e.state.consent == "turned_off"]
-    for other in Workspace.every() if off else ():
-        if other.folder != own.folder and (keys := keys_of(Warehouse(other), off)):
+    for other in every_warehouse() if off else ():
+        if other.folder != own and (keys := keys_of(other, off)):
             try:
-                with other.claimed(limits.LOCK_WAIT_SECONDS):  # It may be waiting for our lock.
-                    remove_users(Warehouse(other), keys)
+                with lock.claimed(other.folder, limits.LOCK_WAIT_SECONDS):  # It may wait for ours.
+                    remove_users(Warehouse(other.folder), keys)
             except LockedError as error:
                 log.warning("%s; the next run removes those who opted out from it", error)
 
@@ -62,7 +65,7 @@ def keys_of(warehouse: Warehouse, files: Collection[Entry]) -> list[str]:
 def keys_at(warehouse: Warehouse, paths: Collection[str]) -> set[str]:
     """Find the keys that stand for these paths in a warehouse, whether it has rows or not."""
     paths = {path.removesuffix(GZIP) for path in paths}
-    name, source = warehouse.workspace.folder.name, warehouse.ledger.source
+    name, source = warehouse.folder.name, warehouse.ledger.source
     # By its source too, since tables can outlast the manifest, and format 4's has no paths.
     return {key for key, e in warehouse.manifest.items() if e.path.removesuffix(GZIP) in paths} | {
         path.name if path == place else path.relative_to(place).as_posix()

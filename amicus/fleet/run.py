@@ -12,8 +12,9 @@ from amicus.engine.pipeline import Pipeline
 from amicus.engine.profiles import DRAFTS_PER_BATCH
 from amicus.engine.runner import Tables
 from amicus.engine.tables import tables_of
+from amicus.fleet import lock
 from amicus.fleet.extract import catch_up, extract
-from amicus.fleet.other_warehouses import workspace_of
+from amicus.fleet.other_warehouses import folder_of
 from amicus.fleet.warehouse import Warehouse, in_batches
 from amicus.fleet.workers import workers
 from amicus.fleet.write_back import write_back
@@ -24,9 +25,8 @@ from amicus.userfile.targets import Target
 @contextmanager
 def opened(settings: Settings, *, run: str = "", dry_run: bool = False) -> Iterator[Warehouse]:
     """Open a source's warehouse, once other runs on it are done, and hold its lock."""
-    workspace = workspace_of(settings)
-    with workspace.claimed():
-        yield Warehouse(workspace, run=run, dry_run=dry_run)
+    with lock.claimed(folder := folder_of(settings)):
+        yield Warehouse(folder, run=run, dry_run=dry_run)
 
 
 def refresh(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> None:
@@ -72,6 +72,6 @@ def _update(
     inputs = {each for name in names for each in tables[name].inputs} - set(names)
     drafts = ceil(len(due) / DRAFTS_PER_BATCH) if "profiles" in names else 0
     stored = (warehouse.rows_of(inputs, users) for users in in_batches(due, attrgetter("size")))
-    with workers(settings, warehouse.workspace.work, drafts) as mapper:
+    with workers(settings, warehouse.work, drafts) as mapper:
         built = (runner.build(tables, names, frames, as_of, mapper) for frames in stored)
         warehouse.replace_rows(kept, built)

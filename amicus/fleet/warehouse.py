@@ -22,11 +22,10 @@ from amicus import limits
 from amicus.engine.columns import require_declared
 from amicus.engine.runner import Frames
 from amicus.errors import AmicusError, writing_to
-from amicus.fleet import parquet
+from amicus.fleet import lock, parquet
 from amicus.fleet.logs import log
 from amicus.fleet.manifest import COLUMNS, Entry, Manifest, Summary, columns_of, entry_of
 from amicus.fleet.parquet import Parquet
-from amicus.fleet.workspace import Workspace
 
 _User = TypeVar("_User")
 
@@ -44,13 +43,12 @@ class Ledger:
     # The latest extraction.
     source: str = ""
     run: str = ""
-    read_at: int = 0  # Epoch seconds, by the real clock.
+    read_at: int = 0  # When it began, in epoch seconds by the real clock.
     read_with: str = ""  # A digest of the code and the settings that decide what is read.
     users_before: int = 0
     passed_over: int = 0
     # What the tables at `number` are computed for.
     as_of: int = 0
-    is_on_the_clock: bool = False  # Nobody gave that time.
     version: str = ""
     tables: dict[str, tuple[int, str]] = field(default_factory=dict)  # Number, and checksum.
 
@@ -60,10 +58,10 @@ class Ledger:
 
 
 class Warehouse:
-    """Change it only under the workspace's lock. A dry run never commits."""
+    """Change it only under its folder's lock. A dry run never commits."""
 
-    def __init__(self, workspace: Workspace, *, run: str = "", dry_run: bool = False) -> None:
-        self.workspace = workspace
+    def __init__(self, folder: Path, *, run: str = "", dry_run: bool = False) -> None:
+        self.folder, self.tables, self.work = folder, folder / "warehouse", folder / lock.WORK
         self.run = run  # The Dagster run that has opened it, if one has.
         self.dry_run = dry_run
         self.gone: list[str] = []  # Users whom an extraction has just removed. No file keeps them.
@@ -75,8 +73,7 @@ class Warehouse:
 
     def path(self, name: str) -> Path:
         """What is no asset lies outside the folder that analysts query."""
-        folder = self.workspace.folder if name in (MANIFEST, LEDGER) else self.workspace.warehouse
-        return folder / f"{name}.parquet"
+        return (self.folder if name in (MANIFEST, LEDGER) else self.tables) / f"{name}.parquet"
 
     def has(self, name: str) -> bool:
         """Whether the table is there and undamaged, current or not."""
@@ -144,7 +141,7 @@ class Warehouse:
         """Keep one batch's rows on disk, unless they are few."""
         if rows.estimated_size() <= _KEPT_IN_MEMORY:
             return rows.lazy()
-        return parquet.write(rows.lazy(), self.workspace.work).scan()
+        return parquet.write(rows.lazy(), self.work).scan()
 
     def _merge(self, name: str, kept: pl.Series, rows: pl.LazyFrame) -> None:
         """A table in which no row moves is not written."""
@@ -161,7 +158,7 @@ class Warehouse:
         self.store(name, rows)
 
     def store(self, name: str, rows: pl.LazyFrame, built_at: int | None = None) -> None:
-        file = self._files[name] = parquet.write(rows, self.workspace.work)
+        file = self._files[name] = parquet.write(rows, self.work)
         if name != TOTALS:  # It is a record, which no extraction outdates.
             number = self.ledger.number if built_at is None else built_at
             self.ledger.tables[name] = number, file.checksum
@@ -172,7 +169,7 @@ class Warehouse:
 
     def names(self) -> list[str]:
         """List the tables of ours that are on disk, the totals aside."""
-        paths = filter(parquet.is_ours, self.workspace.warehouse.glob("*.parquet"))
+        paths = filter(parquet.is_ours, self.tables.glob("*.parquet"))
         return sorted({path.stem for path in paths} - {TOTALS})
 
     def keep_only(self, names: Collection[str]) -> None:
@@ -188,8 +185,8 @@ class Warehouse:
             return
         new = {name: f for name, f in self._files.items() if f and f.path != self.path(name)}
         ledger = pl.LazyFrame({"json": [json.dumps(asdict(self.ledger))]})
-        new[LEDGER] = parquet.write(ledger, self.workspace.work)
-        with writing_to(self.workspace.folder):
+        new[LEDGER] = parquet.write(ledger, self.work)
+        with writing_to(self.folder):
             for file in new.values():
                 with file.path.open("r+b") as opened:
                     os.fsync(opened.fileno())

@@ -47,7 +47,7 @@ def write_back(
                 yield entry, {name: rows[name].get(entry.user_key, []) for name in rows}
 
     write = partial(write_files, pipeline, settings, as_of, warehouse.dry_run)
-    with workers(settings, warehouse.workspace.work, ceil(len(due) / FILES_PER_BATCH)) as mapper:
+    with workers(settings, warehouse.work, ceil(len(due) / FILES_PER_BATCH)) as mapper:
         batches = mapper(write, chunked(with_results(), FILES_PER_BATCH))
         done = list(reported("Writing", flatten(batches), len(due)))
     deadline = time.time() + limits.LOCK_WAIT_SECONDS  # Locked files share one wait.

@@ -30,10 +30,9 @@ def record_totals(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) 
     if summary.has_only_failures or summary.for_another_time:
         return
     as_of, read_at = warehouse.ledger.time, datetime.fromtimestamp(warehouse.ledger.read_at, UTC)
-    # A run on the clock may begin before midnight and end after it.
-    is_on_the_clock = warehouse.ledger.is_on_the_clock or as_of.date() == read_at.date()
+    is_live = as_of.date() == read_at.date()  # Even if the run has gone on past midnight.
     tables = {name: good_rows(warehouse.scan(name)) for name in totals.INPUTS}
-    row = totals.row_of(tables, _file_counts(summary), as_of, is_live=is_on_the_clock)
+    row = totals.row_of(tables, _file_counts(summary), as_of, is_live=is_live)
     if (days := _days(warehouse)) is None:
         _set_aside(warehouse.path(TOTALS))
         days = pl.DataFrame()
@@ -71,9 +70,8 @@ def read_figures(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -
 
 def write_page(warehouse: Warehouse, html: str) -> Path:
     """Keep the page in the source's own folder under AMICUS_HOME, for its owner alone."""
-    workspace = warehouse.workspace
-    with writing_to(path := workspace.folder / "report.html"):
-        with tempfile.NamedTemporaryFile(dir=workspace.work, delete=False) as file:
+    with writing_to(path := warehouse.folder / "report.html"):
+        with tempfile.NamedTemporaryFile(dir=warehouse.work, delete=False) as file:
             file.write(html.encode())
         return Path(file.name).replace(path)
 

@@ -6,9 +6,9 @@ import polars as pl
 
 from amicus import erasures, home
 from amicus.errors import AmicusError, FileError, NotFoundError
-from amicus.fleet.other_warehouses import remove_users
+from amicus.fleet import lock
+from amicus.fleet.other_warehouses import every_warehouse, remove_users
 from amicus.fleet.warehouse import Warehouse
-from amicus.fleet.workspace import Workspace
 from amicus.server.people import WHAT_A_KEY_IS, Person, tables_in
 from amicus.settings import Settings
 from amicus.userfile import copies
@@ -35,8 +35,8 @@ def erase(settings: Settings, key: str, *, force: bool = False) -> Erased:
     # A first run has no manifest yet, and may be reading their file.
     for folder in sorted(path.parent for path in home.sources().glob("*/warehouse")):
         try:
-            with (workspace := Workspace(folder)).claimed():
-                if _erase_in(warehouse := Warehouse(workspace), person):
+            with lock.claimed(folder):
+                if _erase_in(warehouse := Warehouse(folder), person):
                     removed_from.append(folder.name)
                 elif person.key in warehouse.manifest:
                     same_key_in.append(folder.name)
@@ -60,7 +60,7 @@ def undo(settings: Settings, key: str) -> str:
 def _is_in_a_warehouse(person: Person) -> bool:
     return any(
         not person.keys_in(warehouse).isdisjoint(warehouse.manifest)
-        for warehouse in map(Warehouse, Workspace.every())
+        for warehouse in every_warehouse()
     )
 
 
@@ -68,7 +68,7 @@ def _erase_in(warehouse: Warehouse, person: Person) -> bool:
     """Return whether the warehouse held anything of theirs."""
     if not (keys := person.keys_in(warehouse)):
         return False
-    marks, scope = person.marks(), warehouse.workspace.folder.name
+    marks, scope = person.marks(), warehouse.folder.name
     entries = warehouse.manifest
     for key in keys:
         path = entries[key].path if key in entries else ""

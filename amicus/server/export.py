@@ -14,8 +14,8 @@ from amicus.chats.sessions import SessionStore
 from amicus.chats.store import ChatStore
 from amicus.engine import builtin
 from amicus.errors import FileError, NotFoundError, writing_to
+from amicus.fleet.other_warehouses import every_warehouse
 from amicus.fleet.warehouse import MANIFEST, Warehouse
-from amicus.fleet.workspace import Workspace
 from amicus.server.people import WHAT_A_KEY_IS, Person, tables_in
 from amicus.settings import Settings
 from amicus.store import documents
@@ -42,9 +42,9 @@ def export(settings: Settings, key: str, output: Path) -> Exported:
         raise NotFoundError(f"{key!r} is erased, so we hold nothing of theirs")
     if person.is_listed:
         members |= _from_file(person.file.path, settings, settings.time())
-    for workspace in Workspace.every():
-        if tables := _from_warehouse(Warehouse(workspace), person):
-            warehouses.append(name := workspace.folder.name)
+    for warehouse in every_warehouse():
+        if tables := _from_warehouse(warehouse, person):
+            warehouses.append(name := warehouse.folder.name)
             members |= {f"warehouses/{name}/{table}.json": rows for table, rows in tables.items()}
     if not members:
         raise NotFoundError(f"no user {key!r} in {settings.source}: {WHAT_A_KEY_IS}")

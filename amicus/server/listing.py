@@ -6,7 +6,7 @@ import time
 
 from amicus import erasures
 from amicus.errors import NotFoundError
-from amicus.fleet.other_warehouses import workspace_of
+from amicus.fleet.other_warehouses import folder_of
 from amicus.fleet.scan import scan
 from amicus.server import warehouses
 from amicus.server.people import is_key, path_of
@@ -22,7 +22,7 @@ class Listing:
         self._settings, self._source = settings, settings.path()
         self._scanning = threading.Lock()
         self._refused_until: dict[str, float] = {}
-        workspace_of(settings)  # If the source was moved, this brings its erasures along.
+        folder_of(settings)  # If the source was moved, this brings its erasures along.
         self._scan()
 
     def path(self, key: str) -> str:

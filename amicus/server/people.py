@@ -10,7 +10,7 @@ from amicus.engine.builtin import builtin
 from amicus.engine.tables import tables_of
 from amicus.errors import InvalidInputError
 from amicus.fleet.manifest import Entry
-from amicus.fleet.other_warehouses import keys_at, workspace_of
+from amicus.fleet.other_warehouses import folder_of, keys_at
 from amicus.fleet.scan import file_at, scan
 from amicus.fleet.warehouse import MANIFEST, Warehouse
 from amicus.settings import Settings
@@ -31,7 +31,7 @@ class Person:
         source, key = settings.path(), key.removeprefix("./").removesuffix(GZIP)
         if not is_key(key):
             raise InvalidInputError(f"{key!r} is no key: {WHAT_A_KEY_IS}")
-        warehouse, files = Warehouse(workspace_of(settings)), dict[str, Entry]()
+        warehouse, files = Warehouse(folder_of(settings)), dict[str, Entry]()
         if source.exists():
             found = scan(replace(settings, write_back=False))
             files = found.files | {key: file_at(key, path) for key, path in found.erased.items()}
@@ -53,7 +53,7 @@ class Person:
     def keys_in(self, warehouse: Warehouse) -> set[str]:
         """Find the keys that stand for this person in a warehouse, whether it has rows or not."""
         source, entries = warehouse.ledger.source, warehouse.manifest
-        keys = {self.key} if warehouse.workspace.folder.name in self.scopes else set()
+        keys = {self.key} if warehouse.folder.name in self.scopes else set()
         keys |= {key for key, entry in entries.items() if self._is_file(entry, source)}
         return keys | keys_at(warehouse, self.paths)
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from amicus import home
 from amicus.errors import InvalidInputError, NotFoundError
+from amicus.fleet import lock
+from amicus.fleet.other_warehouses import every_warehouse
 from amicus.fleet.warehouse import MANIFEST, TOTALS, Warehouse
-from amicus.fleet.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -22,17 +23,16 @@ class Listed:
 
 
 def listed() -> list[Listed]:
-    return [_describe(Warehouse(workspace)) for workspace in Workspace.every()]
+    return list(map(_describe, every_warehouse()))
 
 
 def names_for(source: Path) -> list[str]:
     """Name the warehouses that this source was the last to be read into."""
     real = source.resolve()
     return [
-        workspace.folder.name
-        for workspace in Workspace.every()
-        if Warehouse(workspace).ledger.source == str(real)
-        or workspace.folder.name == home.source_id(real)
+        warehouse.folder.name
+        for warehouse in every_warehouse()
+        if warehouse.ledger.source == str(real) or warehouse.folder.name == home.source_id(real)
     ]
 
 
@@ -51,25 +51,24 @@ def find(name_or_path: str) -> Listed:
 
 def remove(name: str) -> None:
     """Delete a warehouse with its totals, once any run on it is done. Erasures stay."""
-    workspace = Workspace(home.sources() / name)
-    with workspace.claimed():
-        shutil.rmtree(workspace.warehouse)
+    with lock.claimed(folder := home.sources() / name):
+        shutil.rmtree((warehouse := Warehouse(folder)).tables)
         # The manifest goes last, so that a removal which is cut short is still listed.
-        last = Warehouse(workspace).path(MANIFEST)
-        for path in sorted(workspace.folder.iterdir(), key=lambda path: path == last):
+        last = warehouse.path(MANIFEST)
+        for path in sorted(folder.iterdir(), key=lambda path: path == last):
             if path.is_file():
                 path.unlink()
     with suppress(OSError):  # A run that was waiting has begun a new warehouse here.
-        workspace.folder.rmdir()
+        folder.rmdir()
 
 
 def _describe(warehouse: Warehouse) -> Listed:
     ledger, totals = warehouse.ledger, warehouse.path(TOTALS)
     read_at = ledger.read_at or (totals.exists() and int(totals.stat().st_mtime))
     return Listed(
-        name=warehouse.workspace.folder.name,
+        name=warehouse.folder.name,
         source=Path(ledger.source) if ledger.source else None,
         users=sum(entry.was_user for entry in warehouse.manifest.values()),
         last_run=datetime.fromtimestamp(read_at, UTC) if read_at else None,
-        warehouse=warehouse.workspace.warehouse,
+        warehouse=warehouse.tables,
     )

@@ -36,7 +36,7 @@ def test_a_flipped_bit_is_noticed_wherever_it_is(source, caplog):
         sound = path.read_bytes()
         caplog.clear()
         flip_a_bit(path, rng)
-        assert not Warehouse(stored.workspace).has(name)
+        assert not Warehouse(stored.warehouse.folder).has(name)
         assert [str(path) in warning for warning in caplog.messages] == [True]
         path.write_bytes(sound)
 

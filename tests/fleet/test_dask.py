@@ -9,10 +9,10 @@ import pytest
 from distributed import Client
 
 from amicus.errors import AmicusError
+from amicus.fleet.lock import is_claimed
 from amicus.fleet.logs import listening, progress
-from amicus.fleet.workspace import Workspace
 from tests.fleet.conftest import results, warehouse_rows
-from tests.helpers import NOW, User, refresh
+from tests.helpers import NOW, User, folder_for, refresh
 from tests.processes import free_port, running
 from tests.safety import files
 from tests.safety.processes import assert_ctrl_c_ends_the_run, locked
@@ -83,7 +83,7 @@ def failure(user, monkeypatch):
 
         with mid_write(with_a_short_wait), pytest.raises(AmicusError) as error:
             refresh(source, scheduler=address)
-        assert not Workspace.of(source).is_claimed()
+        assert not is_claimed(folder_for(source))
         assert refresh(source).report.failed == {}
         assert user.cached() == first.cached() and files.integrity(user.path) == "ok"
         return str(error.value)

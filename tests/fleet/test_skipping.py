@@ -71,7 +71,7 @@ def test_an_earlier_time_or_another_flag_is_never_skipped(user, change):
 
 def test_a_table_in_which_no_row_moves_is_not_rewritten(user):
     User(user.with_all_six_sections().path.with_name("other.db")).used("2026-12-01", 2)
-    folder = refresh(user.path.parent).workspace.warehouse
+    folder = refresh(user.path.parent).warehouse.tables
 
     def rewritten(as_of=NOW, **options):
         def stamps():

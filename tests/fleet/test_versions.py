@@ -52,11 +52,11 @@ def with_queries(source, change):
 
 def test_the_version_depends_on_the_bytes_of_the_pipelines_code_alone(user, tmp_path):
     stored, copy = refresh(user.read("job", 1).path), Copy(tmp_path / "code")
-    before = user.path.read_bytes(), contents(stored.workspace.warehouse)
+    before = user.path.read_bytes(), contents(stored.warehouse.tables)
     copy.edit("cli", "No user.db was found", "There is no user.db")
 
     assert copy.run(user.path) == [b"0", b"0"]
-    assert (user.path.read_bytes(), contents(stored.workspace.warehouse)) == before
+    assert (user.path.read_bytes(), contents(stored.warehouse.tables)) == before
 
     copy.edit("profile", "New to Companion Study;", "Just arrived;")
     copy.run(user.path)
@@ -86,7 +86,7 @@ def test_the_words_as_bad_row_in_a_comment_change_nothing(user):
 
 
 def test_an_analysts_table_with_other_columns_is_refused_and_the_old_one_stays(user):
-    before = contents(refresh(user.used("2026-12-01", 2).path).workspace.warehouse)
+    before = contents(refresh(user.used("2026-12-01", 2).path).warehouse.tables)
 
     def widened(query):
         is_chosen = query.name == "chat_topics"
@@ -94,4 +94,4 @@ def test_an_analysts_table_with_other_columns_is_refused_and_the_old_one_stays(u
 
     with pytest.raises(amicus.AmicusError, match=r"chat_topics has the columns .*added"):
         with_queries(user.path, widened)
-    assert contents(Run(user.path).workspace.warehouse) == before
+    assert contents(Run(user.path).warehouse.tables) == before

@@ -34,7 +34,7 @@ def test_every_asset_is_a_stored_table_of_the_whole_fleet_even_after_a_rerun(def
         assert spec.kinds
         assert (spec.metadata | metadata)["dagster/column_schema"].columns
         if "write_back" not in spec.group_name:
-            path = stored.workspace.warehouse / f"{name}.parquet"
+            path = stored.warehouse.tables / f"{name}.parquet"
             assert metadata["path"] == str(path)
             assert metadata["dagster/row_count"] == pl.read_parquet(path).height
     assert found["stg_chapters"]["dagster/row_count"] == 13

@@ -1,15 +1,12 @@
-from pathlib import Path
-
 import pytest
 import time_machine
 
 from amicus import demo, times
 from amicus.fleet import logs
 from amicus.fleet.run import refresh
-from amicus.fleet.workspace import Workspace
 from amicus.report import stored
 from tests.browser import browser  # noqa: F401
-from tests.helpers import NOW, User, ago, opened
+from tests.helpers import NOW, User, ago, folder_for, opened
 
 
 def run(source, as_of=NOW, *, on=None, warn=pytest.fail, **options):
@@ -24,7 +21,7 @@ def run(source, as_of=NOW, *, on=None, warn=pytest.fail, **options):
 
 
 def totals_file(source):
-    return Workspace.of(Path(source)).warehouse / "fleet_totals.parquet"
+    return folder_for(source) / "warehouse" / "fleet_totals.parquet"
 
 
 def read(source):

@@ -20,7 +20,8 @@ from threading import Timer
 import pytest
 
 from amicus.cli import main
-from amicus.fleet.workspace import Workspace
+from amicus.fleet.lock import is_claimed
+from tests.helpers import folder_for
 
 
 def interrupted(moment, command):
@@ -42,7 +43,7 @@ def interrupted(moment, command):
     return {
         "code": code,
         "said": err.getvalue().strip(),
-        "locked": Workspace.of(Path(command[1])).is_claimed(),
+        "locked": is_claimed(folder_for(Path(command[1]))),
         # A Ctrl-C may cut short the wait for workers that have been told to end.
         "workers": sum(not wait([p.sentinel], 10) for p in multiprocessing.active_children()),
     }

@@ -6,8 +6,8 @@ import signal
 import pytest
 
 from amicus import limits
-from amicus.fleet.workspace import Workspace
-from tests.helpers import User, opened, refresh
+from amicus.fleet.lock import is_claimed
+from tests.helpers import User, folder_for, opened, refresh
 from tests.safety import dying, files
 from tests.safety.processes import (
     assert_ctrl_c_ends_the_run,
@@ -69,7 +69,7 @@ def test_a_run_stopped_in_write_back_leaves_no_worker_and_no_mess(reader, how):
             assert finished(run)[::2] == (1, f"amicus: {WORKER_DIED}\n")
         wait_until(lambda: not group_of(run))
 
-    assert reader.cached() is None and not Workspace.of(reader.path.parent).is_claimed()
+    assert reader.cached() is None and not is_claimed(folder_for(reader.path.parent))
     assert refresh(reader.path.parent).report.written.keys() == {"user.db"}
     assert files.contents(reader.path) == files.contents(first.path)
 

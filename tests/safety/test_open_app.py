@@ -173,7 +173,7 @@ def test_an_opt_out_in_an_open_file_leaves_the_warehouse_at_once_and_the_file_on
         app(OPT_OUT)
         before, run = files.on_disk(reader.path), refresh(source)
         assert (run.report.deferred, files.on_disk(reader.path)) == ({"user.db": "in_use"}, before)
-        tables = list(run.workspace.warehouse.glob("*.parquet"))
+        tables = list(run.warehouse.tables.glob("*.parquet"))
         by_user = [rows for rows in map(pl.read_parquet, tables) if "user_key" in rows.columns]
         assert by_user and not any("user.db" in rows["user_key"] for rows in by_user)
 

@@ -10,9 +10,8 @@ from amicus import limits
 from amicus.engine import builtin
 from amicus.fleet import changes
 from amicus.fleet.scan import find_user, scan
-from amicus.fleet.workspace import Workspace
 from amicus.settings import with_variables
-from tests.helpers import User, opened, refresh
+from tests.helpers import User, folder_for, opened, refresh
 from tests.server.conftest import (
     PEOPLE,
     assert_refused,
@@ -111,7 +110,7 @@ def test_it_holds_for_a_warehouse_that_is_named_only_afterwards(source, erase, t
 
 def test_someone_else_with_the_same_key_is_kept_and_named(source, cli, tmp_path):
     other = User(tmp_path / "other" / "ann.db").read("john", 1).path.parent
-    warehouse = refresh(other, warehouse="other").workspace.warehouse
+    warehouse = refresh(other, warehouse="other").warehouse.tables
     outcome = cli("user", "erase", source, "ann.db")
     assert "ann.db is also in other, from another file" in outcome.err
     assert keys_in(warehouse) == listed(other, warehouse="other") == {"ann.db"}
@@ -177,14 +176,14 @@ def test_rows_go_also_from_a_damaged_table_and_where_the_manifest_is_lost(source
 
 
 def test_it_reaches_a_warehouse_of_format_4(source, erase):
-    folder = shutil.copytree(FIXTURES / "format-4-home", Workspace.of(source).folder)
+    folder = shutil.copytree(FIXTURES / "format-4-home", folder_for(source))
     others = keys_in(folder) - {"b.db"}
     assert erase(source, "b.db")["removed_from"] == [folder.name]
     assert keys_in(folder) == others != set()
 
 
 def test_the_tables_of_format_3_go_whole(source, erase, home):
-    folder = shutil.copytree(FIXTURES / "format-3-home", Workspace.of(source).folder)
+    folder = shutil.copytree(FIXTURES / "format-3-home", folder_for(source))
     key = min(keys_in(folder))
     erase(source, key, "--force")
     assert key not in keys_in(home)

@@ -70,7 +70,7 @@ def test_a_read_only_gzipped_copy_of_someone_who_opted_out_gives_their_conversat
 def test_without_their_file_it_holds_the_warehouse_rows_and_with_a_damaged_table_it_fails(
     source, export, cli, tmp_path
 ):
-    warehouse = refresh(source, warehouse="prod").workspace.warehouse
+    warehouse = refresh(source, warehouse="prod").warehouse.tables
     (source / "ann.db").unlink()
     # The new file is likely to be given the inode of the deleted one.
     stranger = User(tmp_path / "other" / "ann.db").path

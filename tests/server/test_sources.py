@@ -4,8 +4,7 @@ import io
 import shutil
 from pathlib import Path
 
-from amicus.fleet.workspace import Workspace
-from tests.helpers import refresh
+from tests.helpers import folder_for, refresh
 from tests.server.conftest import assert_refused, snapshot
 
 FORMAT_4_HOME = Path(__file__).parents[1] / "fixtures" / "format-4-home"
@@ -19,7 +18,7 @@ class Terminal(io.StringIO):
 def test_warehouses_are_listed_and_removed_by_name_or_by_source(source, cli, home, monkeypatch):
     assert cli("sources", "--json").json == []
     assert "There is no warehouse" in cli("sources").out
-    unnamed = Workspace.of(source).folder.name
+    unnamed = folder_for(source).name
     refresh(source)
     refresh(source, warehouse="prod")
     (home / "sources" / "no-manifest").mkdir()
@@ -47,7 +46,7 @@ def test_warehouses_are_listed_and_removed_by_name_or_by_source(source, cli, hom
 
 
 def test_a_warehouse_of_format_4_is_listed_without_a_source_and_can_be_removed(source, cli):
-    folder = shutil.copytree(FORMAT_4_HOME, Workspace.of(source).folder)
+    folder = shutil.copytree(FORMAT_4_HOME, folder_for(source))
     (found,) = cli("sources", "--json").json
     assert (found["source"], found["users"]) == (None, 6)
     assert cli("sources").out.split()[-1] == "unknown"
