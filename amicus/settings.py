@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -13,7 +14,7 @@ from amicus.errors import InvalidInputError
 _YES, _NO = ("1", "true", "yes", "on"), ("", "0", "false", "no", "off")
 
 
-def _option(default: object, description: str) -> Any:
+def option(default: object, description: str) -> Any:
     """Dagster's launchpad shows the description."""
     return field(default=default, metadata={"description": description})
 
@@ -22,22 +23,22 @@ def _option(default: object, description: str) -> Any:
 class Settings:
     """Plain values, as a person gives them."""
 
-    source: str | None = _option(None, "A user.db, or a folder. Default: the demo.")
-    exclude: tuple[str, ...] = _option((), "Globs of files and folders to pass over.")
-    warehouse: str | None = _option(None, "A name for the warehouse. Default: one per source.")
-    rules: str | None = _option(None, "A TOML file of thresholds and extensions.")
-    scripture_db: str | None = _option(None, "The app's content database.")
-    require_opt_in: bool = _option(False, "Treat those who never consented as opted out.")
-    write_back: bool = _option(True, "Turn it off to read copies, and change nothing in them.")
-    app_waits: bool = _option(False, "The app sets a busy timeout: write while it is open.")
-    workers: int | None = _option(None, "Processes. Default: by size and cores.")
-    scheduler: str | None = _option(None, "A Dask scheduler, in place of processes.")
+    source: str | None = option(None, "A user.db, or a folder. Default: the demo.")
+    exclude: Sequence[str] = option((), "Globs of files and folders to pass over.")
+    warehouse: str | None = option(None, "A name for the warehouse. Default: one per source.")
+    rules: str | None = option(None, "A TOML file of thresholds and extensions.")
+    scripture_db: str | None = option(None, "The app's content database.")
+    require_opt_in: bool = option(False, "Treat those who never consented as opted out.")
+    write_back: bool = option(True, "Turn it off to read copies, and change nothing in them.")
+    app_waits: bool = option(False, "The app sets a busy timeout: write while it is open.")
+    workers: int | None = option(None, "Processes. Default: by size and cores.")
+    scheduler: str | None = option(None, "A Dask scheduler, in place of processes.")
     # These are meant for one run, so no variable sets them.
-    user: str | None = _option(None, "Read and write only this file: its path within the source.")
-    as_of: str | None = _option(None, "ISO 8601, for the whole run. Default: now.")
-    force: bool = _option(False, "Write each profile, even if it is up to date or in use.")
-    app_compat: bool | None = _option(None, "Default: each file's choice, else on with consent.")
-    accept_removals: bool = _option(False, "Go on although most of the users have gone.")
+    user: str | None = option(None, "Read and write only this file: its path within the source.")
+    as_of: str | None = option(None, "ISO 8601, for the whole run. Default: now.")
+    force: bool = option(False, "Write each profile, even if it is up to date or in use.")
+    app_compat: bool | None = option(None, "Default: each file's choice, else on with consent.")
+    accept_removals: bool = option(False, "Go on although most of the users have gone.")
 
     def path(self) -> Path:
         """Return `source`, which must be given."""

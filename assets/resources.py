@@ -24,23 +24,18 @@ _LOG_EVERY_SECONDS = 5
 NO_SOURCE = "AMICUS_SOURCE is not set, so this runs on sample users"
 
 
-def model_fields(defaults: Settings) -> dict[str, Any]:
-    """Declare each setting as pydantic and Dagster want it, with these defaults."""
-    declared = {
-        field.name: (field.type, Field(getattr(defaults, field.name), **field.metadata))
-        for field in fields(Settings)
-    }
-    described = declared["exclude"][1].description
-    return declared | {"exclude": (list[str], Field(list(defaults.exclude), description=described))}
-
-
 class SourceResource(dg.ConfigurableResource["SourceResource"]):
     """A user.db or a folder of them, and how to refresh it."""
 
     @classmethod
     def with_defaults(cls, defaults: Settings) -> Self:
         """Dagster drops an instance's values once a run sets any one field. Defaults stay."""
-        declared = model_fields(defaults)
+        declared: dict[str, Any] = {}
+        for field in fields(Settings):
+            kind, default = field.type, getattr(defaults, field.name)
+            if field.name == "exclude":  # Dagster's config has lists, and no other sequence.
+                kind, default = list[str], list(default)
+            declared[field.name] = kind, Field(default, **field.metadata)
         resource: Self = create_model(cls.__name__, __base__=cls, __doc__=cls.__doc__, **declared)()
         return resource
 

@@ -8,11 +8,11 @@ from amicus.pipelines.environment import Deployment
 from amicus.pipelines.mount import build_defs
 
 _deployment = Deployment.from_environment()
-if not _deployment.settings().source:
+if not _deployment.source:
     log.warning(NO_SOURCE)
 
 defs = dg.Definitions.merge(
-    build_defs(**_deployment.model_dump()),
+    build_defs(**vars(_deployment)),
     # The steps follow one another, so a process for each would only add its start-up.
     dg.Definitions(executor=dg.in_process_executor),
 )

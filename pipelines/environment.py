@@ -2,38 +2,33 @@
 
 import os
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Self
+from dataclasses import fields
+from typing import Any, Self
 
 import dagster as dg
-import pydantic
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import ConfigDict, PositiveInt, ValidationError, ValidationInfo, field_validator
+from pydantic.dataclasses import dataclass
 
-from amicus.assets.resources import model_fields
 from amicus.errors import InvalidInputError
-from amicus.settings import FOR_ONE_RUN, Settings, as_text
-
-if TYPE_CHECKING:
-    _EachSetting = pydantic.BaseModel
-else:
-    _EachSetting = pydantic.create_model("Settings", **model_fields(Settings()))
+from amicus.settings import FOR_ONE_RUN, Settings, as_text, option
 
 
-class Deployment(_EachSetting, extra="forbid"):
+@dataclass(frozen=True, config=ConfigDict(extra="forbid"))
+class Deployment(Settings):
     """The settings of a source's runs, and when those start."""
 
-    cron: str = Field(default="0 3 * * *", description="The schedule.")
-    timezone: str = Field(default="UTC", description="The schedule's time zone.")
-    sensor_seconds: int = Field(default=60, ge=1, description="Between the sensor's looks.")
-    keep_runs: int = Field(
-        default=100, ge=1, description="Successful runs kept, by what started them."
-    )
+    cron: str = option("0 3 * * *", "The schedule.")
+    timezone: str = option("UTC", "The schedule's time zone.")
+    sensor_seconds: PositiveInt = option(60, "Between the sensor's looks.")
+    keep_runs: PositiveInt = option(100, "Successful runs kept, by what started them.")
 
     @classmethod
-    def of(cls, given: Mapping[str, object], label: Callable[[str], str] = str) -> Self:
+    def of(cls, given: Mapping[str, Any], label: Callable[[str], str] = str) -> Self:
         try:
-            return cls.model_validate(given)
-        except pydantic.ValidationError as error:
-            fault = error.errors()[0]
+            return cls(**given)
+        except ValidationError as error:
+            if not (fault := error.errors()[0])["loc"]:  # `Settings` has refused it, by name.
+                raise fault["ctx"]["error"] from None
             name, wanted = label(str(fault["loc"][0])), fault["msg"].partition("should be ")[2]
             cause = f"must be {wanted}, not {fault['input']!r}" if wanted else "is not a setting"
             raise InvalidInputError(f"{name} {cause}") from None
@@ -42,13 +37,9 @@ class Deployment(_EachSetting, extra="forbid"):
     def from_environment(cls, *only: str) -> Self:
         """Take each field from the variable `AMICUS_FIELD`."""
         variable = "AMICUS_{}".format
-        names = only or (name for name in cls.model_fields if name not in FOR_ONE_RUN)
+        names = only or (field.name for field in fields(cls) if field.name not in FOR_ONE_RUN)
         given = {name: value for name in names if (value := os.getenv(variable(name.upper())))}
         return cls.of(given, lambda name: variable(name.upper()))
-
-    def settings(self) -> Settings:
-        given = self.model_dump(include=set(model_fields(Settings())))
-        return Settings(exclude=tuple(given.pop("exclude")), **given)
 
     @field_validator("*", mode="before")
     @classmethod

@@ -2,10 +2,11 @@
 
 import os
 import re
+from dataclasses import asdict
 from typing import Any
 
 import dagster as dg
-from pydantic import Field
+from pydantic.dataclasses import dataclass
 
 from amicus.assets.resources import Mount, SourceResource
 from amicus.engine import builtin
@@ -29,8 +30,8 @@ def build_defs(
     if name is not None and not re.fullmatch(r"\w+", name, re.ASCII):
         raise InvalidInputError(f"name must be letters, digits and underscores, not {name!r}")
     # The catalog decides no asset, and its file need not exist until a run.
-    pipeline = builtin.assemble(rules_file.load(deployment.settings().rules))
-    mount = Mount(name, pipeline, SourceResource.with_defaults(deployment.settings()))
+    pipeline = builtin.assemble(rules_file.load(deployment.rules))
+    mount = Mount(name, pipeline, SourceResource.with_defaults(deployment))
     definitions = build_definitions(mount)
     if not automation:
         return definitions
@@ -40,11 +41,12 @@ def build_defs(
     return dg.Definitions.merge(definitions, started_by)
 
 
-class AmicusComponent(dg.Component, dg.Resolvable, dg.Model, Deployment):
+@dataclass(frozen=True)
+class AmicusComponent(dg.Component, dg.Resolvable, Deployment):
     """Study profiles and monthly usage for a user.db, or a folder of them."""
 
-    name: str | None = Field(default=None, description="Prefixes asset keys, jobs and resources.")
-    automation: bool = Field(default=True, description="Include the schedule and the sensor.")
+    name: str | None = None
+    automation: bool = True
 
     def build_defs(self, context: dg.ComponentLoadContext) -> dg.Definitions:
-        return build_defs(**self.model_dump())
+        return build_defs(**asdict(self))

@@ -82,7 +82,7 @@ def test_the_readme_shows_a_real_plan(tmp_path, cli):
         ("docs/formats.md", migrations.names()),
         ("docs/warehouse.md", [name for name in TABLES if not name.startswith(("stg_", "raw_"))]),
         ("docs/operations.md", [key.name for key in defs.resolve_asset_graph().asset_check_keys]),
-        ("docs/operations.md", [f"`{name}`" for name in Deployment.model_fields]),
+        ("docs/operations.md", [f"`{name}`" for name in vars(Deployment())]),
     ],
     ids=["commands", "pages", "migrations", "warehouse tables", "checks", "settings"],
 )

@@ -79,16 +79,20 @@ def test_a_hosts_asset_loads_tables_in_the_same_run_or_a_later_one(host):
     assert host.load_asset_value(["beta", "user_files"])["user_key"].to_list() == ["u.db"]
 
 
-def test_the_component_mounts_a_source_from_yaml(people, tmp_path):
+def test_the_component_mounts_a_source_from_yaml(people, tmp_path, monkeypatch):
+    monkeypatch.setenv("WORKERS", "1")
+    passed_over = User(tmp_path / "prod" / "old.db").used("2026-12-01", 1)
     attributes = {
         "source": str(tmp_path / "prod"),
         "name": "prod",
         "automation": False,
-        "workers": 1,
+        "workers": "{{ env.WORKERS }}",
+        "exclude": ["old.db"],
+        "as_of": NOW,
     }
     contents = {"type": "amicus.pipelines.mount.AmicusComponent", "attributes": attributes}
     with create_defs_folder_sandbox() as sandbox:
         path = sandbox.scaffold_component(AmicusComponent, defs_yaml_contents=contents)
         with sandbox.load_component_and_build_defs(path) as (_, defs):
             assert defs.resolve_job_def("prod_rollup_usage").execute_in_process().success
-    assert people["prod"].months()
+    assert (len(people["prod"].months()), passed_over.months()) == (1, [])
