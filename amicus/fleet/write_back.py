@@ -69,8 +69,9 @@ def _retry(
     deadline: float,
 ) -> None:
     """Do a file that was busy as a call does, in memory. The next run reads it again."""
+    wait = until(deadline) if entry.outcome == "locked" else limits.LOCK_WAIT_SECONDS
     try:
-        with Connection(entry.path, timeout=until(deadline)) as connection:
+        with Connection(entry.path, timeout=wait) as connection:
             compute = partial(on_demand.update, connection, pipeline, settings, as_of, targets)
             update, entry.outcome = refresh(connection, compute, settings)
             entry.fingerprint, entry.error = None, None

@@ -158,3 +158,18 @@ def test_private_text_never_leaves_the_file_and_deleted_history_leaves_no_trace(
     assert not any(trace in everything_under(home / "dagster") for trace in ("abakkuk", "Lament"))
     with amicus.open(user.path) as db:
         assert db.usage.monthly() == []
+
+
+def test_a_file_that_is_freed_while_a_run_waits_to_write_gets_its_latest_profile(user):
+    def commit(record):
+        if record.args == ("Writing", 1, 1):
+            app("COMMIT")
+
+    with other_program(user.read("job", 1, 2).path) as app, listening(progress, commit):
+        app("BEGIN IMMEDIATE")
+        app("DELETE FROM reading_progress WHERE chapter_num = 2")
+        report = refresh(user.path.parent, app_waits=True).report
+
+    assert (list(report.written), report.failed) == (["user.db"], {})
+    assert "Studied 1 chapter" in user.cached()[0]
+    assert refresh(user.path.parent).table("profiles")["profile_prose"].item() == user.cached()[0]

@@ -10,6 +10,7 @@ import pytest
 import time_machine
 
 import amicus
+from amicus import limits
 from amicus.fleet import run
 from amicus.sqlite.connection import ChangedError, Connection
 from tests.helpers import User, ago, opened, refresh
@@ -203,6 +204,23 @@ def test_locked_files_are_not_waited_for(tick, source, monkeypatch):
         assert tick() == 0
         assert 0 < sum(waits) < 1
     assert tick() == 1
+
+
+def test_files_that_stay_locked_for_writing_share_one_wait_and_start_no_run(
+    tick, source, monkeypatch
+):
+    monkeypatch.setattr(limits, "LOCK_WAIT_SECONDS", 2)
+    users = [User(source / f"{number}.db") for number in range(4)]
+    waits, sleep = [], time.sleep
+    with ExitStack() as stack:
+        for each in users:
+            stack.enter_context(other_program(each.path))("BEGIN IMMEDIATE")
+        monkeypatch.setattr(time, "sleep", lambda seconds: (waits.append(seconds), sleep(seconds)))
+        report = refresh(source, app_waits=True).report
+        assert sum(waits) < 2 * limits.LOCK_WAIT_SECONDS
+        assert (len(report.unwritable), list(report.written), tick()) == (4, ["user.db"], 0)
+    assert "locked by another program for more than 2 seconds" in report.unwritable["0.db"]
+    assert len(refresh(source).report.written) == 4
 
 
 def test_once_its_time_is_up_a_touched_file_starts_a_run_unopened(tick, user, source, monkeypatch):

@@ -6,9 +6,13 @@ from functools import reduce
 
 import polars as pl
 import pytest
+import time_machine
 
+from amicus.fleet.logs import listening, progress
+from amicus.fleet.run import refresh
 from amicus.report import totals
-from tests.helpers import NOW, User, ago
+from amicus.report.stored import record_totals
+from tests.helpers import NOW, User, ago, opened
 from tests.report.conftest import read, run, totals_file, values
 from tests.report.frames import figures_of, totals_of
 
@@ -124,6 +128,18 @@ def test_the_releases_rows_carry_over_close_no_month_and_show_no_small_figure():
     assert table.head(1).select(released.columns).equals(released)
     assert table.drop(released.columns).row(0) == (None,) * 4
     assert figures_of(9, days=table).months[-2]["closed_on"] == "2026-12-20"
+
+
+def test_a_run_on_the_clock_that_goes_on_past_midnight_is_live(source):
+    with (
+        time_machine.travel(NOW.replace(hour=23, minute=59)) as clock,
+        listening(progress, lambda record: clock.shift(60)),
+        opened(source, as_of=None) as step,
+    ):
+        refresh(*step)
+        record_totals(*step)
+    row = pl.read_parquet(totals_file(source)).select("run_day", "is_live").row(0)
+    assert row == (NOW.date(), True)
 
 
 def test_a_column_that_a_later_release_added_is_kept():
