@@ -12,6 +12,7 @@ from amicus.assets.resources import Mount, SourceResource
 from amicus.assets.tables import table_assets
 from amicus.assets.write_back import WriteBackConfig, write_back_asset
 from amicus.fleet.scan import find_user
+from amicus.store import bad_rows
 from amicus.store.database import opened
 from amicus.userfile.targets import MONTHS, PROFILE
 
@@ -54,7 +55,7 @@ def _regenerate_profile(mount: Mount) -> dg.JobDefinition:
         settings = refresh.settings(**config.model_dump(exclude={"show_prose"}, exclude_none=True))
         if not settings.write_back:
             raise dg.Failure("This source is read without write-back, so no profile is stored.")
-        with opened(find_user(settings).path, settings) as db:
+        with opened(find_user(settings).path, settings) as db, bad_rows.only_counted():
             profile = db.profile.generate(settings.force, settings.as_of or None)
         if profile.opted_out:
             outcome = "has opted out, and has no profile"

@@ -1,11 +1,9 @@
 """The pipeline on one open file, in memory. It imports the engines, and writes nothing."""
 
 import json
-import logging
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -22,15 +20,10 @@ from amicus.profile.draft import facts_of
 from amicus.profile.signals import Focus
 from amicus.settings import Settings
 from amicus.sqlite.connection import Connection
-from amicus.text import printable
 from amicus.userfile.extract import FileState, extract
 from amicus.userfile.publish import Update
 from amicus.userfile.sources import Source
 from amicus.userfile.targets import PROFILE, Target
-
-log = logging.getLogger(__name__)
-
-_BAD_ROWS_LOGGED = 10
 
 
 def update(
@@ -51,14 +44,15 @@ def update(
     state, memory = _built(connection, pipeline, settings, as_of, needed)
     if state.opted_out:
         return update_for(state, {}, pipeline, settings, as_of)
-    _log_bad_rows(connection, memory)
     # A section that is off for this person has no rows.
     off = dict.fromkeys(profiles.inputs(pipeline), pl.DataFrame())
     names = [target.made_from for target in targets]
     memory |= runner.build(tables_of(pipeline), names, off | memory, as_of)
     checks.enforce(memory, lambda name: memory[name].lazy(), pipeline.rules)
     results = {target.name: memory[target.made_from].drop("user_key").rows() for target in targets}
-    return update_for(state, results, pipeline, settings, as_of)
+    bad_rows = rejected_rows(memory, (name for name in memory if name.startswith("stg_")))
+    found = update_for(state, results, pipeline, settings, as_of)
+    return found._replace(bad_rows=bad_rows.drop("user_key").rows())
 
 
 def explain(
@@ -123,12 +117,3 @@ def _built(
     memory = raw_tables(sources(state), {"user": (state.choices(settings.app_compat), rows)})
     runner.build(tables, needed(state), memory, as_of)
     return state, memory
-
-
-def _log_bad_rows(connection: Connection, memory: Frames) -> None:
-    bad_rows = rejected_rows(memory, (name for name in memory if name.startswith("stg_")))
-    name = printable(Path(connection.path).name)
-    for _, table, key, reason in bad_rows.head(_BAD_ROWS_LOGGED).iter_rows():
-        log.warning("%s: %s row %r is left out: %s", name, table, key, reason)
-    if (more := bad_rows.height - _BAD_ROWS_LOGGED) > 0:
-        log.warning("%s: %d more rows are left out", name, more)

@@ -14,6 +14,7 @@ from amicus.profile.prose import NEWCOMER
 from amicus.profile.signals import NO_SIGNALS, ExtraSignals, Signals
 from amicus.settings import Settings
 from amicus.sqlite.connection import Connection, Revision
+from amicus.store import bad_rows
 from amicus.store.fork_helper import call
 from amicus.userfile.extract import FileState, extract
 from amicus.userfile.publish import Update
@@ -100,7 +101,9 @@ class ProfileReader:
     def compute(self, settings: Settings, as_of: datetime) -> Update:
         from amicus.store.on_demand import update
 
-        return call(update, self._connection, self.pipeline(), settings, as_of)
+        found = call(update, self._connection, self.pipeline(), settings, as_of)
+        bad_rows.warn(self._connection.path, found.bad_rows)
+        return found
 
 
 def result_of(update: Update, as_of: datetime, why_not_stored: str | None) -> Profile:

@@ -36,6 +36,7 @@ class Update(NamedTuple):
     is_for_another_time: bool
     sources: Sequence[Source]
     copies: Sequence[Target]
+    bad_rows: Sequence[tuple[str, ...]] = ()  # Left out of it: table, key and reason.
 
     @property
     def targets(self) -> list[str]:

@@ -6,10 +6,12 @@ import dagster as dg
 
 from amicus import times
 from amicus.fleet import run
+from amicus.fleet.logs import listening, progress
 from amicus.pipelines.mount import build_defs
 from tests.fleet.conftest import TABLES, warehouse_rows
 from tests.helpers import NOW, Run, User, ago, opened, refresh
 from tests.jobs import failed_checks, launch, logged, materialized, observed, regenerate
+from tests.other_program import other_program
 
 LATER = NOW + timedelta(days=3)
 
@@ -146,3 +148,19 @@ def test_a_user_that_does_not_exist_is_named_and_turns_nothing_red(source, insta
     about = {entry.dagster_event_type for entry in instance.all_logs(result.run_id)}
     assert [kind for kind in about if kind and "ASSET" in kind.name] == []
     assert dg.DagsterEventType.STEP_FAILURE in about
+
+
+def test_no_job_logs_the_key_of_a_bad_row(source, user, instance, caplog):
+    def commit(record):
+        if record.args == ("Writing", 1, 1):
+            app("COMMIT")
+
+    user.read("habakkuk", 1, at="never")
+    with other_program(user.path) as app, listening(progress, commit):
+        app("BEGIN IMMEDIATE")  # So that the file is retried, in memory.
+        retried = launch(source, instance=instance, app_waits=True)
+    regenerated = regenerate(source, instance, user="user.db", force=True)
+
+    assert materialized(retried)["partner_profile_cache"]["written"] == 1
+    assert "user.db: rows left out: 1" in caplog.text
+    assert "habakkuk" not in caplog.text + logged(retried, instance) + logged(regenerated, instance)
