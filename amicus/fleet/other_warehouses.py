@@ -12,7 +12,7 @@ from amicus.errors import LockedError
 from amicus.fleet import lock
 from amicus.fleet.logs import log
 from amicus.fleet.manifest import Entry
-from amicus.fleet.scan import file_at
+from amicus.fleet.scan import file_at, key_of
 from amicus.fleet.warehouse import MANIFEST, Warehouse
 from amicus.settings import Settings
 from amicus.userfile.copies import GZIP
@@ -68,7 +68,7 @@ def keys_at(warehouse: Warehouse, paths: Collection[str]) -> set[str]:
     name, source = warehouse.folder.name, warehouse.ledger.source
     # By its source too, since tables can outlast the manifest, and format 4's has no paths.
     return {key for key, e in warehouse.manifest.items() if e.path.removesuffix(GZIP) in paths} | {
-        path.name if path == place else path.relative_to(place).as_posix()
+        key_of(path.name if path == place else path.relative_to(place).as_posix())
         for path in map(Path, paths)
         for place in (path, *path.parents)
         if source == str(place) or name == home.source_id(place)

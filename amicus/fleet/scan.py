@@ -51,7 +51,7 @@ def scan(settings: Settings) -> Scan:
     real = source.resolve()
     paths = _walk(source, settings.exclude, found) if real.is_dir() else [(real.name, str(real))]
     seen: set[str] = set()
-    listed = [(name, path, file_at(_key(name.removesuffix(GZIP)), path)) for name, path in paths]
+    listed = [(name, path, file_at(key_of(name.removesuffix(GZIP)), path)) for name, path in paths]
     marks, scopes = erasures.load(), erasures.scopes_of(source, settings.warehouse)
     for name, path, file in sorted(listed, key=lambda each: _precedence(*each)):
         plain, inode = name.removesuffix(GZIP), file.identity.rpartition("/")[0]
@@ -91,7 +91,7 @@ def file_at(user_key: str, path: str) -> Entry:
         found = os.stat(real)  # noqa: PTH116 - runs for every file of a fleet
     except OSError:
         return Entry(user_key, real)  # Opening it will name the cause.
-    name = _key(real.rpartition(os.sep)[2])  # Inodes are used again, so one alone is not enough.
+    name = key_of(real.rpartition(os.sep)[2])  # An inode alone may be used again.
     identity = f"{found.st_dev}/{found.st_ino}/{name}"
     return Entry(user_key, real, identity, found.st_size, found.st_mtime_ns)
 
@@ -112,7 +112,9 @@ def _walk(source: Path, exclude: Sequence[str], found: Scan) -> Iterator[tuple[s
         except OSError as error:
             if not prefix:
                 raise FileError(source, str(error.strerror).lower()) from error
-            found.unreadable_folders.append(Entry(_key(prefix), error=str(error.strerror).lower()))
+            found.unreadable_folders.append(
+                Entry(key_of(prefix), error=str(error.strerror).lower())
+            )
             continue
         for entry in entries:
             is_folder, name = entry.is_dir(follow_symlinks=False), prefix + entry.name
@@ -136,6 +138,6 @@ def _matches(name: str, glob: str) -> bool:
     return fnmatchcase(name, glob.removeprefix("./")) or fnmatchcase(last, glob.removeprefix("**/"))
 
 
-def _key(relative_path: str) -> str:
+def key_of(relative_path: str) -> str:
     # A name need not be UTF-8, and a key in a table must.
     return os.fsencode(relative_path).decode(errors="backslashreplace")

@@ -23,6 +23,9 @@ from amicus.store.profile import ProfileStore
 from amicus.store.usage import UsageStore
 from amicus.userfile import copies
 
+# Columns of the manifest that say where the file lies, which is not about the person.
+_OF_THIS_MACHINE = ("path", "identity", "file_size", "modified", "fingerprint")
+
 
 @dataclass(frozen=True)
 class Exported:
@@ -78,8 +81,8 @@ def _from_warehouse(warehouse: Warehouse, person: Person) -> dict[str, str]:
     }
     if all(rows.is_empty() for rows in tables.values()):
         return {}
-    if MANIFEST in tables:  # Where the file lies on this machine is not about them.
-        tables[MANIFEST] = tables[MANIFEST].drop("path", "identity", "fingerprint", strict=False)
+    if MANIFEST in tables:
+        tables[MANIFEST] = tables[MANIFEST].drop(_OF_THIS_MACHINE, strict=False)
     return {
         name: json.dumps(rows.to_dicts(), indent=2, default=str) for name, rows in tables.items()
     }

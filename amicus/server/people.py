@@ -11,7 +11,7 @@ from amicus.engine.tables import tables_of
 from amicus.errors import InvalidInputError
 from amicus.fleet.manifest import Entry
 from amicus.fleet.other_warehouses import folder_of, keys_at
-from amicus.fleet.scan import file_at, scan
+from amicus.fleet.scan import file_at, key_of, scan
 from amicus.fleet.warehouse import MANIFEST, Warehouse
 from amicus.settings import Settings
 from amicus.userfile.copies import GZIP
@@ -37,8 +37,8 @@ class Person:
             files = found.files | {key: file_at(key, path) for key, path in found.erased.items()}
         path = path_of(source, key)
         # A run lists a file once, so a link to it goes by the file's own key.
-        file = files.get(key) or next((f for f in files.values() if f.path == path), None)
-        file = file or file_at(key, path)
+        file = files.get(key_of(key)) or next((f for f in files.values() if f.path == path), None)
+        file = file or file_at(key_of(key), path)
         entry = warehouse.manifest.get(file.user_key)
         paths = {file.path, entry.path if entry else ""} - {""}
         scopes = erasures.scopes_of(source, settings.warehouse)

@@ -1,6 +1,8 @@
 """`amicus user erase`."""
 
+import os
 import shutil
+import sys
 import threading
 from pathlib import Path
 
@@ -235,3 +237,18 @@ def test_a_damaged_record_stops_whatever_reads_files(source, erase, cli, home, d
 def test_a_bad_call_gets_one_line_and_erases_nobody(source, cli, home, args, code, cause):
     assert_refused(cli("user", "erase", source, *args, "--json"), code, cause)
     assert not (home / "erasures").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+@pytest.mark.parametrize("key", ["caf\\xe9.db", os.fsdecode(b"caf\xe9.db")], ids=["key", "name"])
+@pytest.mark.parametrize("is_gone", [False, True])
+def test_a_name_that_is_not_utf8_is_exported_and_erased(source, cli, erase, home, key, is_gone):
+    path = (source / "ann.db").rename(source / os.fsdecode(b"caf\xe9.db"))
+    refresh(source)
+    if is_gone:
+        path.unlink()
+
+    exported = cli("user", "export", source, key, "--output", source.parent / "out.zip", "--json")
+
+    assert (exported.json["user"], len(exported.json["warehouses"])) == ("caf\\xe9.db", 1)
+    assert (erase(source, key)["user"], keys_in(home)) == ("caf\\xe9.db", OTHERS)
