@@ -44,8 +44,8 @@ class Deployment(Settings):
     @field_validator("*", mode="before")
     @classmethod
     def _as_config(cls, value: object, info: ValidationInfo) -> object:
-        is_joined = info.field_name == "exclude" and isinstance(value, str)
-        return str(value).split(os.pathsep) if is_joined else as_text(value)
+        is_joined = isinstance(value := as_text(value), str) and info.field_name == "exclude"
+        return str(value).split(os.pathsep) if is_joined else value
 
     @field_validator("cron", "timezone")
     @classmethod

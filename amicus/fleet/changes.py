@@ -46,11 +46,10 @@ def _work_in(file: Entry, entry: Entry | None, look_inside: Callable[[Entry], En
         now.was_user |= bool(entry and entry.was_user)
         if not entry or (now.outcome != "locked" and _content(now) != _content(entry)):
             return _content(now)
-    is_unwritten = entry.can_be_written and not entry.valid_until and not entry.error
-    must_wait = entry.outcome == "in_use" and is_open_elsewhere(file.path)
-    return (
-        _content(entry) if is_unwritten and not must_wait and entry.outcome != "other_time" else ""
-    )
+    if not entry.can_be_written or entry.valid_until or entry.outcome in ("failed", "other_time"):
+        return ""
+    must_wait = entry.outcome in ("in_use", "locked") and is_open_elsewhere(file.path)
+    return "" if must_wait else _content(entry)
 
 
 def _content(entry: Entry) -> str:

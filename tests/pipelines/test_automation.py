@@ -206,7 +206,7 @@ def test_locked_files_are_not_waited_for(tick, source, monkeypatch):
     assert tick() == 1
 
 
-def test_files_that_stay_locked_for_writing_share_one_wait_and_start_no_run(
+def test_files_that_stay_locked_for_writing_share_one_wait_and_start_a_run_once_freed(
     tick, source, monkeypatch
 ):
     monkeypatch.setattr(limits, "LOCK_WAIT_SECONDS", 2)
@@ -220,7 +220,7 @@ def test_files_that_stay_locked_for_writing_share_one_wait_and_start_no_run(
         assert sum(waits) < 2 * limits.LOCK_WAIT_SECONDS
         assert (len(report.unwritable), list(report.written), tick()) == (4, ["user.db"], 0)
     assert "locked by another program for more than 2 seconds" in report.unwritable["0.db"]
-    assert len(refresh(source).report.written) == 4
+    assert (tick(), len(refresh(source).report.written), tick()) == (1, 4, 0)
 
 
 def test_once_its_time_is_up_a_touched_file_starts_a_run_unopened(tick, user, source, monkeypatch):

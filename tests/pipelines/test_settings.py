@@ -2,10 +2,12 @@
 
 import shutil
 import socket
+from pathlib import Path
 
 import pytest
 
 import amicus
+from amicus.pipelines.environment import Deployment
 from amicus.pipelines.mount import build_defs
 from tests.helpers import Run, User
 from tests.jobs import QUIET, launch
@@ -64,6 +66,11 @@ def test_a_wrong_variable_is_named(code_location, name):
 def test_a_wrong_argument_is_named(source, wrong):
     with pytest.raises(amicus.InvalidInputError, match=f"^{next(iter(wrong))} "):
         build_defs(source, **wrong)
+
+
+@pytest.mark.parametrize("exclude", ["old", Path("old"), ["old"]])
+def test_exclude_takes_one_path_or_a_list(exclude):
+    assert list(Deployment.of({"exclude": exclude}).exclude) == ["old"]
 
 
 def test_a_port_that_is_taken_is_named(cli, user, home):
