@@ -1,8 +1,7 @@
 """Writing the stored results to the files that differ."""
 
 import time
-from collections.abc import Collection, Iterator
-from datetime import datetime
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from math import ceil
 
@@ -22,7 +21,7 @@ from amicus.settings import Settings
 from amicus.sqlite import wiping
 from amicus.sqlite.connection import Connection
 from amicus.store import on_demand
-from amicus.userfile.publish import refresh
+from amicus.userfile.publish import Update, refresh
 from amicus.userfile.targets import Target
 
 
@@ -46,6 +45,9 @@ def write_back(
             for entry in some:
                 yield entry, {name: rows[name].get(entry.user_key, []) for name in rows}
 
+    def in_memory(connection: Connection) -> Update:
+        return on_demand.update(connection, pipeline, settings, as_of, targets)
+
     write = partial(write_files, pipeline, settings, as_of, warehouse.dry_run)
     with workers(settings, warehouse.work, ceil(len(due) / FILES_PER_BATCH)) as mapper:
         batches = mapper(write, chunked(with_results(), FILES_PER_BATCH))
@@ -53,27 +55,19 @@ def write_back(
     deadline = time.time() + limits.LOCK_WAIT_SECONDS  # Locked files share one wait.
     for entry in done:
         if entry.outcome in ("locked", "changed"):
-            _retry(entry, pipeline, settings, as_of, targets, deadline)
+            wait = until(deadline) if entry.outcome == "locked" else limits.LOCK_WAIT_SECONDS
+            _retry(entry, in_memory, settings, wait)
         warehouse.manifest[entry.user_key] = entry
     if due:
         warehouse.store_manifest()
         warehouse.commit()
 
 
-def _retry(
-    entry: Entry,
-    pipeline: Pipeline,
-    settings: Settings,
-    as_of: datetime,
-    targets: Collection[Target],
-    deadline: float,
-) -> None:
+def _retry(entry: Entry, compute: Callable[..., Update], settings: Settings, wait: float) -> None:
     """Do a file that was busy as a call does, in memory. The next run reads it again."""
-    wait = until(deadline) if entry.outcome == "locked" else limits.LOCK_WAIT_SECONDS
     try:
         with Connection(entry.path, timeout=wait) as connection:
-            compute = partial(on_demand.update, connection, pipeline, settings, as_of, targets)
-            update, entry.outcome = refresh(connection, compute, settings)
+            update, entry.outcome = refresh(connection, partial(compute, connection), settings)
             entry.fingerprint, entry.error = None, None
             if entry.outcome == "stored":
                 entry.written = " ".join(update.targets)
