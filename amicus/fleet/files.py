@@ -25,12 +25,13 @@ from amicus.sqlite.connection import Connection
 from amicus.sqlite.fingerprint import fingerprint, has_wal_content
 from amicus.sqlite.reading import read_file
 from amicus.userfile.copies import opened_copy
-from amicus.userfile.extract import extract
+from amicus.userfile.extract import FileState, extract
 from amicus.userfile.publish import Update, obstacle, publish
 from amicus.userfile.rows import SourceRows
 from amicus.userfile.stored import Choices
 from amicus.userfile.targets import PROFILE
 
+_TEXT_STAYS = "deleted text is still in it; run `amicus chats wipe` on it"
 _MOMENT = 0.1
 _OPEN_AT_ONCE = 4  # A written file stays open until its timestamps have had time to settle.
 
@@ -121,14 +122,19 @@ def _write(
             return
         is_same = update.writes_anything and not (state.needs_wipe or state.opted_out)
         entry.fingerprint, entry.is_checked = None, True
-        if not wiping.tidy(connection) and (state.needs_wipe or state.opted_out):
-            if not connection.is_open_elsewhere():
-                raise FileError(path, "deleted text is still in it; run `amicus chats wipe` on it")
-            entry.outcome = "in_use"
-        elif is_same:  # A wipe may renumber rows, so that file is read again.
+        tidy(entry, connection, state)
+        if is_same:  # A wipe may renumber rows, so that file is read again.
             open_files.callback(_note_fingerprint, entry, connection, others_commits)
     entry.written = " ".join(update.targets) if entry.outcome == "stored" else ""
     entry.hold(state._replace(stored=update.after))
+
+
+def tidy(entry: Entry, connection: Connection, state: FileState) -> None:
+    """Finish a write. A file that still holds deleted text is deferred, or fails."""
+    if not wiping.tidy(connection) and (state.needs_wipe or state.opted_out):
+        if not connection.is_open_elsewhere():
+            raise FileError(entry.path, _TEXT_STAYS)
+        entry.outcome = "in_use"
 
 
 def _note_fingerprint(entry: Entry, connection: Connection, others_commits: int) -> None:

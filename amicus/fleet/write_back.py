@@ -12,13 +12,12 @@ from amicus.engine.pipeline import Pipeline
 from amicus.engine.updates import Results
 from amicus.errors import FileError
 from amicus.fleet.extract import FILES_PER_BATCH
-from amicus.fleet.files import until, write_files
+from amicus.fleet.files import tidy, until, write_files
 from amicus.fleet.logs import reported
 from amicus.fleet.manifest import Entry
 from amicus.fleet.warehouse import Warehouse, in_batches
 from amicus.fleet.workers import workers
 from amicus.settings import Settings
-from amicus.sqlite import wiping
 from amicus.sqlite.connection import Connection
 from amicus.store import on_demand
 from amicus.userfile.publish import Update, refresh
@@ -70,7 +69,7 @@ def _retry(entry: Entry, compute: Callable[..., Update], settings: Settings, wai
             update, entry.outcome = refresh(connection, partial(compute, connection), settings)
             entry.fingerprint, entry.error = None, None
             if entry.outcome == "stored":
-                entry.written = " ".join(update.targets)
-                wiping.tidy(connection)
+                tidy(entry, connection, update.state)
+            entry.written = " ".join(update.targets) if entry.outcome == "stored" else ""
     except FileError as error:
         entry.fail(error)
