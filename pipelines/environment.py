@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import Any, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import dagster as dg
 from pydantic import ConfigDict, PositiveInt, ValidationError, ValidationInfo, field_validator
@@ -47,13 +48,20 @@ class Deployment(Settings):
         is_joined = isinstance(value := as_text(value), str) and info.field_name == "exclude"
         return str(value).split(os.pathsep) if is_joined else value
 
-    @field_validator("cron", "timezone")
+    @field_validator("cron")
     @classmethod
-    def _suits_a_schedule(cls, text: str, info: ValidationInfo) -> str:
-        name, examples = str(info.field_name), {"cron": "0 3 * * *", "timezone": "Europe/Paris"}
-        cron, zone = (examples | {name: text}).values()
+    def _is_cron(cls, text: str) -> str:
         try:
-            dg.ScheduleDefinition(job_name="any_job", cron_schedule=cron, execution_timezone=zone)
+            dg.ScheduleDefinition(job_name="any_job", cron_schedule=text)
         except dg.DagsterInvalidDefinitionError:
-            raise ValueError(f"should be like {examples[name]!r}") from None
+            raise ValueError("should be like '0 3 * * *'") from None
+        return text
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_zone(cls, text: str) -> str:
+        try:
+            ZoneInfo(text)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError("should be like 'Europe/Paris'") from None
         return text

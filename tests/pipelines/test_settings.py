@@ -61,7 +61,8 @@ def test_a_wrong_variable_is_named(code_location, name):
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"worker": 2}, {"workers": 0}, {"name": "a b"}, {"warehouse": "../b"}]
+    "wrong",
+    [{"worker": 2}, {"workers": 0}, {"name": "a b"}, {"warehouse": "../b"}, {"timezone": ""}],
 )
 def test_a_wrong_argument_is_named(source, wrong):
     with pytest.raises(amicus.InvalidInputError, match=f"^{next(iter(wrong))} "):
