@@ -6,7 +6,7 @@ from datetime import datetime
 
 import polars as pl
 
-from amicus.engine.pipeline import Mapper
+from amicus.engine.pipeline import EXTENSIONS, Mapper
 
 Frames = dict[str, pl.DataFrame]  # Some users' rows, by table.
 
@@ -21,8 +21,11 @@ class Table:
     # From a batch's tables, the time, and a `map`. None for a table that extraction stores.
     build: Callable[[Frames, datetime, Mapper], pl.DataFrame] | None = None
     uses_clock: bool = False
-    # Its rows may change at any time. Our own queries say when, in `changes_at`.
-    follows_clock: bool = False
+
+    @property
+    def follows_clock(self) -> bool:
+        """Whether its rows may change at any time. Our own queries say when, in `changes_at`."""
+        return self.uses_clock and self.group == EXTENSIONS
 
 
 class Tables(dict[str, Table]):

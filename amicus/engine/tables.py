@@ -1,7 +1,7 @@
 """A pipeline's tables: what each one reads, and how it is built. Each is one Dagster asset."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from datetime import datetime
 from functools import lru_cache, partial
 from graphlib import CycleError, TopologicalSorter
@@ -116,5 +116,4 @@ def _query(query: Query, rules: Rules) -> Table:
         return of_no_rows[0]
 
     description = Template(duck.header(query.text)).safe_substitute(values, as_of="`as_of`")
-    table = Table(query.name, query.group, "duckdb", description, inputs, build, "as_of" in named)
-    return replace(table, follows_clock=table.uses_clock and not is_ours)
+    return Table(query.name, query.group, "duckdb", description, inputs, build, "as_of" in named)

@@ -36,7 +36,11 @@ def write(rows: pl.LazyFrame, folder: Path) -> Parquet:
             if not (cause := str(error).partition("IO error: ")[2]):
                 raise
             raise OSError(cause) from error
-        file.write(checksum := _checksum(file))
+        at = _checksum_position(file)
+        assert at is not None
+        checksum = _checksum(file, at)
+        file.seek(at)
+        file.write(checksum)
     return Parquet(Path(file.name), checksum.decode())
 
 
@@ -44,29 +48,33 @@ def verified(path: Path) -> Parquet | None:
     """None if the file is missing, or is not byte for byte what we wrote. Polars could panic."""
     try:
         with path.open("rb") as file:
-            if _MARK in _tail(file) and (found := _checksum(file)) == file.read(len(_BLANK)):
-                return Parquet(path, found.decode())
+            if (at := _checksum_position(file)) is None:
+                return None
+            found = _checksum(file, at)
+            file.seek(at)
+            return Parquet(path, found.decode()) if file.read(len(_BLANK)) == found else None
+    except FileNotFoundError:
+        return None
     except OSError as error:
-        if not isinstance(error, FileNotFoundError):
-            raise FileError(path, str(error.strerror).lower()) from error
-    return None
+        raise FileError(path, str(error.strerror).lower()) from error
 
 
 def is_ours(path: Path) -> bool:
     """Whether we wrote the file, whatever has happened to it since."""
     with path.open("rb") as file:
-        return _MARK in _tail(file)
+        return _checksum_position(file) is not None
 
 
-def _tail(file: IO[bytes]) -> bytes:
-    file.seek(max(file.seek(0, os.SEEK_END) - _TAIL, 0))
-    return file.read()
+def _checksum_position(file: IO[bytes]) -> int | None:
+    start = file.seek(max(file.seek(0, os.SEEK_END) - _TAIL, 0))
+    found = file.read().rfind(_MARK)
+    return None if found < 0 else start + found + len(_MARK)
 
 
-def _checksum(file: IO[bytes]) -> bytes:
-    """Sum all the bytes but the checksum's own, and leave the file at those."""
-    rest = _tail(file).rpartition(_MARK)[2]
-    at, total = file.tell() - len(rest), file.seek(0)
+def _checksum(file: IO[bytes], at: int) -> bytes:
+    """Sum all the bytes but the checksum's own, which are at `at`."""
+    total = file.seek(0)
     while piece := file.read(min(_PIECE, at - file.tell())):
         total = zlib.crc32(piece, total)
-    return b"%08x" % zlib.crc32(rest[len(_BLANK) :], total)
+    file.seek(at + len(_BLANK))
+    return b"%08x" % zlib.crc32(file.read(), total)
