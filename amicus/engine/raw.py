@@ -6,11 +6,8 @@ import polars as pl
 
 from amicus.engine.columns import DECLARED
 from amicus.engine.runner import Frames
-from amicus.userfile.rows import SourceRows
+from amicus.userfile.extract import Read
 from amicus.userfile.sources import UNREADABLE_ROWS, Source
-from amicus.userfile.stored import Choices
-
-Read = tuple[Choices, SourceRows]  # From one file.
 
 _TYPES = {"text": pl.String, "integer": pl.Int64}
 

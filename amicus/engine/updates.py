@@ -19,6 +19,7 @@ from amicus.userfile.targets import PROFILE
 Results = dict[str, list[tuple[Any, ...]]]
 
 _ANOTHER_TIME = timedelta(days=1)
+_FOR_EVER = 2**62
 
 
 def drafts(pipeline: Pipeline, as_of: datetime, rows: Sequence[str]) -> list[Draft]:
@@ -50,15 +51,17 @@ def update_for(
     else:
         kept = {name: rows for name, rows in (before.copies | copies).items() if rows}
         after = Stored(before.row, before.cache_stamp, before.choices, kept)
+    valid_until = _FOR_EVER if state.opted_out else 0
     if draft:
-        after = after._replace(row=cache.row_for(None if force else before.row, draft, as_of))
+        row = cache.row_for(None if force else before.row, draft, as_of)
+        after, valid_until = after._replace(row=row), cache.valid_until(row, draft.changes_at)
         if settings.app_compat is not None:
             choices = before.choices or Choices()
             after = after._replace(choices=choices._replace(app_compat=settings.app_compat))
         if restamp or force or after != before:
             after = cache.stamped(state._replace(stored=after), draft, pipeline.version, as_of)
     is_look = bool(settings.as_of) and is_another_time(as_of, before)
-    return Update(state, after, force, is_look, pipeline.sources, pipeline.copies)
+    return Update(state, after, force, is_look, pipeline.sources, pipeline.copies, valid_until)
 
 
 def is_another_time(as_of: datetime, stored: Stored) -> bool:

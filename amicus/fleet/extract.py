@@ -11,7 +11,7 @@ from more_itertools import constrained_batches, flatten
 
 from amicus import code_version, erasures, limits, times
 from amicus.engine.pipeline import Pipeline
-from amicus.engine.raw import Read, raw_tables
+from amicus.engine.raw import raw_tables
 from amicus.engine.tables import tables_of
 from amicus.errors import FileError
 from amicus.fleet.files import read_files
@@ -22,6 +22,7 @@ from amicus.fleet.scan import find_user, scan
 from amicus.fleet.warehouse import MANIFEST, Warehouse, in_batches
 from amicus.fleet.workers import workers
 from amicus.settings import Settings
+from amicus.userfile.extract import Read
 
 FILES_PER_BATCH, _BYTES_PER_BATCH = 32, 32 * 2**20
 _MANY_USERS = 10  # To lose, before a source that still has some is taken for unmounted.

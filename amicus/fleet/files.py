@@ -16,20 +16,15 @@ from pathlib import Path
 from amicus.engine.pipeline import Pipeline
 from amicus.engine.updates import Results, update_for
 from amicus.errors import FileError, NotAUserDatabaseError
-from amicus.fleet.manifest import FOR_EVER, Entry
-from amicus.profile import cache
-from amicus.profile.draft import Draft
+from amicus.fleet.manifest import Entry
 from amicus.settings import Settings
 from amicus.sqlite import on_disk, wiping
 from amicus.sqlite.connection import Connection
 from amicus.sqlite.fingerprint import fingerprint, has_wal_content
 from amicus.sqlite.reading import read_file
 from amicus.userfile.copies import opened_copy
-from amicus.userfile.extract import FileState, extract
+from amicus.userfile.extract import FileState, Read, extract
 from amicus.userfile.publish import Update, obstacle, publish
-from amicus.userfile.rows import SourceRows
-from amicus.userfile.stored import Choices
-from amicus.userfile.targets import PROFILE
 
 _TEXT_STAYS = "deleted text is still in it; run `amicus chats wipe` on it"
 _MOMENT = 0.1
@@ -38,7 +33,7 @@ _OPEN_AT_ONCE = 4  # A written file stays open until its timestamps have had tim
 
 def read_files(
     pipeline: Pipeline, settings: Settings, scratch: Path, deadline: float, files: Sequence[Entry]
-) -> list[tuple[Entry, tuple[Choices, SourceRows] | None]]:
+) -> list[tuple[Entry, Read | None]]:
     """Give each file's entry and, if it is a user's, what the raw tables are made from."""
     read = partial(
         extract,
@@ -90,10 +85,7 @@ def write_files(
             except FileError as error:
                 entry.fail(error)
             if entry.outcome == "stored" and len(results) == len(pipeline.targets):
-                entry.valid_until = FOR_EVER
-                if row := update.after.row:  # Someone who has opted out has none.
-                    draft = Draft(*results[PROFILE.name][0])
-                    entry.valid_until = cache.valid_until(row, draft.changes_at)
+                entry.valid_until = update.valid_until
     return [entry for entry, _ in files]
 
 

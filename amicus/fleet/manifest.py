@@ -13,7 +13,6 @@ from amicus.sqlite.fingerprint import fingerprint
 from amicus.userfile.extract import FileState
 from amicus.userfile.publish import Outcome
 
-FOR_EVER = 2**62
 _MOST_LOST = 0.10  # Of the fleet, between two runs.
 
 
@@ -87,7 +86,7 @@ def entry_of(row: dict[str, Any]) -> Entry:
         return Entry(**row)
     # Of an earlier format, keep who was a user: that tells an unmounted source, and an opt-out.
     key, inode = row["user_key"], (row["fingerprint"] or "").partition(":")[0]
-    identity = row.get("identity", f"/{inode}/{key.rpartition('/')[2]}")
+    identity = f"/{inode}/{key.rpartition('/')[2]}"
     return Entry(key, was_user=row["was_user"], identity=identity)
 
 

@@ -13,6 +13,8 @@ from amicus.userfile.sources import Source
 from amicus.userfile.stored import CacheRow, Choices, Stored, read_stored, text_as_bytes
 from amicus.userfile.targets import Target
 
+Read = tuple[Choices, SourceRows]  # From one file: what the raw tables are made from.
+
 
 class FileState(NamedTuple):
     """What a file held when we read it, apart from the rows of its sources."""

@@ -36,6 +36,7 @@ class Update(NamedTuple):
     is_for_another_time: bool
     sources: Sequence[Source]
     copies: Sequence[Target]
+    valid_until: int  # The epoch second up to which its profile holds. 0 if none was computed.
     bad_rows: Sequence[tuple[str, ...]] = ()  # Left out of it: table, key and reason.
 
     @property

@@ -1,7 +1,8 @@
 """What a run writes back to each user.db. Each target is a table there, and a Dagster asset.
 
-Every target but the profile holds the person's rows of a warehouse table as they are, in the order
-of its primary key. To add one, write its migration and list it in `amicus.engine.builtin`.
+Every target but the profile holds the person's rows of a warehouse table as they are: its columns
+after `user_key`, in their order, and the rows in the order of the target's primary key. To add one,
+write its migration and list it in `amicus.engine.builtin`.
 """
 
 from dataclasses import dataclass
