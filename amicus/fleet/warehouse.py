@@ -34,7 +34,6 @@ MANIFEST, LEDGER, TOTALS = "manifest", "ledger", "fleet_totals"
 # Of extracted rows, in one batch of users. It bounds memory, however many or large they are.
 BATCH_BYTES = min(16 * 2**20, limits.EXTRACT_BYTES_PER_FILE // 8)
 _BYTES_PER_USER = 2_000  # Of their results, whatever they have read.
-_KEPT_IN_MEMORY = 2**18  # Bytes of one batch's rows of one table.
 
 
 @dataclass
@@ -130,7 +129,7 @@ class Warehouse:
         for frames in batches:
             for name, rows in frames.items():
                 if "user_key" in rows.columns:
-                    parts[name].append(self._set_aside(rows.sort("user_key", maintain_order=True)))
+                    parts[name].append(self._set_aside(rows))
                 else:
                     parts[name] = [rows.lazy()]
         for name in parts:
@@ -138,10 +137,9 @@ class Warehouse:
             self.built.append(name)
 
     def _set_aside(self, rows: pl.DataFrame) -> pl.LazyFrame:
-        """Keep one batch's rows on disk, unless they are few."""
-        if rows.estimated_size() <= _KEPT_IN_MEMORY:
-            return rows.lazy()
-        return parquet.write(rows.lazy(), self.work).scan()
+        """Keep one batch's rows on disk, in order. A scan would hold each batch's file open."""
+        file = parquet.write(rows.lazy().sort("user_key", maintain_order=True), self.work)
+        return pl.defer(lambda: file.scan().collect(), schema=rows.schema)
 
     def _merge(self, name: str, kept: pl.Series, rows: pl.LazyFrame) -> None:
         """A table in which no row moves is not written."""

@@ -1,7 +1,9 @@
 import os
 import stat
 
-from tests.helpers import refresh
+import polars as pl
+
+from tests.helpers import opened, refresh
 
 
 def sizes(folder):
@@ -32,3 +34,21 @@ def test_working_data_does_not_grow_from_run_to_run(reader, home):
     assert sizes(home).keys() == before.keys()
     # Fingerprints differ, and so compress a little differently.
     assert sum(sizes(home).values()) < sum(before.values()) + 500
+
+
+def test_a_batch_that_waits_on_disk_holds_no_file_open(tmp_path, monkeypatch):
+    """A fleet of 100,000 has over 1,024 of them, which is a service's usual limit."""
+    monkeypatch.setenv("AMICUS_HOME", str(tmp_path / "a[1]*?%20"))
+    open_files = []
+
+    def batches():
+        for number in range(20):
+            open_files.append(len(os.listdir("/dev/fd")))  # noqa: PTH208
+            yield {"numbers": pl.select(user_key=pl.lit(f"{number:02}"), n=pl.int_range(50_000))}
+
+    with opened(tmp_path) as (warehouse, *_):
+        warehouse.replace_rows([], batches())
+        stored = warehouse.scan("numbers").collect()
+
+    assert open_files[-1] - open_files[1] < 5
+    assert stored.equals(pl.concat(batch["numbers"] for batch in batches()))
