@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from amicus import code_version, home
+from amicus import code_version
 from amicus.engine.pipeline import Pipeline
 from amicus.fleet.files import read_files
 from amicus.fleet.manifest import Entry
@@ -11,7 +11,8 @@ from amicus.fleet.scan import scan
 from amicus.fleet.warehouse import Warehouse
 from amicus.settings import Settings
 from amicus.sqlite.fingerprint import fingerprint
-from amicus.sqlite.presence import is_open_elsewhere
+from amicus.sqlite.presence import is_locked_elsewhere
+from amicus.userfile.copies import scratch_folder
 
 # Dagster gives a sensor 60 seconds. Past this, a file that was touched counts as changed.
 _LOOK_SECONDS = 20
@@ -19,20 +20,20 @@ _LOOK_SECONDS = 20
 
 def waiting(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> str | None:
     """Digest the work that is waiting, if there is any. Only files that were touched are opened."""
-    deadline, ledger = time.monotonic() + _LOOK_SECONDS, warehouse.ledger
+    deadline = time.monotonic() + _LOOK_SECONDS
 
     def look_inside(file: Entry) -> Entry | None:
-        scratch = home.private_folder(warehouse.work)
-        has_time = time.monotonic() < deadline
-        return read_files(pipeline, settings, scratch, 0, [file])[0][0] if has_time else None
+        if time.monotonic() > deadline:
+            return None
+        return read_files(pipeline, settings, scratch_folder(), 0, [file])[0][0]
 
-    manifest, files = warehouse.manifest, scan(settings).files
-    work = {
-        key: "gone" for key, e in manifest.items() if e.path and _content(e) and key not in files
-    }
+    files = scan(settings).files
+    known = (key for key, entry in warehouse.manifest.items() if entry.path and _content(entry))
+    work = {key: "gone" for key in known if key not in files}
     for key, file in files.items():
-        if found := _work_in(file, manifest.get(key), look_inside):
+        if found := _work_in(file, warehouse.manifest.get(key), look_inside):
             work[key] = found
+    ledger = warehouse.ledger
     is_behind = any(number < ledger.number for number, _ in ledger.tables.values())
     return code_version.digest(sorted(work.items())) if work or is_behind else None
 
@@ -48,7 +49,7 @@ def _work_in(file: Entry, entry: Entry | None, look_inside: Callable[[Entry], En
             return _content(now)
     if not entry.can_be_written or entry.valid_until or entry.outcome in ("failed", "other_time"):
         return ""
-    must_wait = entry.outcome in ("in_use", "locked") and is_open_elsewhere(file.path)
+    must_wait = entry.outcome in ("in_use", "locked") and is_locked_elsewhere(file.path)
     return "" if must_wait else _content(entry)
 
 

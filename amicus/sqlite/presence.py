@@ -34,19 +34,26 @@ def is_open_elsewhere(path: str) -> bool:
     """Whether another process has the file open. One that was killed does not count.
 
     A file with a rollback journal never counts, since an idle program leaves no trace on it.
+    """
+    return _has_shm(path) and is_locked_elsewhere(path)
+
+
+def is_locked_elsewhere(path: str) -> bool:
+    """Whether another process holds any lock on the file, as each does that has it open for WAL.
+
     Where we cannot ask (off Linux and macOS, or without permission), any `-shm` counts.
     """
-    if not os.path.exists(f"{path}-shm"):  # noqa: PTH110 - runs for every file of a fleet
-        real = real_path(path)
-        return real != path and is_open_elsewhere(real)
-    try:
-        with OPENING:
-            return _FLOCK is None or _is_locked_elsewhere(path, _FLOCK)
-    except OSError:
-        return os.path.exists(path)  # noqa: PTH110
+    if _FLOCK:
+        with suppress(OSError), OPENING:
+            return _probe(path, _FLOCK)
+    return _has_shm(path) and os.path.exists(path)  # noqa: PTH110
 
 
-def _is_locked_elsewhere(path: str, layout: str) -> bool:
+def _has_shm(path: str) -> bool:
+    return os.path.exists(f"{real_path(path)}-shm")  # noqa: PTH110 - runs for every file of a fleet
+
+
+def _probe(path: str, layout: str) -> bool:
     def ask(descriptor: int) -> bool:
         answer = fcntl.fcntl(descriptor, fcntl.F_GETLK, struct.pack(layout, fcntl.F_WRLCK))
         return struct.unpack(layout, answer) != (fcntl.F_UNLCK,)

@@ -223,6 +223,23 @@ def test_files_that_stay_locked_for_writing_share_one_wait_and_start_a_run_once_
     assert (tick(), len(refresh(source).report.written), tick()) == (1, 4, 0)
 
 
+def test_a_file_with_a_rollback_journal_starts_no_run_while_it_stays_locked(
+    tick, user, source, monkeypatch
+):
+    monkeypatch.setattr(limits, "LOCK_WAIT_SECONDS", 0.2)
+    user.sql("PRAGMA journal_mode = DELETE")
+    with other_program(user.path) as app:
+        app("BEGIN IMMEDIATE")
+        assert list(refresh(source).report.unwritable) == ["user.db"]
+        assert [tick(), tick()] == [0, 0]
+        app("ROLLBACK")
+        assert tick() == 1
+
+
+def test_a_tick_puts_nothing_in_a_warehouse_whose_lock_it_does_not_hold(tick, user, home):
+    assert (tick(), list(home.glob("sources/*"))) == (1, [])
+
+
 def test_once_its_time_is_up_a_touched_file_starts_a_run_unopened(tick, user, source, monkeypatch):
     refresh(source)
     user.prefers("theme", "dark")
