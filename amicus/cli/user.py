@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from amicus import home
 from amicus.cli import options
 from amicus.cli.output import print_json, say
 from amicus.profile.words import counted
@@ -69,6 +70,9 @@ def erase(
             say(f"{user} is no longer erased. The next run reads their file, if it is there.")
         return
     done = erasing.erase(settings, key, force=force)
+    if warehouse and not (home.sources() / warehouse).is_dir():
+        remedy = "if the name is mistyped, repeat this with one from `amicus sources`"
+        say(f"warning: there is no warehouse {warehouse} yet; {remedy}", err=True)
     if done.same_key_in:
         say(
             f"warning: {done.user} is also in {', '.join(done.same_key_in)}, from another file;"
