@@ -1,1 +1,1 @@
-"""Dagster assets and checks, their resource and IO manager. The work is in `amicus.fleet`."""
+"""Dagster assets and checks, and their resource. The work is in `amicus.fleet`."""

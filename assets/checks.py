@@ -37,7 +37,7 @@ def specs(mount: Mount, assets: Collection[dg.AssetSpec]) -> list[dg.AssetCheckS
 
 
 def results(
-    context: dg.AssetExecutionContext, warehouse: Warehouse, pipeline: Pipeline, settings: Settings
+    context: dg.OpExecutionContext, warehouse: Warehouse, pipeline: Pipeline, settings: Settings
 ) -> Iterator[dg.AssetCheckResult]:
     """Evaluate the step's selected checks. Each says when the files were last read."""
     checks = {check.name: check for check in _checks(pipeline)}

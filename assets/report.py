@@ -6,7 +6,7 @@ import dagster as dg
 
 from amicus import times
 from amicus.assets.metadata import Event
-from amicus.assets.resources import Mount, SourceResource
+from amicus.assets.resources import Mount, Refresh
 from amicus.report import figures, stored, totals
 
 REPORT = "fleet_report"
@@ -24,7 +24,7 @@ def report_asset(mount: Mount) -> dg.AssetsDefinition:
 
     @dg.multi_asset(name=mount.named("report"), specs=[spec])
     @mount.bound
-    def write(context: dg.AssetExecutionContext, refresh: SourceResource) -> Iterator[Event]:
+    def write(context: dg.OpExecutionContext, refresh: Refresh) -> Iterator[Event]:
         from amicus.report import page  # Altair is slow to import, and no other step needs it.
 
         with refresh.opened(context) as (warehouse, pipeline, settings):

@@ -1,4 +1,4 @@
-"""The resource that every asset takes, which is configuration alone, and a source's names."""
+"""The resource that every asset takes, which is also their IO manager, and a source's names."""
 
 import inspect
 import time
@@ -6,15 +6,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import wraps
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, get_args
 
 import dagster as dg
+import polars as pl
 from pydantic import Field, create_model
 
 from amicus import demo, home
 from amicus.engine import builtin
+from amicus.engine.columns import good_rows
 from amicus.engine.pipeline import Pipeline
 from amicus.fleet import logs, run
+from amicus.fleet.other_warehouses import folder_of
 from amicus.fleet.warehouse import Warehouse
 from amicus.settings import Settings, with_variables
 
@@ -24,7 +27,7 @@ _LOG_EVERY_SECONDS = 5
 NO_SOURCE = "AMICUS_SOURCE is not set, so this runs on sample users"
 
 
-class SourceResource(dg.ConfigurableResource["SourceResource"]):
+class SourceResource(dg.ConfigurableIOManager):
     """A user.db or a folder of them, and how to refresh it."""
 
     @classmethod
@@ -48,7 +51,7 @@ class SourceResource(dg.ConfigurableResource["SourceResource"]):
 
     @contextmanager
     def opened(
-        self, context: dg.AssetExecutionContext
+        self, context: dg.OpExecutionContext
     ) -> Iterator[tuple[Warehouse, Pipeline, Settings]]:
         """Lock the source for one step, whose warnings and progress go to the step's log.
 
@@ -71,6 +74,19 @@ class SourceResource(dg.ConfigurableResource["SourceResource"]):
             run_id = context.run.root_run_id or context.run.run_id  # Re-executions share it.
             with run.opened(settings, run=run_id) as warehouse:
                 yield warehouse, pipeline, settings
+
+    def load_input(self, context: dg.InputContext) -> pl.DataFrame | pl.LazyFrame:
+        """Give a host's asset the table as it is now, even if it is lazy and a run replaces it."""
+        warehouse = Warehouse(folder_of(self.settings()))
+        rows = good_rows(warehouse.scan(context.asset_key.path[-1]))
+        wanted = context.dagster_type.typing_type
+        return rows if pl.LazyFrame in (wanted, *get_args(wanted)) else rows.collect()
+
+    def handle_output(self, context: dg.OutputContext, obj: object) -> None:
+        raise NotImplementedError("Amicus's steps store their own tables, under the source's lock")
+
+
+Refresh = dg.ResourceParam[SourceResource]
 
 
 @dataclass(frozen=True)
@@ -100,5 +116,5 @@ class Mount:
             for name, p in signature.parameters.items()
         ]
         vars(renamed)["__signature__"] = signature.replace(parameters=parameters)
-        renamed.__annotations__ = function.__annotations__ | {key: SourceResource}
+        renamed.__annotations__ = function.__annotations__ | {key: Refresh}
         return renamed

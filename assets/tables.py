@@ -6,7 +6,7 @@ import dagster as dg
 
 from amicus.assets import checks, metadata
 from amicus.assets.metadata import Event
-from amicus.assets.resources import Mount, SourceResource
+from amicus.assets.resources import Mount, Refresh
 from amicus.engine.runner import Table
 from amicus.engine.tables import tables_of
 from amicus.fleet import run
@@ -30,12 +30,12 @@ def _step(
 
     @dg.multi_asset(
         name=mount.named(name),
-        specs=[spec.with_io_manager_key(mount.named("warehouse")) for spec in specs],
+        specs=[spec.with_io_manager_key(mount.named("refresh")) for spec in specs],
         check_specs=checks.specs(mount, specs),
         can_subset=True,
     )
     @mount.bound
-    def store(context: dg.AssetExecutionContext, refresh: SourceResource) -> Iterator[Event]:
+    def store(context: dg.OpExecutionContext, refresh: Refresh) -> Iterator[Event]:
         names = [spec.key.path[-1] for spec in specs if spec.key in context.selected_asset_keys]
         with refresh.opened(context) as (warehouse, pipeline, settings):
             if lost := set(names) - {*tables_of(pipeline), totals.NAME}:

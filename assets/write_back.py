@@ -9,7 +9,7 @@ from pydantic import Field
 
 from amicus.assets import checks, metadata
 from amicus.assets.metadata import Event
-from amicus.assets.resources import Mount, SourceResource
+from amicus.assets.resources import Mount, Refresh
 from amicus.fleet import run
 from amicus.fleet.extract import extract
 from amicus.fleet.manifest import Summary
@@ -38,7 +38,7 @@ def write_back_asset(mount: Mount) -> dg.AssetsDefinition:
     @dg.multi_asset(name=name, specs=specs, check_specs=checks.specs(mount, specs), can_subset=True)
     @mount.bound
     def publish(
-        context: dg.AssetExecutionContext, config: WriteBackConfig, refresh: SourceResource
+        context: dg.OpExecutionContext, config: WriteBackConfig, refresh: Refresh
     ) -> Iterator[Event]:
         """Writes only what differs, and never over a source that changed since it was read."""
         targets = [t for t in every if mount.key(t.name) in context.selected_asset_keys]

@@ -11,13 +11,11 @@ import filelock
 from sqlalchemy.exc import DBAPIError
 
 from amicus import home
-from amicus.assets.resources import Mount, SourceResource
 from amicus.assets.write_back import EveryFileFailed
-from amicus.engine.pipeline import Pipeline
 from amicus.errors import AmicusError, FileError
 from amicus.pipelines import history, instance
 from amicus.pipelines.environment import Deployment
-from amicus.pipelines.jobs import build_definitions
+from amicus.pipelines.mount import build_defs
 from amicus.settings import Settings
 
 _JOB = "refresh_all"
@@ -35,12 +33,11 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 _TAGS = {"amicus/started_by": "command"}
 
 
-def refresh_all(pipeline: Pipeline, settings: Settings) -> None:
+def refresh_all(settings: Settings) -> None:
     """Run the job, and record it in the instance that `amicus dev` shows."""
     if shutil.disk_usage(instance.prepare()).free < _ROOM_MB * 2**20:
         _refuse(FileError(home.dagster(), f"the disk is full: under {_ROOM_MB} MB are free"))
-    mount = Mount(None, pipeline, SourceResource.with_defaults(settings))
-    job = build_definitions(mount).resolve_job_def(_JOB)
+    job = build_defs(**vars(settings), automation=False).resolve_job_def(_JOB)
     try:
         with _instance() as opened, suppress(EveryFileFailed):  # The summary names each of them.
             job.execute_in_process(_QUIET, opened, tags=_TAGS)

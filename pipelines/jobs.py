@@ -1,4 +1,4 @@
-"""The jobs, and the definitions that hold them with the assets and their resources."""
+"""The jobs: three that select assets, and one for a single profile."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,11 +6,9 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
-from amicus.assets.io_manager import io_manager
-from amicus.assets.report import REPORT, report_asset
-from amicus.assets.resources import Mount, SourceResource
-from amicus.assets.tables import table_assets
-from amicus.assets.write_back import WriteBackConfig, write_back_asset
+from amicus.assets.report import REPORT
+from amicus.assets.resources import Mount, Refresh
+from amicus.assets.write_back import WriteBackConfig
 from amicus.fleet.scan import find_user
 from amicus.store import bad_rows
 from amicus.store.database import opened
@@ -23,24 +21,18 @@ class RegenerateConfig(WriteBackConfig):
     as_of: str | None = Field(default=None, description="ISO 8601. Default: now.")
 
 
-def build_definitions(mount: Mount) -> dg.Definitions:
-    """Define a source for the UI, a host, `amicus run` or a test. The executor is left to them."""
-    assets, refresh = [*table_assets(mount), write_back_asset(mount)], mount.named("refresh")
+def jobs(mount: Mount, refreshed: list[dg.AssetsDefinition]) -> list[Any]:
     usage, report = (dg.AssetSelection.assets(mount.key(name)) for name in (MONTHS.name, REPORT))
 
     def job(name: str, selection: Any, description: str) -> Any:
         return dg.define_asset_job(mount.named(name), selection, description=description)
 
-    return dg.Definitions(
-        assets=[*assets, report_asset(mount)],
-        jobs=[
-            job("refresh_all", assets, "Refresh profiles, monthly usage and the warehouse."),
-            job("rollup_usage", usage.upstream(), "Refresh monthly usage, and no profile."),
-            job("write_report", report, "Write the fleet report, from the warehouse as it is."),
-            _regenerate_profile(mount),
-        ],
-        resources={refresh: mount.refresh, mount.named("warehouse"): io_manager(refresh)},
-    )
+    return [
+        job("refresh_all", refreshed, "Refresh profiles, monthly usage and the warehouse."),
+        job("rollup_usage", usage.upstream(), "Refresh monthly usage, and no profile."),
+        job("write_report", report, "Write the fleet report, from the warehouse as it is."),
+        _regenerate_profile(mount),
+    ]
 
 
 def _regenerate_profile(mount: Mount) -> dg.JobDefinition:
@@ -50,7 +42,7 @@ def _regenerate_profile(mount: Mount) -> dg.JobDefinition:
     @dg.op(name=name, out={})
     @mount.bound
     def regenerate(
-        context: dg.OpExecutionContext, config: RegenerateConfig, refresh: SourceResource
+        context: dg.OpExecutionContext, config: RegenerateConfig, refresh: Refresh
     ) -> Iterator[dg.AssetObservation]:
         settings = refresh.settings(**config.model_dump(exclude={"show_prose"}, exclude_none=True))
         if not settings.write_back:

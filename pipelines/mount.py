@@ -1,4 +1,4 @@
-"""Putting a source in someone else's code location, from Python or from `defs.yaml`."""
+"""A source's definitions: for our code location, `amicus run`, a host's code or its `defs.yaml`."""
 
 import os
 import re
@@ -8,12 +8,15 @@ from typing import Any
 import dagster as dg
 from pydantic.dataclasses import dataclass
 
+from amicus.assets.report import report_asset
 from amicus.assets.resources import Mount, SourceResource
+from amicus.assets.tables import table_assets
+from amicus.assets.write_back import write_back_asset
 from amicus.engine import builtin
 from amicus.errors import InvalidInputError
 from amicus.pipelines.automation import nightly, on_change
 from amicus.pipelines.environment import Deployment
-from amicus.pipelines.jobs import build_definitions
+from amicus.pipelines.jobs import jobs
 from amicus.profile import rules_file
 
 __all__ = ["AmicusComponent", "build_defs"]
@@ -32,13 +35,14 @@ def build_defs(
     # The catalog decides no asset, and its file need not exist until a run.
     pipeline = builtin.assemble(rules_file.load(deployment.rules))
     mount = Mount(name, pipeline, SourceResource.with_defaults(deployment))
-    definitions = build_definitions(mount)
-    if not automation:
-        return definitions
-    started_by = dg.Definitions(
-        schedules=[nightly(mount, deployment)], sensors=[on_change(mount, deployment)]
+    refreshed = [*table_assets(mount), write_back_asset(mount)]
+    return dg.Definitions(
+        assets=[*refreshed, report_asset(mount)],
+        jobs=jobs(mount, refreshed),
+        schedules=[nightly(mount, deployment)] if automation else [],
+        sensors=[on_change(mount, deployment)] if automation else [],
+        resources={mount.named("refresh"): mount.refresh},
     )
-    return dg.Definitions.merge(definitions, started_by)
 
 
 @dataclass(frozen=True)

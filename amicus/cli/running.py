@@ -30,7 +30,7 @@ def run(settings: Settings, *, dry_run: bool = False, with_history: bool = True)
             from amicus.fleet.warehouse import Warehouse
             from amicus.pipelines.in_process import refresh_all
 
-            refresh_all(pipeline, settings)
+            refresh_all(settings)
             warehouse = Warehouse(warehouse.folder)  # As the job's steps have left it.
         else:
             from amicus.fleet.run import refresh
