@@ -43,3 +43,7 @@ enters_windows(moment) > epoch(as_of);
 -- What a staging query puts in its `bad_row` column to leave a row out and report it.
 create macro reject(source_table, row_key, reason) as
 struct_pack(source_table := source_table, row_key := cast(row_key as text)[:200], reason := reason);
+
+-- Hides DuckDB's `age` of one argument, which reads the real clock.
+create macro age(as_of, moment) as
+system.main.age(as_of, moment);

@@ -280,7 +280,10 @@ FAULTS = {
     "the name of profiles.sql is taken": {"profiles": CHAPTERS},
     "typo.sql cannot be used: .*selec": {"typo": "selec 1"},
     "ago.sql cannot be used: it reads the clock": {"ago": "select user_key, now() from user_files"},
-    "day.sql .* use .as_of": {"day": "select user_key, CURRENT_DATE as d from user_files"},
+    "old.sql failed: .*age": {"old": "select user_key, age(date '2020-01-01') from user_files"},
+    "huge.sql failed: InvalidOperationError on the rows of user.db$": {
+        "huge": "select user_key, sum(9223372036854775807) as n from stg_chapters group by all"
+    },
     "spent.sql failed: a table cannot hold INTERVAL": {
         "spent": "select user_key, [to_days(chapter_num::int)] as days from stg_chapters"
     },
@@ -306,6 +309,33 @@ def test_a_faulty_extension_is_named_and_nothing_is_written(user, extend, cli, m
     assert (outcome.code > 0, outcome.err.count("\n"), user.dump()) == (True, 1, before)
     assert re.search(message, outcome.err), outcome.err
     assert not re.search("Covenant|Abraham", outcome.err)
+
+
+@pytest.mark.parametrize(
+    "clock",
+    [
+        *("CURRENT_DATE", "current_time", "current_timestamp", "localtime", "localtimestamp"),
+        *("today()", "ago('7 days')", "current_date()", "transaction_timestamp()"),
+        *("get_current_time()", "get_current_timestamp()"),
+        *("current_localtime()", "current_localtimestamp()"),
+    ],
+)
+def test_each_spelling_of_the_real_clock_is_refused(user, extend, clock):
+    with pytest.raises(amicus.InvalidInputError, match=r"day\.sql .* use \$as_of"):
+        generated(user, extend(day=f"select user_key, {clock} as day from user_files"))
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "said"),
+    [
+        ("years", "year(age($as_of, timestamp '2020-01-01')) as n, 1 as current_time_ms", "6"),
+        ("stg_ours", "true as bad_row, 7 as n", "7"),
+    ],
+)
+def test_a_name_that_only_looks_like_a_special_one_is_ordinary(user, extend, name, columns, said):
+    section = saying("f\"Has {f.extra['ours'][0]['n']}.\"", f"query={name!r}")
+    rules = extend(section, **{name: f"select user_key, {columns} from user_files"})
+    assert f"Has {said}." in generated(user, rules).prose
 
 
 def test_a_function_that_raises_is_named_by_the_library_too(user, extend):

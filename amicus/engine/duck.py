@@ -25,7 +25,9 @@ _CONFIG: dict[str, Any] = {
 _ROWS_WORTH_THREADS = 50_000
 _UNSTORABLE = re.compile(r"\b(INTERVAL|MAP|UNION|BLOB|BIT|BIGNUM|GEOMETRY|VARIANT)\b")
 _REAL_CLOCK = re.compile(
-    r'"function_name":"(now|today)"|"column_names":\["current_(date|timestamp)"', re.IGNORECASE
+    r'"function_name":"(now|today|ago|(get_|current_|local|transaction_)+(date|time|timestamp))"'
+    r'|"column_names":\["(current_date|(current_|local)time(stamp)?)"',
+    re.IGNORECASE,
 )
 _lock = threading.Lock()
 
@@ -63,24 +65,24 @@ def run_for_each_user(query: Query, inputs: Frames, values: dict[str, object]) -
         for (key,), rows in frame.partition_by("user_key", as_dict=True).items():
             people.setdefault(key, dict(nobody))[name] = rows
     try:
-        results = [run(query.text, nobody, values).clear()]
+        empty = run(query.text, nobody, values).clear()
     except duckdb.Error as error:
         raise InvalidInputError(f"{query.name}.sql failed: {error}".partition("\n")[0]) from None
-    if results[0].schema.get("user_key") != pl.String:
+    if empty.schema.get("user_key") != pl.String:
         raise InvalidInputError(f"{query.name}.sql must give a text column user_key")
+    # DuckDB sums integers as decimals, which JSON would turn into text.
+    sums = {name: kind for name, kind in empty.schema.items() if isinstance(kind, pl.Decimal)}
+    numbers = pl.Schema({name: float if kind.scale else int for name, kind in sums.items()})
+    results = [empty.cast(numbers)]
     for key, own in people.items():
         try:
-            results.append(run(query.text, own, values))
+            results.append(run(query.text, own, values).cast(numbers))
         except (duckdb.Error, pl.exceptions.PolarsError) as error:  # Its message quotes a value.
             cause = f"{type(error).__name__} on the rows of {key}"
             raise InvalidInputError(f"{query.name}.sql failed: {cause}") from None
         if results[-1]["user_key"].ne_missing(key).any():
             raise InvalidInputError(f"{query.name}.sql must give each row its own user's user_key")
-    # DuckDB sums integers as decimals, which JSON would turn into text.
-    sums = {n: t for n, t in results[0].schema.items() if isinstance(t, pl.Decimal)}
-    return pl.concat(results).cast(
-        {n: pl.Float64 if t.scale else pl.Int64 for n, t in sums.items()}
-    )
+    return pl.concat(results)
 
 
 @cache

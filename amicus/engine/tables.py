@@ -23,20 +23,18 @@ from amicus.userfile.sources import UNREADABLE_ROWS
 
 @lru_cache(maxsize=8)
 def tables_of(pipeline: Pipeline) -> Tables:
-    tables = Tables()
-    found = {table.name: table for table in _all(pipeline, tables)}
+    found = {table.name: table for table in _all(pipeline)}
     for table in found.values():
         if missing := sorted(set(table.inputs) - found.keys()):
             raise InvalidInputError(f"{table.name} reads {missing[0]}, and there is no such table")
     try:
         order = TopologicalSorter({name: table.inputs for name, table in found.items()})
-        tables.update((name, found[name]) for name in order.static_order())
+        return Tables((name, found[name]) for name in order.static_order())
     except CycleError as error:
         raise InvalidInputError(f"tables read one another: {' > '.join(error.args[1])}") from None
-    return tables
 
 
-def _all(pipeline: Pipeline, tables: Tables) -> Iterable[Table]:
+def _all(pipeline: Pipeline) -> Iterable[Table]:
     extracted = {
         "user_files": "One row per user.db that can be read and has not opted out: the person's"
         " settings. Only files that changed are read.",
@@ -66,7 +64,7 @@ def _all(pipeline: Pipeline, tables: Tables) -> Iterable[Table]:
         f" of {rules.tradition_share}. Optional sections that are on for all:"
         f" {', '.join(rules.optional_sections) or 'none'}.",
         ("user_files", *profiles.inputs(pipeline)),
-        partial(profiles.build, pipeline, tables),
+        lambda *given: profiles.build(pipeline, tables_of(pipeline), *given),
         uses_clock=True,
     )
     staged = tuple(query.name for query in pipeline.queries if query.group == "staging")

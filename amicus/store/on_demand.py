@@ -50,7 +50,7 @@ def update(
     memory |= runner.build(tables_of(pipeline), names, off | memory, as_of)
     checks.enforce(memory, lambda name: memory[name].lazy(), pipeline.rules)
     results = {target.name: memory[target.made_from].drop("user_key").rows() for target in targets}
-    bad_rows = rejected_rows(memory, (name for name in memory if name.startswith("stg_")))
+    bad_rows = rejected_rows(memory, memory.keys() & tables_of(pipeline)["rejected_rows"].inputs)
     found = update_for(state, results, pipeline, settings, as_of)
     return found._replace(bad_rows=bad_rows.drop("user_key").rows())
 
