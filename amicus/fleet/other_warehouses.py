@@ -13,7 +13,7 @@ from amicus.fleet import lock
 from amicus.fleet.logs import log
 from amicus.fleet.manifest import Entry
 from amicus.fleet.scan import file_at, key_of
-from amicus.fleet.warehouse import MANIFEST, Warehouse
+from amicus.fleet.warehouse import Warehouse
 from amicus.settings import Settings
 from amicus.userfile.copies import GZIP
 
@@ -36,7 +36,7 @@ def folder_of(settings: Settings) -> Path:
 
 
 def every_warehouse() -> Iterator[Warehouse]:
-    return (Warehouse(path.parent) for path in sorted(home.sources().glob("*/manifest.parquet")))
+    return map(Warehouse, sorted({path.parent for path in home.sources().glob("*/*.parquet")}))
 
 
 def spread_opt_outs(own: Path, entries: Iterable[Entry]) -> None:
@@ -76,10 +76,10 @@ def keys_at(warehouse: Warehouse, paths: Collection[str]) -> set[str]:
 
 
 def remove_users(warehouse: Warehouse, keys: Collection[str]) -> None:
-    """Remove some users from every table. A later run that finds their files reads them anew."""
-    for name in (*warehouse.names(), MANIFEST):
+    """Remove some users from every table. A damaged one goes whole, and a run builds it again."""
+    for name in warehouse.names():
         if not warehouse.has(name):
-            warehouse.path(name).unlink(missing_ok=True)
+            warehouse.path(name).unlink()
         elif "user_key" in (rows := warehouse.scan(name)).collect_schema():
             others = rows.filter(~pl.col("user_key").is_in(list(keys)))
             warehouse.store(name, others, warehouse.built_at(name))

@@ -19,8 +19,10 @@ import polars as pl
 from more_itertools import constrained_batches, padded
 
 from amicus import limits
+from amicus.engine.builtin import builtin
 from amicus.engine.columns import require_declared
 from amicus.engine.runner import Frames
+from amicus.engine.tables import tables_of
 from amicus.errors import AmicusError, writing_to
 from amicus.fleet import lock, parquet
 from amicus.fleet.logs import log
@@ -99,9 +101,12 @@ class Warehouse:
 
     @cached_property
     def manifest(self) -> Manifest:
-        """It is empty if it is missing or damaged. Changes to it last once it is stored."""
-        rows = self.scan(MANIFEST).collect().iter_rows(named=True) if self.has(MANIFEST) else ()
-        return {row["user_key"]: entry_of(row) for row in rows}
+        """Changes to it last once it is stored. If it is lost, only its users' keys are known."""
+        if self.has(MANIFEST):
+            rows = self.scan(MANIFEST).collect().iter_rows(named=True)
+            return {row["user_key"]: entry_of(row) for row in rows}
+        keys = self.scan("user_files").collect()["user_key"] if self.has("user_files") else ()
+        return {key: Entry(key, was_user=True) for key in keys}
 
     def store_manifest(self) -> None:
         self.store(MANIFEST, pl.LazyFrame(columns_of(self.manifest), COLUMNS))
@@ -166,9 +171,10 @@ class Warehouse:
             self.ledger.tables[name] = self.ledger.number, self.ledger.tables[name][1]
 
     def names(self) -> list[str]:
-        """List the tables of ours that are on disk, the totals aside."""
-        paths = filter(parquet.is_ours, self.tables.glob("*.parquet"))
-        return sorted({path.stem for path in paths} - {TOTALS})
+        """List the tables on disk that may hold people's rows, those that were edited too."""
+        ours = {MANIFEST, *self.ledger.tables, *tables_of(builtin())}
+        paths = filter(Path.is_file, (*self.tables.glob("*.parquet"), self.path(MANIFEST)))
+        return sorted({p.stem for p in paths if p.stem in ours or parquet.is_ours(p)} - {TOTALS})
 
     def keep_only(self, names: Collection[str]) -> None:
         """Delete the tables that the pipeline no longer has."""

@@ -9,7 +9,7 @@ from amicus.errors import AmicusError, FileError, NotFoundError
 from amicus.fleet import lock
 from amicus.fleet.other_warehouses import every_warehouse, remove_users
 from amicus.fleet.warehouse import Warehouse
-from amicus.server.people import WHAT_A_KEY_IS, Person, tables_in
+from amicus.server.people import WHAT_A_KEY_IS, Person
 from amicus.settings import Settings
 from amicus.userfile import copies
 
@@ -75,12 +75,9 @@ def _erase_in(warehouse: Warehouse, person: Person) -> bool:
         marks |= erasures.marks_of([scope], key, path or person.file.path)
     erasures.add(marks)
 
-    names = tables_in(warehouse)
-    damaged = [name for name in names if not warehouse.has(name)]
-    if not (damaged or any(_has_rows(warehouse.scan(name), keys) for name in names)):
+    names = warehouse.names()
+    if all(warehouse.has(name) and not _has_rows(warehouse.scan(name), keys) for name in names):
         return False
-    for name in damaged:  # It may hold their rows, and the next run builds it again.
-        warehouse.path(name).unlink()
     remove_users(warehouse, keys)
     return True
 

@@ -16,7 +16,7 @@ from amicus.engine import builtin
 from amicus.errors import FileError, NotFoundError, writing_to
 from amicus.fleet.other_warehouses import every_warehouse
 from amicus.fleet.warehouse import MANIFEST, Warehouse
-from amicus.server.people import WHAT_A_KEY_IS, Person, tables_in
+from amicus.server.people import WHAT_A_KEY_IS, Person
 from amicus.settings import Settings
 from amicus.store import documents
 from amicus.store.profile import ProfileStore
@@ -76,7 +76,7 @@ def _from_warehouse(warehouse: Warehouse, person: Person) -> dict[str, str]:
         return {}
     tables = {
         name: rows.filter(pl.col("user_key").is_in(list(keys))).collect()
-        for name in tables_in(warehouse)
+        for name in warehouse.names()
         if "user_key" in (rows := warehouse.scan(name)).collect_schema()
     }
     if all(rows.is_empty() for rows in tables.values()):

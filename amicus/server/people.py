@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import Self
 
 from amicus import erasures
-from amicus.engine.builtin import builtin
-from amicus.engine.tables import tables_of
 from amicus.errors import InvalidInputError
 from amicus.fleet.manifest import Entry
 from amicus.fleet.other_warehouses import folder_of, keys_at
 from amicus.fleet.scan import file_at, key_of, scan
-from amicus.fleet.warehouse import MANIFEST, Warehouse
+from amicus.fleet.warehouse import Warehouse
 from amicus.settings import Settings
 from amicus.userfile.copies import GZIP
 
@@ -83,9 +81,3 @@ def path_of(source: Path, key: str) -> str:
     plain = f"{real}/{key}"
     is_packed = not os.path.lexists(plain) and os.path.lexists(plain + GZIP)
     return os.path.realpath(plain + GZIP if is_packed else plain)
-
-
-def tables_in(warehouse: Warehouse) -> list[str]:
-    """List the tables on disk that may hold people's rows, damaged ones too."""
-    names = {*warehouse.names(), *warehouse.ledger.tables, *tables_of(builtin()), MANIFEST}
-    return sorted(name for name in names if warehouse.path(name).exists())

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from amicus.fleet.warehouse import LEDGER, MANIFEST, Warehouse
-from tests.fleet.conftest import TABLES, warehouse_rows
+from tests.fleet.conftest import TABLES, everything_under, warehouse_rows
 from tests.helpers import Run, User, refresh
 
 
@@ -76,6 +76,50 @@ def test_an_older_copy_of_a_table_is_not_taken_as_current(source, user, name):
     before = warehouse_rows(refresh(user.read("jude", 1).path.parent))
     path.write_bytes(older)
     assert warehouse_rows(refresh(source)) == before
+
+
+def remove(path, rng):
+    path.unlink()
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"), [("profiles", add_a_column), (MANIFEST, flip_a_bit), (MANIFEST, remove)]
+)
+def test_an_opt_out_reaches_another_warehouse_that_is_damaged(source, user, name, damage):
+    warehouse = refresh(user.read("habakkuk", 1).path.parent).warehouse
+    damage(warehouse.path(name), random.Random(0))
+    assert "habakkuk" in everything_under(warehouse.tables)
+
+    refresh(user.prefers("amicusEnabled", "0").path)
+
+    assert "user.db" not in everything_under(warehouse.folder)
+    assert Run(source).table("monthly_usage")["user_key"].to_list() == ["other.db"]
+
+
+@pytest.mark.parametrize("damage", [flip_a_bit, remove])
+def test_an_empty_source_is_taken_for_unmounted_without_the_manifest_too(source, run, damage):
+    stored = refresh(source)
+    before = warehouse_rows(stored)
+    damage(stored.warehouse.path(MANIFEST), random.Random(0))
+    for path in source.iterdir():
+        path.unlink()
+
+    outcome = run(source)
+
+    assert (outcome.code, "2 of its 2 users have gone" in outcome.err) == (1, True)
+    assert warehouse_rows(Run(source)) == before
+
+
+def test_what_an_analyst_saves_beside_the_tables_is_left_alone(source, user):
+    tables = refresh(source).warehouse.tables
+    rows = pl.DataFrame({"month": ["2026-12"], "askers": [2]})
+    rows.write_parquet(tables / "mine.parquet")
+    rows.write_parquet(tables / "by_month.parquet", partition_by="month")
+
+    assert list(refresh(user.read("jude", 1).path.parent).report.written) == ["user.db"]
+
+    for name in ("mine.parquet", "by_month.parquet"):
+        assert pl.read_parquet(tables / name).equals(rows)
 
 
 def test_a_failed_file_is_tried_again_and_a_removed_one_leaves_every_table(source):
