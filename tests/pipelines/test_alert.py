@@ -50,6 +50,20 @@ def test_a_file_that_stays_damaged_is_one_alert_and_its_mending_another(
     )
 
 
+def test_a_file_that_drops_off_a_full_list_has_not_recovered(alerts, source, user, instance):
+    def after_damaging(*names):
+        for name in names:
+            (source / name).write_text("?" * 999)
+        launch(source, instance=instance, assets=["user_files"])
+        return alerts()
+
+    assert len(after_damaging(*(f"m{number:02}.db" for number in range(50)))) == 50
+    assert after_damaging("a.db") == ["FAILING files_are_readable: a.db"]
+    for path in source.glob("m*.db"):
+        path.unlink()
+    assert [line.split()[0] for line in after_damaging()] == ["RECOVERED"] * 50
+
+
 def test_each_check_names_its_file_once(alerts, source, user, instance):
     user.read("job", 1, at="yesterday")
     User(source / "read-only.db").path.chmod(0o444)
