@@ -29,12 +29,10 @@ _WORKER_DIED = "a worker process died; every file is whole, so run again"
 
 def workers(settings: Settings, spool: Path, batches: int) -> AbstractContextManager[Mapper]:
     """Give the `map` that suits this many batches."""
-    if batches < (1 if settings.scheduler or settings.workers else _BATCHES_WORTH_A_POOL):
-        return nullcontext(map)
-    if settings.scheduler:
+    if settings.scheduler and batches:
         return _dask(settings.scheduler)
-    count = settings.workers or default_workers()
-    return nullcontext(map) if count == 1 else _processes(count, spool)
+    count = settings.workers or (default_workers() if batches >= _BATCHES_WORTH_A_POOL else 1)
+    return _processes(count, spool) if batches and count > 1 else nullcontext(map)
 
 
 def default_workers() -> int:
