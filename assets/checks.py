@@ -1,6 +1,6 @@
 """Asset checks. The engine's invariants block the write-back; those on people's files only warn."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple
@@ -27,13 +27,15 @@ class Check(NamedTuple):
     blocking: bool = False
 
 
-def specs(mount: Mount, assets: Collection[dg.AssetSpec]) -> list[dg.AssetCheckSpec]:
-    return [
+def step(mount: Mount, name: str, specs: list[dg.AssetSpec]) -> Callable[..., dg.AssetsDefinition]:
+    """Make a function the step that gives these assets, and the checks on them."""
+    checks = [
         dg.AssetCheckSpec(check.name, asset=asset, description=check.claim, blocking=check.blocking)
         for check in _checks(mount.pipeline)
-        for asset in (spec.key for spec in assets)
+        for asset in (spec.key for spec in specs)
         if asset.path[-1] in check.assets
     ]
+    return dg.multi_asset(name=mount.named(name), specs=specs, check_specs=checks, can_subset=True)
 
 
 def results(

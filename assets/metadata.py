@@ -46,10 +46,6 @@ def row_count(rows: pl.LazyFrame, users: int) -> dict[str, int]:
     return {} if users == 1 else {"dagster/row_count": rows.select(pl.len()).collect().item()}
 
 
-def columns(types: Mapping[str, object]) -> dg.TableSchema:
-    return dg.TableSchema([dg.TableColumn(name, str(kind)) for name, kind in types.items()])
-
-
 def files(label: str, details: Mapping[str, object]) -> dict[str, Any]:
     """Name the first few files, by `user_key`."""
     named = dict(islice(details.items(), _FILES_NAMED))
@@ -62,8 +58,9 @@ def failures(causes: Mapping[str, str]) -> dict[str, Any]:
 
 def _of_table(warehouse: Warehouse, name: str, users: int) -> dict[str, Any]:
     rows = good_rows(warehouse.scan(name))
+    types = {column: str(kind) for column, kind in rows.collect_schema().items()}
     metadata: dict[str, Any] = row_count(rows, users) | {
-        "dagster/column_schema": columns(rows.collect_schema()),
+        "dagster/column_schema": dg.TableSchema.from_name_type_dict(types),
         "path": dg.MetadataValue.path(warehouse.path(name)),
     }
     if name == "user_files":

@@ -28,12 +28,7 @@ def _step(
 ) -> dg.AssetsDefinition:
     """The runner builds the selected tables, unless the step has its own way to `make` them."""
 
-    @dg.multi_asset(
-        name=mount.named(name),
-        specs=[spec.with_io_manager_key(mount.named("refresh")) for spec in specs],
-        check_specs=checks.specs(mount, specs),
-        can_subset=True,
-    )
+    @checks.step(mount, name, [spec.with_io_manager_key(mount.named("refresh")) for spec in specs])
     @mount.bound
     def store(context: dg.OpExecutionContext, refresh: Refresh) -> Iterator[Event]:
         names = [spec.key.path[-1] for spec in specs if spec.key in context.selected_asset_keys]

@@ -33,9 +33,8 @@ class WriteBackConfig(dg.Config):
 
 def write_back_asset(mount: Mount) -> dg.AssetsDefinition:
     every = mount.pipeline.targets
-    name, specs = mount.named("write_back"), [_spec(mount, target) for target in every]
 
-    @dg.multi_asset(name=name, specs=specs, check_specs=checks.specs(mount, specs), can_subset=True)
+    @checks.step(mount, "write_back", [_spec(mount, target) for target in every])
     @mount.bound
     def publish(
         context: dg.OpExecutionContext, config: WriteBackConfig, refresh: Refresh
@@ -97,5 +96,5 @@ def _spec(mount: Mount, target: Target) -> dg.AssetSpec:
         group_name=mount.named("write_back"),
         kinds={"sqlite"},
         freshness_policy=_NIGHTLY,
-        metadata={"dagster/column_schema": metadata.columns(target.columns)},
+        metadata={"dagster/column_schema": dg.TableSchema.from_name_type_dict(target.columns)},
     )
