@@ -57,20 +57,21 @@ class SourceResource(dg.ConfigurableIOManager):
 
         Yield no Dagster event inside: a failure could then leave the lock with the generator.
         """
-        log, next_line = context.log, time.monotonic() + _LOG_EVERY_SECONDS
+        next_line = time.monotonic() + _LOG_EVERY_SECONDS
 
         def progress(record: Any) -> None:
             nonlocal next_line
             _, done, total = record.args
             if done == total or time.monotonic() >= next_line:
-                log.info(record.getMessage())
+                context.log.info(record.getMessage())
                 next_line = time.monotonic() + _LOG_EVERY_SECONDS
 
         with (
-            logs.listening(logs.log, lambda record: log.warning(record.getMessage())),
+            logs.listening(logs.log, lambda record: context.log.warning(record.getMessage())),
             logs.listening(logs.progress, progress),
         ):
-            pipeline = builtin.load(settings := self.settings())
+            settings = self.settings()
+            pipeline = builtin.load(settings)
             run_id = context.run.root_run_id or context.run.run_id  # Re-executions share it.
             with run.opened(settings, run=run_id) as warehouse:
                 yield warehouse, pipeline, settings

@@ -79,5 +79,5 @@ def _reason_to_wait(runs: Sequence[dg.RunRecord]) -> str | None:
 
 def _has_failed(record: dg.RunRecord) -> bool:
     """A run that was killed outright stays "started", but does not hold the source's lock."""
-    run, is_old = record.dagster_run, datetime.now(UTC) - record.update_timestamp > _SILENCE
-    return run.is_failure or (run.status in _ACTIVE and is_old)
+    is_old = datetime.now(UTC) - record.update_timestamp > _SILENCE
+    return record.dagster_run.is_failure or (record.dagster_run.status in _ACTIVE and is_old)

@@ -30,9 +30,9 @@ class Deployment(Settings):
         except ValidationError as error:
             if not (fault := error.errors()[0])["loc"]:  # `Settings` has refused it, by name.
                 raise fault["ctx"]["error"] from None
-            name, wanted = label(str(fault["loc"][0])), fault["msg"].partition("should be ")[2]
+            wanted = fault["msg"].partition("should be ")[2]
             cause = f"must be {wanted}, not {fault['input']!r}" if wanted else "is not a setting"
-            raise InvalidInputError(f"{name} {cause}") from None
+            raise InvalidInputError(f"{label(str(fault['loc'][0]))} {cause}") from None
 
     @classmethod
     def from_environment(cls, *only: str) -> Self:
@@ -45,8 +45,9 @@ class Deployment(Settings):
     @field_validator("*", mode="before")
     @classmethod
     def _as_config(cls, value: object, info: ValidationInfo) -> object:
-        is_joined = isinstance(value := as_text(value), str) and info.field_name == "exclude"
-        return str(value).split(os.pathsep) if is_joined else value
+        if info.field_name == "exclude" and isinstance(value, str | os.PathLike):
+            return os.fspath(value).split(os.pathsep)
+        return as_text(value)
 
     @field_validator("cron")
     @classmethod

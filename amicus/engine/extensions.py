@@ -44,11 +44,13 @@ def _imported(name: str, rules_folder: str | None) -> tuple[Extension, str]:
     if rules_folder and rules_folder not in sys.path:
         sys.path.append(rules_folder)
     top = module.partition(".")[0]
-    found, beside = import_module(top).__spec__, PathFinder.find_spec(top, [rules_folder or ""])
+    found = import_module(top).__spec__
     assert found
+    beside = PathFinder.find_spec(top, [rules_folder or ""])
     if beside and beside.origin and _code_of(beside) != _code_of(found):
         raise InvalidInputError(f"another module has the name {top}: {found.origin}")
-    if not isinstance(extension := getattr(import_module(module), attribute), Extension):
+    extension = getattr(import_module(module), attribute)
+    if not isinstance(extension, Extension):
         raise InvalidInputError("it is not an amicus.extend.Extension")
     return extension, _code_of(found)
 
@@ -81,7 +83,8 @@ def _queries(extension: Extension, pipeline: Pipeline) -> tuple[Query, ...]:
     if not (folder := Path(extension.queries)).is_dir():
         raise InvalidInputError(f"there is no folder {folder}")
     taken = {query.name for query in pipeline.queries} | {t.name for t in pipeline.targets}
-    for query in (queries := queries_in(folder, EXTENSIONS)):
+    queries = queries_in(folder, EXTENSIONS)
+    for query in queries:
         _require_name(query.name)
         if query.name in taken or _RESERVED.fullmatch(query.name):
             raise InvalidInputError(f"the name of {query.name}.sql is taken; rename the file")

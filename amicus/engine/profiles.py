@@ -27,7 +27,8 @@ def inputs(pipeline: Pipeline, choices: Choices | None = None) -> list[str]:
 def build(
     pipeline: Pipeline, tables: Tables, frames: Frames, as_of: datetime, mapper: Mapper
 ) -> pl.DataFrame:
-    keys, rows = frames["user_files"]["user_key"], signal_rows(pipeline, tables, frames, as_of)
+    keys = frames["user_files"]["user_key"]
+    rows = signal_rows(pipeline, tables, frames, as_of)
     worded = flatten(mapper(partial(drafts, pipeline, as_of), chunked(rows, DRAFTS_PER_BATCH)))
     with_keys = [(key, *draft) for key, draft in zip(keys, worded, strict=True)]
     return pl.DataFrame(with_keys, DECLARED["profiles"], orient="row")

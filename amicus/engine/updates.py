@@ -45,7 +45,8 @@ def update_for(
     """
     copies = {name: list(map(list, rows)) for name, rows in results.items()}
     draft = next((Draft(*row) for row in copies.pop(PROFILE.name, ())), None)
-    before, force = state.stored, settings.force and draft is not None
+    before = state.stored
+    force = settings.force and draft is not None
     if state.opted_out:
         after = Stored(None, None, before.choices, {})
     else:
@@ -54,7 +55,8 @@ def update_for(
     valid_until = _FOR_EVER if state.opted_out else 0
     if draft:
         row = cache.row_for(None if force else before.row, draft, as_of)
-        after, valid_until = after._replace(row=row), cache.valid_until(row, draft.changes_at)
+        after = after._replace(row=row)
+        valid_until = cache.valid_until(row, draft.changes_at)
         if settings.app_compat is not None:
             choices = before.choices or Choices()
             after = after._replace(choices=choices._replace(app_compat=settings.app_compat))

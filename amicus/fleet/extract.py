@@ -33,8 +33,8 @@ _ROW_STAYS = "opted out, but the cached profile stays, since nothing shows that 
 
 def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> None:
     """Read the files that changed, and fix the warehouse's `as_of`."""
-    source, found, now = settings.path(), scan(settings), times.resolve(None)
-    as_of = times.resolve(settings.as_of or now)
+    found = scan(settings)
+    now = times.resolve(None)
     ledger, before = warehouse.ledger, warehouse.manifest
     only = find_user(settings, found) if settings.user is not None else None
     known = before if _is_extracted(warehouse, pipeline, settings) else {}
@@ -56,17 +56,20 @@ def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Non
     users_before = [key for key, entry in before.items() if entry.was_user]
     warehouse.gone = [key for key in users_before if key not in manifest]
     if not settings.accept_removals:
-        _require_mounted(source, len(users_before), len(warehouse.gone), manifest)
+        _require_mounted(settings.path(), len(users_before), len(warehouse.gone), manifest)
 
     warehouse.manifest = dict(sorted(manifest.items()))
     warehouse.keep_only(tables_of(pipeline))
-    _advance(warehouse, pipeline, as_of)
-    ledger.source, ledger.run = str(source.resolve()), warehouse.run
-    ledger.read_with, ledger.users_before = _read_with(pipeline, settings), len(users_before)
-    ledger.read_at, ledger.passed_over = int(now.timestamp()), found.count_passed_over()
+    _advance(warehouse, pipeline, times.resolve(settings.as_of or now))
+    ledger.source = str(settings.path().resolve())
+    ledger.run = warehouse.run
+    ledger.read_at = int(now.timestamp())
+    ledger.read_with = _read_with(pipeline, settings)
+    ledger.users_before = len(users_before)
+    ledger.passed_over = found.count_passed_over()
     warehouse.commit()
     if not warehouse.dry_run:
-        erasures.hold_in(settings.warehouse, source, found.erased)
+        erasures.hold_in(settings.warehouse, settings.path(), found.erased)
         spread_opt_outs(warehouse.folder, manifest.values())
 
 
@@ -98,19 +101,19 @@ def _take_in(
     warehouse: Warehouse, pipeline: Pipeline, settings: Settings, due: list[Entry], deadline: float
 ) -> None:
     """Read files into the manifest, and put their rows beside those of the users already in it."""
-    manifest, scratch = warehouse.manifest, warehouse.work
+    manifest = warehouse.manifest
     batches = list(
         constrained_batches(due, _BYTES_PER_BATCH, FILES_PER_BATCH, attrgetter("file_size"), False)
     )
 
     def users() -> Iterator[tuple[str, Read]]:
-        read = mapper(partial(read_files, pipeline, settings, scratch, deadline), batches)
+        read = mapper(partial(read_files, pipeline, settings, warehouse.work, deadline), batches)
         for entry, found in reported("Reading", flatten(read), len(due)):
             manifest[entry.user_key] = entry
             if found:
                 yield entry.user_key, found
 
-    with workers(settings, scratch, len(batches)) as mapper:
+    with workers(settings, warehouse.work, len(batches)) as mapper:
         by_size = in_batches(users(), size=lambda user: manifest[user[0]].size)
         tables = (raw_tables(pipeline.sources, dict(batch)) for batch in by_size)
         warehouse.replace_rows(warehouse.users(), tables)
@@ -118,7 +121,9 @@ def _take_in(
 
 def _advance(warehouse: Warehouse, pipeline: Pipeline, as_of: datetime) -> None:
     """Give a new number to each user whose results may differ at `as_of`, and save the manifest."""
-    ledger, tables, now = warehouse.ledger, tables_of(pipeline), int(as_of.timestamp())
+    ledger = warehouse.ledger
+    tables = tables_of(pipeline)
+    now = int(as_of.timestamp())
     follows_clock = now != ledger.as_of and any(table.follows_clock for table in tables.values())
     is_all = pipeline.version != ledger.version or now < ledger.as_of or follows_clock
     due = [user for user in warehouse.users() if is_all or user.valid_until <= now]

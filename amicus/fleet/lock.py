@@ -22,8 +22,9 @@ _HEARTBEAT_SECONDS = 2
 @contextmanager
 def claimed(folder: Path, wait: float | None = None) -> Iterator[None]:
     """Hold the lock, after any other run on this source. Its holder may claim it again."""
+    lock = _lock(home.private_folder(folder))
     with ExitStack() as held:
-        if not (lock := _lock(home.private_folder(folder))).is_locked:
+        if not lock.is_locked:
             with writing_to(folder):
                 _acquire(folder, lock, limits.RUN_WAIT_SECONDS if wait is None else wait)
                 held.callback(lock.release)
@@ -46,7 +47,8 @@ def is_claimed(folder: Path) -> bool:
 
 
 def _acquire(folder: Path, lock: filelock.BaseFileLock, wait: float) -> None:
-    began, has_said, named_in = time.time(), False, folder / _HOLDER
+    named_in = folder / _HOLDER
+    began, has_said = time.time(), False
     while True:
         with suppress(filelock.Timeout):
             lock.acquire(timeout=0.2)

@@ -53,7 +53,8 @@ def spread_opt_outs(own: Path, entries: Iterable[Entry]) -> None:
 
 def keys_of(warehouse: Warehouse, files: Collection[Entry]) -> list[str]:
     """Find the keys under which a warehouse may hold rows from these files."""
-    entries, identities = warehouse.manifest, {file.identity for file in files} - {""}
+    entries = warehouse.manifest
+    identities = {file.identity for file in files} - {""}
     identities |= {identity.lstrip("0123456789") for identity in identities}  # As format 4 has it.
     keys = keys_at(warehouse, {file.path for file in files})
     keys |= {key for key, entry in entries.items() if entry.identity in identities}
@@ -65,13 +66,12 @@ def keys_of(warehouse: Warehouse, files: Collection[Entry]) -> list[str]:
 def keys_at(warehouse: Warehouse, paths: Collection[str]) -> set[str]:
     """Find the keys that stand for these paths in a warehouse, whether it has rows or not."""
     paths = {path.removesuffix(GZIP) for path in paths}
-    name, source = warehouse.folder.name, warehouse.ledger.source
     # By its source too, since tables can outlast the manifest, and format 4's has no paths.
     return {key for key, e in warehouse.manifest.items() if e.path.removesuffix(GZIP) in paths} | {
         key_of(path.name if path == place else path.relative_to(place).as_posix())
         for path in map(Path, paths)
         for place in (path, *path.parents)
-        if source == str(place) or name == home.source_id(place)
+        if warehouse.ledger.source == str(place) or warehouse.folder.name == home.source_id(place)
     }
 
 

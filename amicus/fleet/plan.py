@@ -17,7 +17,8 @@ from amicus.profile import cache, prose, tokens
 from amicus.settings import Settings
 from amicus.userfile.targets import MONTHS
 
-_SECTION, _MONTH = ("gain", "lose", "reworded"), ("added", "removed", "changed")
+_SECTION = ("gain", "lose", "reworded")
+_MONTH = ("added", "removed", "changed")
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ def plan(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Plan:
         months.update(how for _, how in _differences(was, now, _MONTH))
         before += [old.row.profile_prose] if old.row else []
         after += [new.row.profile_prose] if new.row else []
-        if new.row and (text := old.row.profile_prose if old.row else "") != new.row.profile_prose:
+        text = old.row.profile_prose if old.row else ""
+        if new.row and text != new.row.profile_prose:
             kind = frozenset(_differences(cache.sentences(old), cache.sentences(new), _SECTION))
             by_kind[kind].append(Change(key, text, new.row.profile_prose))
 

@@ -66,7 +66,8 @@ def _update(
     warehouse: Warehouse, tables: Tables, settings: Settings, names: list[str], by_clock: bool
 ) -> None:
     """Build these tables' outdated rows, a batch of users at a time, from the stored inputs."""
-    built_at, as_of = min(map(warehouse.built_at, names)), warehouse.ledger.time
+    as_of = warehouse.ledger.time
+    built_at = min(map(warehouse.built_at, names))
     number = attrgetter("outdated_in" if by_clock else "changed_in")
     kept, due = map(list, partition(lambda user: number(user) > built_at, warehouse.users()))
     inputs = {each for name in names for each in tables[name].inputs} - set(names)

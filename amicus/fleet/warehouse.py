@@ -120,8 +120,9 @@ class Warehouse:
 
     def rows_of(self, names: Iterable[str], users: Sequence[Entry]) -> Frames:
         """Read some users' rows. They are in order. A table that is not by user comes whole."""
-        keys, key, frames = _keys(users), pl.col("user_key"), {}
+        keys, key = _keys(users), pl.col("user_key")
         near = key.is_between(pl.lit(keys.first()), pl.lit(keys.last()))  # Skips row groups.
+        frames = {}
         for name in names:
             if "user_key" in (rows := self.scan(name)).collect_schema():
                 rows = rows.filter(near, key.is_in(keys.implode()))
