@@ -8,6 +8,7 @@ import pytest
 from amicus.pipelines import instance as instance_folder
 from amicus.pipelines.mount import build_defs
 from tests.helpers import refresh
+from tests.profile.test_catalog import scripture  # noqa: F401 - a fixture
 from tests.safety.test_full_disk import disk, fill  # noqa: F401 - a fixture
 
 SUCCESS, FAILURE = dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE
@@ -42,6 +43,24 @@ def recorded(home, monkeypatch):
     with history(instance_folder.prepare()) as instance:
         yield instance
     assert not (home / "dagster").exists()
+
+
+def test_a_command_records_the_code_versions_that_the_ui_expects(
+    cli,
+    user,
+    source,
+    recorded,
+    scripture,  # noqa: F811
+):
+    assert cli("run", source, "--scripture-db", scripture).code == 0
+    defs = build_defs(source, scripture_db=scripture)
+
+    for table in ("user_files", "profiles"):
+        spec = defs.resolve_assets_def(table).get_asset_spec(dg.AssetKey(table))
+        assert spec.code_version
+        assert recorded.get_latest_materialization_code_versions([spec.key]) == {
+            spec.key: spec.code_version
+        }
 
 
 def test_a_failed_extraction_is_a_failed_run_and_old_successes_go(

@@ -79,6 +79,14 @@ def test_a_hosts_asset_loads_tables_in_the_same_run_or_a_later_one(host):
     assert host.load_asset_value(["beta", "user_files"])["user_key"].to_list() == ["u.db"]
 
 
+def test_a_host_keeps_a_resource_of_its_own_named_warehouse(people, tmp_path):
+    own = dg.Definitions(resources={"warehouse": "theirs"})
+    host = dg.Definitions.merge(own, build_defs(tmp_path / "prod", as_of=NOW))
+
+    assert host.resolve_job_def("rollup_usage").execute_in_process().success
+    assert (host.resources["warehouse"], len(people["prod"].months())) == ("theirs", 1)
+
+
 def test_the_component_mounts_a_source_from_yaml(people, tmp_path, monkeypatch):
     monkeypatch.setenv("WORKERS", "1")
     passed_over = User(tmp_path / "prod" / "old.db").used("2026-12-01", 1)
