@@ -3,7 +3,6 @@ from typing import Any
 
 import click
 
-from amicus import home
 from amicus.cli import options
 from amicus.cli.output import print_json, say
 from amicus.profile.words import counted
@@ -48,7 +47,7 @@ def export(path: Path, key: str, output: Path, as_json: bool, **asked: Any) -> N
 @command.command()
 @_person
 @click.option("--undo", is_flag=True, help="Let runs and `serve` read the file again.")
-@click.option("--force", is_flag=True, help="Erase a key that no file or warehouse has any more.")
+@click.option("--force", is_flag=True, help="Go on although the key or the warehouse is not known.")
 @options.as_json
 def erase(
     path: Path, key: str, warehouse: str | None, undo: bool, force: bool, as_json: bool
@@ -70,9 +69,6 @@ def erase(
             say(f"{user} is no longer erased. The next run reads their file, if it is there.")
         return
     done = erasing.erase(settings, key, force=force)
-    if warehouse and not (home.sources() / warehouse).is_dir():
-        remedy = "if the name is mistyped, repeat this with one from `amicus sources`"
-        say(f"warning: there is no warehouse {warehouse} yet; {remedy}", err=True)
     if done.same_key_in:
         say(
             f"warning: {done.user} is also in {', '.join(done.same_key_in)}, from another file;"

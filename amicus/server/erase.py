@@ -24,6 +24,11 @@ class Erased:
 
 def erase(settings: Settings, key: str, *, force: bool = False) -> Erased:
     """Record the erasure, then remove the person's rows. Repeating it finishes one cut short."""
+    if settings.warehouse and not (force or (home.sources() / settings.warehouse).is_dir()):
+        raise NotFoundError(
+            f"no warehouse {settings.warehouse!r}: `amicus sources` lists them;"
+            " if no run has made it yet, --force erases the key all the same"
+        )
     person = Person.find(settings, key)
     if not (force or person.is_listed or person.is_erased() or _is_in_a_warehouse(person)):
         raise NotFoundError(

@@ -118,11 +118,14 @@ def test_someone_else_with_the_same_key_is_kept_and_named(source, cli, tmp_path)
     assert keys_in(warehouse) == listed(other, warehouse="other") == {"ann.db"}
 
 
-@pytest.mark.parametrize(("name", "is_warned_of"), [("prod", False), ("prdo", True)])
-def test_a_warehouse_that_does_not_exist_gets_a_warning(source, cli, name, is_warned_of):
-    refresh(source, warehouse="prod")
-    outcome = cli("user", "erase", source, "ann.db", "--warehouse", name)
-    assert (outcome.code, f"no warehouse {name} yet" in outcome.err) == (0, is_warned_of)
+def test_a_warehouse_that_does_not_exist_is_refused_until_forced(source, cli):
+    erase = ("user", "erase", source, "ann.db", "--warehouse", "prod")
+    outcome = cli(*erase)
+    assert (outcome.code, outcome.out, "no warehouse 'prod'" in outcome.err) == (1, "", True)
+    assert "ann.db" in listed(source, warehouse="prod")
+
+    assert cli(*erase, "--force").code == 0
+    assert "ann.db" not in listed(source, warehouse="prod")
 
 
 def test_it_follows_a_moved_folder(source, erase, home, tmp_path):
