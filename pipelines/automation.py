@@ -58,7 +58,7 @@ def on_change(mount: Mount, deployment: Deployment) -> dg.SensorDefinition:
             return dg.SkipReason(reason)
         context.update_cursor(work or "")
         if not work:
-            return dg.SkipReason("Nothing has changed.")
+            return dg.SkipReason("Nothing has changed, except perhaps in files that are busy.")
         history.trim(context.instance, job, tags, deployment.keep_runs)
         # No run key: content can return to an earlier state, and Dagster would skip that run.
         return dg.RunRequest()

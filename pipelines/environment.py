@@ -30,7 +30,7 @@ class Deployment(Settings):
         except ValidationError as error:
             if not (fault := error.errors()[0])["loc"]:  # `Settings` has refused it, by name.
                 raise fault["ctx"]["error"] from None
-            wanted = fault["msg"].partition("should be ")[2]
+            wanted = fault["msg"].partition("should be ")[2].partition(", unable to")[0]
             cause = f"must be {wanted}, not {fault['input']!r}" if wanted else "is not a setting"
             raise InvalidInputError(f"{label(str(fault['loc'][0]))} {cause}") from None
 

@@ -50,7 +50,8 @@ def write_back(
     write = partial(write_files, pipeline, settings, as_of, warehouse.dry_run)
     with workers(settings, warehouse.work, ceil(len(due) / FILES_PER_BATCH)) as mapper:
         batches = mapper(write, chunked(with_results(), FILES_PER_BATCH))
-        done = list(reported("Writing", flatten(batches), len(due)))
+        what = "Writing" if settings.write_back and not warehouse.dry_run else "Comparing"
+        done = list(reported(what, flatten(batches), len(due)))
     deadline = time.time() + limits.LOCK_WAIT_SECONDS  # Locked files share one wait.
     for entry in done:
         if entry.outcome in ("locked", "changed"):

@@ -78,6 +78,14 @@ def test_a_run_logs_its_progress_and_counts_written_unchanged_and_failed(source,
     assert lines >= {("extract", "Reading: 4 of 4 files"), ("write_back", "Writing: 3 of 3 files")}
 
 
+def test_a_run_without_write_back_does_not_say_that_it_writes(source, user, instance):
+    result = launch(source, instance=instance, write_back=False)
+
+    lines = [entry.user_message for entry in instance.all_logs(result.run_id)]
+    progress = [line for line in lines if line.endswith(" of 1 files")]
+    assert progress == ["Reading: 1 of 1 files", "Comparing: 1 of 1 files"]
+
+
 def test_a_run_that_reaches_no_file_fails(source, user):
     user.path.write_text("not SQLite " * 100)
     assert not launch(source).success

@@ -56,7 +56,8 @@ def test_each_option_takes_effect(run_with, source, user):
     ["CRON", "TIMEZONE", "SENSOR_SECONDS", "WORKERS", "KEEP_RUNS", "WRITE_BACK", "APP_WAITS"],
 )
 def test_a_wrong_variable_is_named(code_location, name):
-    with pytest.raises(amicus.InvalidInputError, match=f"AMICUS_{name} must be .* not 'nightly'"):
+    wanted = f"AMICUS_{name} must be [^,]*, not 'nightly'"
+    with pytest.raises(amicus.InvalidInputError, match=wanted):
         code_location(**{name: "nightly"})
 
 
