@@ -62,6 +62,15 @@ def browser_storage(page):
     return page.evaluate("[...Object.values(sessionStorage), ...Object.values(localStorage)]")
 
 
+def arrived(page, held, count=1):
+    """The held requests, once there are `count`. Playwright hands them over only while it waits."""
+    for _ in range(500):
+        if len(held) >= count:
+            return held
+        page.wait_for_timeout(20)
+    raise AssertionError(f"only {len(held)} of {count} requests were made")
+
+
 def on_writes(page, handle):
     """Gives `handle` the route of each request that is not a GET."""
     page.route(

@@ -10,6 +10,7 @@ from tests.web.parts import (
     PHONE,
     add_threads,
     alerts,
+    arrived,
     box,
     browser_storage,
     button,
@@ -280,7 +281,7 @@ def test_each_enter_adds_its_own_message_while_an_earlier_one_waits(page, db, tw
     held = []
     page.route("**/thread?id=grace", lambda route: held.append(route), times=1)
     page.keyboard.type("one\n\ntwo\nthree\nunsent")
-    held.pop().continue_()
+    arrived(page, held).pop().continue_()
     expect(messages(page).last).to_have_text("three")
     expect(box(page)).to_have_value("unsent")
     assert [m.content for m in db.chats.list_messages("grace")[before:]] == ["one", "two", "three"]

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.web.parts import (
     alerts,
+    arrived,
     button,
     heading,
     lose_answer,
@@ -79,13 +80,14 @@ def test_switches_move_at_once_and_apply_in_order(page, db, studied):
         switch.click()
     wanted = [False, False, True, False, False, False]
     assert [switch.is_checked() for switch in switches] == wanted
-    (first,) = held
+    (first,) = arrived(page, held)
 
     first.continue_()
     expect(page.get_by_role("region", name=names[0])).to_contain_text("Hidden by you")
     assert [switch.is_checked() for switch in switches] == wanted
+    _, second = arrived(page, held, 2)
     on_writes(page, lambda route: route.continue_())
-    held[1].continue_()
+    second.continue_()
     expect(page.locator("#profile")).not_to_have_attribute("aria-busy", "true")
     assert [switch.is_checked() for switch in switches] == wanted
     hidden = set(db.profile.inspect(AS_OF).hidden_sections)

@@ -7,6 +7,7 @@ from amicus import limits
 from tests.web.parts import (
     add,
     alerts,
+    arrived,
     box,
     browser_storage,
     button,
@@ -90,10 +91,9 @@ def test_a_message_withdrawn_too_late_is_said_to_be_added(page, two):
     on_writes(page, held.append)
     add(page, "Too late")
     expect(waiting(page)).to_be_visible()
-    while not held:
-        page.wait_for_timeout(20)
+    (sent,) = arrived(page, held)
     button(page, "Withdraw").click()
-    held.pop().continue_()
+    sent.continue_()
     expect(alerts(page)).to_contain_text("was added just before you edited or withdrew it")
     expect(messages(page).last).to_have_text("Too late")
 
