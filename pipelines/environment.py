@@ -45,9 +45,9 @@ class Deployment(Settings):
     @field_validator("*", mode="before")
     @classmethod
     def _as_config(cls, value: object, info: ValidationInfo) -> object:
-        if info.field_name == "exclude" and isinstance(value, str | os.PathLike):
-            return os.fspath(value).split(os.pathsep)
-        return as_text(value)
+        value = as_text(value)
+        is_joined = info.field_name == "exclude" and isinstance(value, str)
+        return str(value).split(os.pathsep) if is_joined else value
 
     @field_validator("cron")
     @classmethod

@@ -33,6 +33,7 @@ _ROW_STAYS = "opted out, but the cached profile stays, since nothing shows that 
 
 def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> None:
     """Read the files that changed, and fix the warehouse's `as_of`."""
+    source = settings.path()
     found = scan(settings)
     now = times.resolve(None)
     ledger, before = warehouse.ledger, warehouse.manifest
@@ -56,12 +57,12 @@ def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Non
     users_before = [key for key, entry in before.items() if entry.was_user]
     warehouse.gone = [key for key in users_before if key not in manifest]
     if not settings.accept_removals:
-        _require_mounted(settings.path(), len(users_before), len(warehouse.gone), manifest)
+        _require_mounted(source, len(users_before), len(warehouse.gone), manifest)
 
     warehouse.manifest = dict(sorted(manifest.items()))
     warehouse.keep_only(tables_of(pipeline))
     _advance(warehouse, pipeline, times.resolve(settings.as_of or now))
-    ledger.source = str(settings.path().resolve())
+    ledger.source = str(source.resolve())
     ledger.run = warehouse.run
     ledger.read_at = int(now.timestamp())
     ledger.read_with = _read_with(pipeline, settings)
@@ -69,7 +70,7 @@ def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Non
     ledger.passed_over = found.count_passed_over()
     warehouse.commit()
     if not warehouse.dry_run:
-        erasures.hold_in(settings.warehouse, settings.path(), found.erased)
+        erasures.hold_in(settings.warehouse, source, found.erased)
         spread_opt_outs(warehouse.folder, manifest.values())
 
 
