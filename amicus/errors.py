@@ -17,6 +17,17 @@ class LimitError(InvalidInputError):
     """The input is past one of the limits in `amicus.limits`."""
 
 
+class ExtensionError(InvalidInputError):
+    """An extension failed on some people's rows. Everyone else can be computed without them."""
+
+    def __init__(self, causes: dict[str, str]) -> None:
+        super().__init__(causes)
+        self.causes = causes  # By `user_key`.
+
+    def __str__(self) -> str:
+        return next(iter(self.causes.values()))
+
+
 class NotFoundError(AmicusError, LookupError):
     """There is no thread with that id."""
 

@@ -67,7 +67,7 @@ class Settings:
 FOR_ONE_RUN = ("user", "as_of", "force", "app_compat", "accept_removals")
 
 
-def with_variables(**given: Any) -> Settings:
+def load_settings(**given: Any) -> Settings:
     """Make settings in which two variables count, whatever the arguments say."""
     for name in ("require_opt_in", "app_waits"):
         given[name] = _is_on(f"AMICUS_{name.upper()}") or given.get(name, False)

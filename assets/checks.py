@@ -14,8 +14,8 @@ from amicus.assets.resources import Mount
 from amicus.engine.checks import INVARIANTS, Invariant, inputs, violations
 from amicus.engine.pipeline import Pipeline
 from amicus.fleet import run
-from amicus.fleet.warehouse import Warehouse
 from amicus.settings import Settings
+from amicus.warehouse.store import Warehouse
 
 
 class Check(NamedTuple):

@@ -10,8 +10,8 @@ import polars as pl
 from amicus import times
 from amicus.assets.resources import Mount
 from amicus.engine.columns import good_rows
-from amicus.fleet.warehouse import Warehouse
 from amicus.text import printable
+from amicus.warehouse.store import Warehouse
 
 Event = (
     dg.MaterializeResult[None] | dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckResult

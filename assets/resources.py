@@ -18,8 +18,8 @@ from amicus.engine.columns import good_rows
 from amicus.engine.pipeline import Pipeline
 from amicus.fleet import logs, run
 from amicus.fleet.other_warehouses import folder_of
-from amicus.fleet.warehouse import Warehouse
-from amicus.settings import Settings, with_variables
+from amicus.settings import Settings, load_settings
+from amicus.warehouse.store import Warehouse
 
 _Event = TypeVar("_Event")
 
@@ -47,7 +47,7 @@ class SourceResource(dg.ConfigurableIOManager):
         if not given["source"]:
             logs.log.warning(NO_SOURCE)
             given["source"] = demo.ensure(home.private_folder(home.demo()))
-        return with_variables(**given)
+        return load_settings(**given)
 
     @contextmanager
     def opened(

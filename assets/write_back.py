@@ -12,9 +12,9 @@ from amicus.assets.metadata import Event
 from amicus.assets.resources import Mount, Refresh
 from amicus.fleet import run
 from amicus.fleet.extract import extract
-from amicus.fleet.manifest import Summary
-from amicus.fleet.warehouse import Warehouse
 from amicus.userfile.targets import PROFILE, Target
+from amicus.warehouse.manifest import Summary
+from amicus.warehouse.store import Warehouse
 
 # A nightly run may be two hours late. Two missed nights are a failure.
 _NIGHTLY = dg.FreshnessPolicy.time_window(timedelta(hours=50), warn_window=timedelta(hours=26))

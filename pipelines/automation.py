@@ -7,11 +7,12 @@ import dagster as dg
 
 from amicus.assets.resources import Mount
 from amicus.engine import builtin
-from amicus.fleet import changes, lock
+from amicus.fleet import changes
 from amicus.fleet.other_warehouses import folder_of
-from amicus.fleet.warehouse import Warehouse
 from amicus.pipelines import history
 from amicus.pipelines.environment import Deployment
+from amicus.warehouse import lock
+from amicus.warehouse.store import Warehouse
 
 _MOST_TRIES = 3
 _NEXT = "The next change, or the schedule, starts another."

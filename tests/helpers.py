@@ -12,8 +12,8 @@ from amicus import demo, home, times
 from amicus.engine import builtin
 from amicus.engine.columns import good_rows
 from amicus.fleet import run
-from amicus.fleet.warehouse import Warehouse
-from amicus.settings import with_variables
+from amicus.settings import load_settings
+from amicus.warehouse.store import Warehouse
 
 NOW = datetime(2026, 12, 20, 12, tzinfo=UTC)
 _ids = count(1)
@@ -128,7 +128,7 @@ class Run:
 @contextmanager
 def opened(source, as_of=NOW, **options):
     """What each step of a run takes: the locked warehouse, the pipeline and the settings."""
-    settings = with_variables(source=source, as_of=as_of, **options)
+    settings = load_settings(source=source, as_of=as_of, **options)
     with run.opened(settings) as warehouse:
         yield warehouse, builtin.load(settings), settings
 

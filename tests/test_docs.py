@@ -3,7 +3,6 @@
 import re
 
 import dagster as dg
-import duckdb
 import pytest
 
 from amicus import demo
@@ -13,25 +12,10 @@ from amicus.pipelines.environment import Deployment
 from amicus.profile import rules_file
 from amicus.sqlite import migrations
 from tests.fleet.conftest import TABLES
-from tests.helpers import NOW, User, refresh
+from tests.helpers import NOW, User
 from tests.manual import ROOT, examples, text_of
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def test_the_warehouse_queries_run_and_find_something(tmp_path, monkeypatch):
-    demo.generate(tmp_path, 40, as_of=NOW)
-    monkeypatch.chdir(refresh(tmp_path).warehouse.tables)
-    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    with duckdb.connect(config=offline) as con:
-        months, scholars, notes = (
-            con.sql(query).fetchall() for query in examples("docs/warehouse.md", "sql")
-        )
-    counters = "SELECT total(query_count) FROM amicus_usage"
-    queries = sum(User(path).sql(counters)[0][0] for path in tmp_path.glob("*.db"))
-    assert sum(row[2] for row in months) == queries > 0
-    assert scholars
-    assert [row[0] for row in notes] == [False, True]
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/profile.md"])

@@ -10,8 +10,8 @@ import pydantic
 import pytest
 
 import amicus
-from amicus.fleet import parquet
 from amicus.pipelines.definitions import defs
+from amicus.warehouse import parquet
 from tests.fleet.conftest import TABLES, contents, everything_under
 from tests.helpers import NOW, Run, User, folder_for, refresh
 from tests.surface import surface

@@ -11,7 +11,7 @@ from amicus.cli import options, running, summary
 from amicus.cli.output import print_json, say
 from amicus.cli.profile import print_profile
 from amicus.cli.usage import print_months
-from amicus.settings import Settings, with_variables
+from amicus.settings import Settings, load_settings
 from amicus.store import documents
 
 _EARLIER_WEEKS = 3
@@ -104,7 +104,7 @@ def _write_report(settings: Settings) -> Path:
 
 def _settings(folder: Path, as_of: datetime) -> Settings:
     """The samples are ours and new, so they may be fewer than before, and of any time."""
-    return with_variables(source=folder, as_of=as_of, accept_removals=True, force=True)
+    return load_settings(source=folder, as_of=as_of, accept_removals=True, force=True)
 
 
 def _suggest(folder: Path, first: Path) -> None:

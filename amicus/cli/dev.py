@@ -14,7 +14,7 @@ from amicus.cli.running import require_source
 from amicus.engine import builtin
 from amicus.errors import AmicusError, FileError
 from amicus.pipelines import instance
-from amicus.settings import with_variables
+from amicus.settings import load_settings
 
 _HOST = "127.0.0.1"
 
@@ -45,7 +45,7 @@ def command(path: Path | None, port: int, **asked: Any) -> None:
     for name in ("scripture_db", "rules"):
         given = asked[name] or os.environ.get(f"AMICUS_{name.upper()}")
         asked[name] = home.expanded(given).absolute() if given else None
-    builtin.load(settings := with_variables(source=path, **asked))
+    builtin.load(settings := load_settings(source=path, **asked))
     if path:
         require_source(settings)
     _require_free(port)

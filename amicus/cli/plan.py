@@ -11,7 +11,7 @@ import click
 from amicus.cli import options, running, summary
 from amicus.cli.output import print_json, print_table, say, say_wrapped
 from amicus.profile.words import counted
-from amicus.settings import with_variables
+from amicus.settings import load_settings
 from amicus.text import one_line
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ _WORDS_AROUND = 6
 @options.of_a_run
 def command(path: Path, examples: int, as_json: bool, **asked: Any) -> int:
     """Say what `amicus run PATH` would change, and change nothing."""
-    settings = with_variables(source=path, **asked)
+    settings = load_settings(source=path, **asked)
     with running.opened(settings, dry_run=True) as (warehouse, pipeline):
         from amicus.fleet.plan import plan
 

@@ -8,7 +8,7 @@ from amicus.cli.output import print_json, say
 from amicus.engine import builtin
 from amicus.errors import writing_to
 from amicus.profile import rules_file
-from amicus.settings import with_variables
+from amicus.settings import load_settings
 
 
 @click.command("report")
@@ -32,7 +32,7 @@ def command(
     from amicus.fleet.run import opened
     from amicus.report import stored
 
-    settings = with_variables(source=path, rules=rules, warehouse=warehouse)
+    settings = load_settings(source=path, rules=rules, warehouse=warehouse)
     pipeline = builtin.assemble(rules_file.load(settings.rules))
     if not folder_of(settings).is_dir():
         raise stored.no_warehouse(settings)

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from amicus.cli import options, running, summary
-from amicus.settings import with_variables
+from amicus.settings import load_settings
 
 
 @click.command("run")
@@ -18,7 +18,7 @@ from amicus.settings import with_variables
 @options.of_a_run
 def command(path: Path, dry_run: bool, no_history: bool, as_json: bool, **asked: Any) -> int:
     """Bring profiles and monthly usage up to date in PATH: a user.db, or a folder of them."""
-    settings = with_variables(source=path, **asked)
+    settings = load_settings(source=path, **asked)
     result = running.run(settings, dry_run=dry_run, with_history=not no_history)
     summary.show(result, as_json=as_json)
     return 1 if result["failed"] else 0

@@ -18,7 +18,7 @@ from amicus.sqlite.connection import Connection
 from amicus.userfile.copies import GZIP
 
 if TYPE_CHECKING:
-    from amicus.fleet.warehouse import Warehouse
+    from amicus.warehouse.store import Warehouse
 
 Progress = Callable[[str, int, int], None]
 
@@ -27,8 +27,8 @@ def run(settings: Settings, *, dry_run: bool = False, with_history: bool = True)
     """Run the whole pipeline, and return the summary. Only a run with history needs Dagster."""
     with opened(settings, dry_run=dry_run) as (warehouse, pipeline):
         if with_history and not dry_run:
-            from amicus.fleet.warehouse import Warehouse
             from amicus.pipelines.in_process import refresh_all
+            from amicus.warehouse.store import Warehouse
 
             refresh_all(settings)
             warehouse = Warehouse(warehouse.folder)  # As the job's steps have left it.

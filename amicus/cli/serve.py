@@ -12,7 +12,7 @@ from amicus import home
 from amicus.cli import options
 from amicus.cli.output import say
 from amicus.cli.running import require_source
-from amicus.settings import with_variables
+from amicus.settings import load_settings
 
 
 @click.command("serve")
@@ -23,10 +23,10 @@ from amicus.settings import with_variables
 @options.together(options.as_of, options.as_json)
 def command(path: Path, port: int, as_json: bool, **asked: Any) -> None:
     """Give the profiles and usage in PATH as JSON over HTTP, to callers that have the token."""
-    from amicus.server import api
+    from amicus.api import app as api
     from amicus.web import access, server
 
-    require_source(settings := with_variables(source=path, **asked))
+    require_source(settings := load_settings(source=path, **asked))
     with server.listen(port) as listener:
         app, url = api.create_app(settings, access.load_token()), server.address(listener)
         import_module("amicus.store.on_demand")  # Or the first request would wait for the engines.

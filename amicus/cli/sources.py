@@ -16,7 +16,7 @@ def command(context: click.Context, as_json: bool) -> None:
     """List the warehouses in AMICUS_HOME, or remove one."""
     if context.invoked_subcommand:
         return
-    from amicus.server import warehouses
+    from amicus.admin import warehouses
 
     found = warehouses.listed()
     if as_json:
@@ -43,7 +43,7 @@ def remove(context: click.Context, name_or_path: str, yes: bool, as_json: bool) 
     """
     if not name_or_path:  # An unset shell variable must not stand for the current folder.
         raise click.UsageError("NAME_OR_PATH is empty")
-    from amicus.server import warehouses
+    from amicus.admin import warehouses
 
     found = warehouses.find(name_or_path)
     what = (

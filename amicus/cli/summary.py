@@ -9,7 +9,7 @@ from amicus.settings import Settings
 from amicus.userfile.publish import WHY_NOT_STORED
 
 if TYPE_CHECKING:
-    from amicus.fleet.warehouse import Warehouse
+    from amicus.warehouse.store import Warehouse
 
 _LINES_SHOWN = 20
 _BAD_ROWS_IN_JSON = 1_000

@@ -15,7 +15,7 @@ import amicus
 from amicus import catalog
 from amicus.cli import options
 from amicus.cli.output import say
-from amicus.settings import with_variables
+from amicus.settings import load_settings
 
 _LOCK_WAIT_SECONDS = 3.0  # Someone is watching, and can try again.
 
@@ -58,7 +58,7 @@ def command(
             path,
             catalog.load(scripture_db),
             as_of,
-            with_variables(require_opt_in=require_opt_in).require_opt_in,
+            load_settings(require_opt_in=require_opt_in).require_opt_in,
         )
         token = access.load_token()
         url = f"{server.address(listener)}?{urlencode({'token': token})}"

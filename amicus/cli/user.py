@@ -6,7 +6,7 @@ import click
 from amicus.cli import options
 from amicus.cli.output import print_json, say
 from amicus.profile.words import counted
-from amicus.settings import with_variables
+from amicus.settings import load_settings
 
 _person = options.together(
     click.argument("path", type=options.PATH), click.argument("key"), options.warehouse
@@ -32,9 +32,9 @@ def export(path: Path, key: str, output: Path, as_json: bool, **asked: Any) -> N
     """Write a zip of KEY's profile, usage, conversations and rows in every warehouse."""
     if output.suffix.lower() != ".zip":
         raise click.UsageError(f"--output must name a .zip file, not {output}")
-    from amicus.server.export import export
+    from amicus.admin.export import export
 
-    done = export(with_variables(source=path, **asked), key, output)
+    done = export(load_settings(source=path, **asked), key, output)
     if not done.has_file:
         say(f"warning: {path} has no file for {key}, so there are only warehouse rows", err=True)
     if as_json:
@@ -58,9 +58,9 @@ def erase(
     """
     if undo and force:
         raise click.UsageError("give --undo or --force, not both")
-    from amicus.server import erase as erasing
+    from amicus.admin import erase as erasing
 
-    settings = with_variables(source=path, warehouse=warehouse)
+    settings = load_settings(source=path, warehouse=warehouse)
     if undo:
         user = erasing.undo(settings, key)
         if as_json:

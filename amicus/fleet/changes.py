@@ -5,13 +5,13 @@ import time
 from amicus import code_version
 from amicus.engine.pipeline import Pipeline
 from amicus.fleet.files import read_files
-from amicus.fleet.manifest import Entry
 from amicus.fleet.scan import scan
-from amicus.fleet.warehouse import Warehouse
 from amicus.settings import Settings
 from amicus.sqlite.fingerprint import fingerprint
 from amicus.sqlite.presence import is_locked_elsewhere
 from amicus.userfile.copies import scratch_folder
+from amicus.warehouse.manifest import Entry
+from amicus.warehouse.store import Warehouse
 
 # Dagster gives a sensor 60 seconds. Past this, a file that was touched counts as changed.
 _LOOK_SECONDS = 20

@@ -9,20 +9,21 @@ from pathlib import Path
 
 from more_itertools import constrained_batches, flatten
 
-from amicus import code_version, erasures, limits, times
+from amicus import code_version, limits, times
 from amicus.engine.pipeline import Pipeline
 from amicus.engine.raw import raw_tables
 from amicus.engine.tables import tables_of
 from amicus.errors import FileError
 from amicus.fleet.files import read_files
 from amicus.fleet.logs import reported
-from amicus.fleet.manifest import Entry, Manifest
 from amicus.fleet.other_warehouses import spread_opt_outs
 from amicus.fleet.scan import find_user, scan
-from amicus.fleet.warehouse import MANIFEST, Warehouse, in_batches
 from amicus.fleet.workers import workers
 from amicus.settings import Settings
 from amicus.userfile.extract import Read
+from amicus.warehouse import erasures, recorded
+from amicus.warehouse.manifest import Entry, Manifest
+from amicus.warehouse.store import MANIFEST, Warehouse, in_batches
 
 FILES_PER_BATCH, _BYTES_PER_BATCH = 32, 32 * 2**20
 _MANY_USERS = 10  # To lose, before a source that still has some is taken for unmounted.
@@ -33,6 +34,7 @@ _ROW_STAYS = "opted out, but the cached profile stays, since nothing shows that 
 
 def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> None:
     """Read the files that changed, and fix the warehouse's `as_of`."""
+    recorded.require_kept(warehouse.folder, settings)
     source = settings.path()
     found = scan(settings)
     now = times.resolve(None)
@@ -70,6 +72,7 @@ def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Non
     ledger.passed_over = found.count_passed_over()
     warehouse.commit()
     if not warehouse.dry_run:
+        recorded.record(warehouse.folder, settings)
         erasures.hold_in(settings.warehouse, source, found.erased)
         spread_opt_outs(warehouse.folder, manifest.values())
 

@@ -16,7 +16,6 @@ from pathlib import Path
 from amicus.engine.pipeline import Pipeline
 from amicus.engine.updates import Results, update_for
 from amicus.errors import FileError, NotAUserDatabaseError
-from amicus.fleet.manifest import Entry
 from amicus.settings import Settings
 from amicus.sqlite import on_disk, wiping
 from amicus.sqlite.connection import Connection
@@ -25,6 +24,7 @@ from amicus.sqlite.reading import read_file
 from amicus.userfile.copies import opened_copy
 from amicus.userfile.extract import FileState, Read, extract
 from amicus.userfile.publish import Update, obstacle, publish
+from amicus.warehouse.manifest import Entry
 
 _TEXT_STAYS = "deleted text is still in it; run `amicus chats wipe` on it"
 _MOMENT = 0.1

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import polars as pl
 
-from amicus import erasures, home, limits
+from amicus import home, limits
 from amicus.errors import LockedError
-from amicus.fleet import lock
 from amicus.fleet.logs import log
-from amicus.fleet.manifest import Entry
 from amicus.fleet.scan import file_at, key_of
-from amicus.fleet.warehouse import Warehouse
 from amicus.settings import Settings
 from amicus.userfile.copies import GZIP
+from amicus.warehouse import erasures, lock
+from amicus.warehouse.manifest import Entry
+from amicus.warehouse.store import Warehouse
 
 
 def folder_of(settings: Settings) -> Path:

@@ -12,10 +12,10 @@ from amicus.engine.pipeline import Pipeline
 from amicus.engine.tables import tables_of
 from amicus.fleet import run
 from amicus.fleet.extract import extract
-from amicus.fleet.warehouse import Warehouse
 from amicus.profile import cache, prose, tokens
 from amicus.settings import Settings
 from amicus.userfile.targets import MONTHS
+from amicus.warehouse.store import Warehouse
 
 _SECTION = ("gain", "lose", "reworded")
 _MONTH = ("added", "removed", "changed")

@@ -12,14 +12,14 @@ from amicus.engine.pipeline import Pipeline
 from amicus.engine.profiles import DRAFTS_PER_BATCH
 from amicus.engine.runner import Tables
 from amicus.engine.tables import tables_of
-from amicus.fleet import lock
 from amicus.fleet.extract import catch_up, extract
 from amicus.fleet.other_warehouses import folder_of
-from amicus.fleet.warehouse import Warehouse, in_batches
 from amicus.fleet.workers import workers
 from amicus.fleet.write_back import write_back
 from amicus.settings import Settings
 from amicus.userfile.targets import Target
+from amicus.warehouse import lock
+from amicus.warehouse.store import Warehouse, in_batches
 
 
 @contextmanager

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from amicus import erasures, home
+from amicus import home
 from amicus.errors import FileError, InvalidInputError
-from amicus.fleet.manifest import Entry, Manifest
 from amicus.settings import Settings
 from amicus.sqlite.on_disk import real_path
 from amicus.userfile.copies import GZIP
+from amicus.warehouse import erasures
+from amicus.warehouse.manifest import Entry, Manifest
 
 _DATABASES = (".db", f".db{GZIP}")
 _SYSTEM_FOLDER = re.compile(

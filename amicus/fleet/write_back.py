@@ -14,14 +14,14 @@ from amicus.errors import FileError
 from amicus.fleet.extract import FILES_PER_BATCH
 from amicus.fleet.files import tidy, until, write_files
 from amicus.fleet.logs import reported
-from amicus.fleet.manifest import Entry
-from amicus.fleet.warehouse import Warehouse, in_batches
 from amicus.fleet.workers import workers
 from amicus.settings import Settings
 from amicus.sqlite.connection import Connection
 from amicus.store import on_demand
 from amicus.userfile.publish import Update, refresh
 from amicus.userfile.targets import Target
+from amicus.warehouse.manifest import Entry
+from amicus.warehouse.store import Warehouse, in_batches
 
 
 def write_back(

@@ -12,12 +12,12 @@ from amicus.engine.pipeline import Pipeline
 from amicus.errors import FileError, writing_to
 from amicus.fleet import run
 from amicus.fleet.logs import log
-from amicus.fleet.manifest import Summary
-from amicus.fleet.warehouse import MANIFEST, TOTALS, Warehouse
 from amicus.report import figures, totals
 from amicus.report.figures import TABLES, Figures
 from amicus.report.queries import FileCounts
 from amicus.settings import Settings
+from amicus.warehouse.manifest import Summary
+from amicus.warehouse.store import MANIFEST, TOTALS, Warehouse
 
 
 def record_totals(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> None:

@@ -9,7 +9,7 @@ from amicus.chats.store import ChatStore
 from amicus.engine import builtin
 from amicus.engine.pipeline import Pipeline
 from amicus.profile import rules_file
-from amicus.settings import Settings, with_variables
+from amicus.settings import Settings, load_settings
 from amicus.sqlite.connection import Connection
 from amicus.store.profile import ProfileStore
 from amicus.store.usage import UsageStore
@@ -59,7 +59,7 @@ def open(
     consented has no profile. `app_waits` says that the app sets a busy timeout, so that a profile
     may be stored while it has the file open.
     """
-    settings = with_variables(
+    settings = load_settings(
         scripture_db=scripture_db, rules=rules, require_opt_in=require_opt_in, app_waits=app_waits
     )
     return opened(path, settings, create=create, timeout=timeout)

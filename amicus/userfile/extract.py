@@ -26,6 +26,7 @@ class FileState(NamedTuple):
     is_apps: bool  # It has the app's `_migrations` ledger. A file from `amicus init` has none.
     has_other_row: bool  # It has a cached profile, and we cannot show that it is ours.
     needs_wipe: bool
+    created: str = ""  # The first row of its migrations: `TABLE TIME`. Empty if it has none.
 
     def choices(self, app_compat: bool | None = None) -> Choices:
         """Return the choices in force. A run's `app_compat` comes first, then the stored one."""

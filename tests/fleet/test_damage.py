@@ -7,7 +7,7 @@ from contextlib import closing
 import polars as pl
 import pytest
 
-from amicus.fleet.warehouse import LEDGER, MANIFEST, Warehouse
+from amicus.warehouse.store import LEDGER, MANIFEST, Warehouse
 from tests.fleet.conftest import TABLES, everything_under, warehouse_rows
 from tests.helpers import Run, User, refresh
 

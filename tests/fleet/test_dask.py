@@ -9,8 +9,8 @@ import pytest
 from distributed import Client
 
 from amicus.errors import AmicusError
-from amicus.fleet.lock import is_claimed
 from amicus.fleet.logs import listening, progress
+from amicus.warehouse.lock import is_claimed
 from tests.fleet.conftest import results, warehouse_rows
 from tests.helpers import NOW, User, folder_for, refresh
 from tests.processes import free_port, running

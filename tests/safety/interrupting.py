@@ -20,7 +20,7 @@ from threading import Timer
 import pytest
 
 from amicus.cli import main
-from amicus.fleet.lock import is_claimed
+from amicus.warehouse.lock import is_claimed
 from tests.helpers import folder_for
 
 

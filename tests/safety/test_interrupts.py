@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from amicus import limits
-from amicus.fleet.lock import is_claimed
+from amicus.warehouse.lock import is_claimed
 from tests.helpers import User, folder_for, opened, refresh
 from tests.safety import dying, files
 from tests.safety.processes import (

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from amicus import home
 from amicus.errors import InvalidInputError, NotFoundError
-from amicus.fleet import lock
 from amicus.fleet.other_warehouses import every_warehouse
-from amicus.fleet.warehouse import MANIFEST, TOTALS, Warehouse
+from amicus.warehouse import lock
+from amicus.warehouse.store import MANIFEST, TOTALS, Warehouse
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ import os
 import threading
 import time
 
-from amicus import erasures
+from amicus.admin import warehouses
+from amicus.admin.people import is_key, path_of
 from amicus.errors import NotFoundError
 from amicus.fleet.other_warehouses import folder_of
 from amicus.fleet.scan import scan
-from amicus.server import warehouses
-from amicus.server.people import is_key, path_of
 from amicus.settings import Settings
+from amicus.warehouse import erasures
 
 _REFUSAL_SECONDS = 10  # For which a file that a scan has passed over causes no further scan.
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from amicus import erasures, home
+from amicus import home
+from amicus.admin.people import WHAT_A_KEY_IS, Person
 from amicus.errors import AmicusError, FileError, NotFoundError
-from amicus.fleet import lock
 from amicus.fleet.other_warehouses import every_warehouse, remove_users
-from amicus.fleet.warehouse import Warehouse
-from amicus.server.people import WHAT_A_KEY_IS, Person
 from amicus.settings import Settings
 from amicus.userfile import copies
+from amicus.warehouse import erasures, lock
+from amicus.warehouse.store import Warehouse
 
 
 @dataclass(frozen=True)

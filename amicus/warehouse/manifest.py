@@ -33,7 +33,7 @@ class Entry:
     size: int = 0  # Of its extracted rows.
     is_checked: bool = False  # For damage, by our last write.
     # How its results stand.
-    changed_in: int = 0  # Its rows or the pipeline did. See `amicus.fleet.warehouse`.
+    changed_in: int = 0  # Its rows or the pipeline did. See `amicus.warehouse.store`.
     outdated_in: int = 0  # By that, or by the clock.
     valid_until: int = 0  # The epoch second up to which its rows and its file need no work.
     outcome: Outcome | Literal["failed", "locked"] = "stored"

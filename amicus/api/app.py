@@ -5,8 +5,8 @@ import logging
 from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException
 
+from amicus.api.answers import Answers
 from amicus.errors import AmicusError, FileError, LockedError, NotAUserDatabaseError, NotFoundError
-from amicus.server.answers import Answers
 from amicus.settings import Settings
 from amicus.store.documents import to_json
 from amicus.web.access import has_token

@@ -7,8 +7,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from tests.admin.conftest import assert_refused, make_read_only, pack, snapshot
 from tests.helpers import NOW, User, refresh
-from tests.server.conftest import assert_refused, make_read_only, pack, snapshot
 
 
 @pytest.fixture

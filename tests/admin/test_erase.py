@@ -12,17 +12,10 @@ from amicus import limits
 from amicus.engine import builtin
 from amicus.fleet import changes
 from amicus.fleet.scan import find_user, scan
-from amicus.settings import with_variables
+from amicus.settings import load_settings
+from tests.admin.conftest import PEOPLE, assert_refused, keys_in, pack, snapshot
+from tests.api.conftest import client_of, status
 from tests.helpers import User, folder_for, opened, refresh
-from tests.server.conftest import (
-    PEOPLE,
-    assert_refused,
-    client_of,
-    keys_in,
-    pack,
-    snapshot,
-    status,
-)
 
 OTHERS = {"bob.db", "eu/cy.db"}
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -40,7 +33,7 @@ def erase(cli):
 
 def listed(source, **options):
     """Whom a run would read."""
-    return set(scan(with_variables(source=source, write_back=False, **options)).files)
+    return set(scan(load_settings(source=source, write_back=False, **options)).files)
 
 
 def test_an_erasure_reaches_every_warehouse_and_outlasts_a_restored_backup(
@@ -84,7 +77,7 @@ def test_the_sensor_and_a_run_for_one_user_pass_over_them(source, erase):
     with opened(source) as (warehouse, _, settings):
         assert changes.waiting(warehouse, builtin.load(settings), settings) is None
     with pytest.raises(ValueError, match=r"no user 'ann\.db'"):
-        find_user(with_variables(source=source, user="ann.db"))
+        find_user(load_settings(source=source, user="ann.db"))
 
 
 def test_it_holds_for_another_dated_folder_of_the_warehouse_even_once_that_is_removed(

@@ -9,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from amicus import demo
-from amicus.server import api, turns
+from amicus.api import app as api
+from amicus.api import queues as turns
 from benchmarks.serve import ask, serving
 from tests.helpers import NOW, Run
 from tests.other_program import other_program

@@ -24,10 +24,10 @@ from amicus.engine.columns import require_declared
 from amicus.engine.runner import Frames
 from amicus.engine.tables import tables_of
 from amicus.errors import AmicusError, writing_to
-from amicus.fleet import lock, parquet
 from amicus.fleet.logs import log
-from amicus.fleet.manifest import COLUMNS, Entry, Manifest, Summary, columns_of, entry_of
-from amicus.fleet.parquet import Parquet
+from amicus.warehouse import lock, parquet
+from amicus.warehouse.manifest import COLUMNS, Entry, Manifest, Summary, columns_of, entry_of
+from amicus.warehouse.parquet import Parquet
 
 _User = TypeVar("_User")
 

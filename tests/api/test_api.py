@@ -9,18 +9,11 @@ from datetime import timedelta
 import pytest
 import time_machine
 
-from amicus.server import turns
+from amicus.api import queues as turns
+from tests.admin.conftest import assert_refused, copy_in_use, make_read_only, pack, snapshot
+from tests.api.conftest import client_of, status
 from tests.helpers import NOW, User, refresh
 from tests.other_program import other_program
-from tests.server.conftest import (
-    assert_refused,
-    client_of,
-    copy_in_use,
-    make_read_only,
-    pack,
-    snapshot,
-    status,
-)
 
 ANN = "/v1/users/ann.db/profile"
 

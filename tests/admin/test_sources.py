@@ -4,8 +4,8 @@ import io
 import shutil
 from pathlib import Path
 
+from tests.admin.conftest import assert_refused, snapshot
 from tests.helpers import folder_for, refresh
-from tests.server.conftest import assert_refused, snapshot
 
 FORMAT_4_HOME = Path(__file__).parents[1] / "fixtures" / "format-4-home"
 

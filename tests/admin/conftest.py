@@ -6,12 +6,9 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from amicus.server import api
-from amicus.settings import with_variables
 from tests.helpers import NOW, User, ago
 from tests.other_program import other_program
 
-TOKEN = "token-of-the-tests"
 PEOPLE = {"ann.db": "genesis", "bob.db": "romans", "eu/cy.db": "mark"}
 
 
@@ -41,18 +38,6 @@ def run(cli):
         return outcome.json
 
     return run
-
-
-def client_of(source, as_of=NOW, **options):
-    """Calls the routes of `amicus serve` in this process."""
-    settings = with_variables(source=source, as_of=as_of, **options)
-    client = api.create_app(settings, TOKEN).test_client()
-    client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {TOKEN}"
-    return client
-
-
-def status(client, key):
-    return client.get(f"/v1/users/{key}/profile").status_code
 
 
 def keys_in(folder):

@@ -10,18 +10,18 @@ from pathlib import Path
 import polars as pl
 
 from amicus import limits
+from amicus.admin.people import WHAT_A_KEY_IS, Person
 from amicus.chats.sessions import SessionStore
 from amicus.chats.store import ChatStore
 from amicus.engine import builtin
 from amicus.errors import FileError, NotFoundError, writing_to
 from amicus.fleet.other_warehouses import every_warehouse
-from amicus.fleet.warehouse import MANIFEST, Warehouse
-from amicus.server.people import WHAT_A_KEY_IS, Person
 from amicus.settings import Settings
 from amicus.store import documents
 from amicus.store.profile import ProfileStore
 from amicus.store.usage import UsageStore
 from amicus.userfile import copies
+from amicus.warehouse.store import MANIFEST, Warehouse
 
 # Columns of the manifest that say where the file lies, which is not about the person.
 _OF_THIS_MACHINE = ("path", "identity", "file_size", "modified", "fingerprint")

@@ -11,8 +11,7 @@ import pytest
 import time_machine
 
 from amicus import limits, times
-from tests.helpers import User
-from tests.server.conftest import (
+from tests.admin.conftest import (
     PEOPLE,
     assert_refused,
     copy_in_use,
@@ -21,6 +20,7 @@ from tests.server.conftest import (
     pack,
     snapshot,
 )
+from tests.helpers import User
 
 
 def tables(summary):

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from amicus import erasures
 from amicus.errors import InvalidInputError
-from amicus.fleet.manifest import Entry
 from amicus.fleet.other_warehouses import folder_of, keys_at
 from amicus.fleet.scan import file_at, key_of, scan
-from amicus.fleet.warehouse import Warehouse
 from amicus.settings import Settings
 from amicus.userfile.copies import GZIP
+from amicus.warehouse import erasures
+from amicus.warehouse.manifest import Entry
+from amicus.warehouse.store import Warehouse
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Person:
     key: str
     file: Entry  # It may be gone.
     is_listed: bool  # The source has their file, erased or not.
-    scopes: frozenset[str]  # See `amicus.erasures`.
+    scopes: frozenset[str]  # See `amicus.warehouse.erasures`.
     paths: frozenset[str]  # Of that file, and of the one that the warehouse last read for the key.
 
     @classmethod

@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from amicus import catalog
+from amicus.api.listing import Listing
+from amicus.api.queues import Turns
 from amicus.engine import builtin
 from amicus.profile import cache
-from amicus.server.listing import Listing
-from amicus.server.turns import Turns
 from amicus.settings import Settings
 from amicus.sqlite.connection import Connection
 from amicus.sqlite.reading import read_file

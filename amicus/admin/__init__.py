@@ -1,0 +1,1 @@
+"""What an operator does around the runs: export, erasure, listing and removing warehouses."""

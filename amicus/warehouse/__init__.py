@@ -1,0 +1,1 @@
+"""What is stored under AMICUS_HOME: the tables, the manifest, the lock, totals and erasures."""
