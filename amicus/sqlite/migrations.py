@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from amicus import sql
+from amicus.sqlite import failures
 
 _CREATE_LEDGER = """
 CREATE TABLE IF NOT EXISTS amicus_pipeline_migrations (
@@ -16,6 +17,7 @@ CREATE TABLE IF NOT EXISTS amicus_pipeline_migrations (
     applied_at TEXT NOT NULL DEFAULT (datetime('now'))
 )"""
 
+_LONGEST_TIME = 64  # In bytes.
 
 # The table that a statement makes, or adds an index, trigger or column to.
 _TABLE = re.compile(
@@ -47,6 +49,24 @@ def stored_version(con: sqlite3.Connection) -> int:
     """The last migration in the file's ledger, or 0."""
     rows = rows_if_made(con, "SELECT max(version) FROM amicus_pipeline_migrations")
     return int(rows[0][0] or 0) if rows else 0
+
+
+def first_applied(con: sqlite3.Connection, tables: set[str]) -> str:
+    """When the file's first migration ran, as `TABLE TIME`, on a connection that gives bytes.
+
+    It is the app's first or, in a file that is not the app's, ours. Empty if there is no telling.
+    """
+    table = "_migrations" if "_migrations" in tables else "amicus_pipeline_migrations"
+    if table not in tables:
+        return ""
+    try:
+        row = con.execute(f"SELECT applied_at FROM {table} ORDER BY version LIMIT 1").fetchone()
+    except sqlite3.DatabaseError as error:
+        if failures.code(error) not in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_TOOBIG):
+            raise
+        return ""  # The table has other columns, or a huge value.
+    time = row[0] if row and isinstance(row[0], bytes) else b""
+    return f"{table} {time.decode(errors='replace')}" if 0 < len(time) <= _LONGEST_TIME else ""
 
 
 def rows_if_made(con: sqlite3.Connection, query: str) -> list[Any]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Self
 
 from amicus import limits
-from amicus.sqlite import wiping
+from amicus.sqlite import migrations, wiping
 from amicus.sqlite.connection import Connection
 from amicus.userfile.consent import Consent, is_opted_out, read_consent
 from amicus.userfile.rows import SourceRows, longest_value, read_rows
@@ -73,6 +73,7 @@ def extract(
                 is_apps="_migrations" in tables,
                 has_other_row=opted_out and bool(stored.row) and not stored.row_is_ours(),
                 needs_wipe=needs_wipe,
+                created=migrations.first_applied(con, tables),
             )
             rows = SourceRows() if opted_out else read_rows(connection, con, sources(state), tables)
     return state._replace(digests=rows.digests), rows

@@ -1,3 +1,5 @@
+import pytest
+
 from amicus.sqlite.connection import Connection
 from amicus.sqlite.reading import read_file
 from amicus.userfile.extract import extract
@@ -66,3 +68,33 @@ def test_only_a_file_with_the_apps_ledger_is_the_apps(user, tmp_path):
     assert read_file(str(user.path), is_apps)
     with Connection.to_user_file(tmp_path / "ours.db", create=True) as ours:
         assert not is_apps(ours)
+
+
+def created(path):
+    return read_file(str(path), lambda connection: extract(connection, lambda _: ())[0].created)
+
+
+def test_a_file_is_dated_by_its_first_migration_even_after_an_opt_out(user):
+    user.sql("UPDATE _migrations SET applied_at = printf('2026-01-%02d 08:00:00', version)")
+    user.insert("user_preferences", {"key": "amicusEnabled", "value": "0"})
+    Connection.to_user_file(user.path, create=True).close()
+    assert created(user.path) == "_migrations 2026-01-01 08:00:00"
+
+    user.sql("DROP TABLE _migrations")
+    [(ours,)] = user.sql("SELECT applied_at FROM amicus_pipeline_migrations WHERE version = 1")
+    assert created(user.path) == f"amicus_pipeline_migrations {ours}"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "DROP TABLE _migrations",
+        "DELETE FROM _migrations",
+        "ALTER TABLE _migrations RENAME applied_at TO ran_at",
+        "UPDATE _migrations SET applied_at = NULL",
+        "UPDATE _migrations SET applied_at = hex(zeroblob(100))",
+    ],
+)
+def test_a_file_whose_migrations_have_no_time_has_no_date(user, change):
+    user.sql(change)
+    assert created(user.path) == ""
