@@ -1,6 +1,7 @@
 """The example extension and variations on it, wherever a rules file is taken."""
 
 import os
+import pickle
 import re
 import shutil
 import subprocess
@@ -14,7 +15,15 @@ import pytest
 
 import amicus
 from amicus import times
+from amicus.engine import builtin, runner
+from amicus.engine.raw import raw_tables
+from amicus.engine.tables import tables_of
+from amicus.errors import ExtensionError
 from amicus.pipelines.mount import build_defs
+from amicus.profile import rules_file
+from amicus.sqlite.connection import Connection
+from amicus.userfile.extract import extract
+from amicus.userfile.stored import Choices
 from tests.helpers import NOW, Run, User, ago, refresh
 from tests.jobs import QUIET, launch, materialized
 from tests.manual import ROOT, examples, text_of
@@ -258,6 +267,7 @@ def source_with(arguments, table="study_sessions"):
 
 FAULTS = {
     r"extension_\d+:extension .* No module named 'absent'": {"code": "import absent"},
+    r"extension_\d+:extension .* SystemExit": {"code": "import sys; sys.exit(0)"},
     r"extension_\d+:extension .* SyntaxError": {"code": "def"},
     r"extension_\d+:extension .* not an amicus.extend.Extension": {"code": "extension = 1"},
     r"section 'ours' raised KeyError at extension_\d+.py:2": {
@@ -281,7 +291,7 @@ FAULTS = {
     "typo.sql cannot be used: .*selec": {"typo": "selec 1"},
     "ago.sql cannot be used: it reads the clock": {"ago": "select user_key, now() from user_files"},
     "old.sql failed: .*age": {"old": "select user_key, age(date '2020-01-01') from user_files"},
-    "huge.sql failed: InvalidOperationError on the rows of user.db$": {
+    "huge.sql failed with InvalidOperationError": {
         "huge": "select user_key, sum(9223372036854775807) as n from stg_chapters group by all"
     },
     "spent.sql failed: a table cannot hold INTERVAL": {
@@ -291,7 +301,7 @@ FAULTS = {
         "tally": "select user_key, histogram(chapter_num) as h from stg_chapters group by all"
     },
     "typo.sql failed: .*chapterz": {"typo": "select user_key, chapterz from stg_chapters"},
-    "cast.sql failed: ConversionException": {
+    "cast.sql failed with ConversionException": {
         "cast": "select user_key, cast(title as int) as n from raw_study_plans"
     },
     "file.sql failed: .*disabled": {"file": "select * from read_csv('rules.toml')"},
@@ -343,6 +353,46 @@ def test_a_function_that_raises_is_named_by_the_library_too(user, extend):
     with pytest.raises(amicus.AmicusError, match="section 'ours' raised ZeroDivisionError"):
         generated(user, extend(saying("1 / 0")))
     assert user.dump() == before
+
+
+def reading(folder, **chapters):
+    return [
+        User(folder / f"{name}.db").read("job", *range(1, n + 1)) for name, n in chapters.items()
+    ]
+
+
+FAILS_AT_SEVEN_CHAPTERS = {
+    "section 'ours' raised ZeroDivisionError": {
+        "arguments": saying("str(1 / (f.signals['total_chapters_read'] - 7))")
+    },
+    "n.sql failed with ConversionException": {
+        "arguments": saying("'A'", "query='n'"),
+        "n": "select user_key, book_id::int as n from stg_chapters where chapter_num = 7",
+    },
+    "n.sql must give each row its own": {
+        "arguments": saying("'A'", "query='n'"),
+        "n": "select book_id as user_key, 1 as n from stg_chapters where chapter_num = 7",
+    },
+}
+
+
+@pytest.mark.parametrize("cause", FAILS_AT_SEVEN_CHAPTERS)
+def test_building_a_batch_names_all_for_whom_an_extension_fails(tmp_path, extend, cause):
+    pipeline = builtin.assemble(rules_file.load(extend(**FAILS_AT_SEVEN_CHAPTERS[cause])))
+    files = {}
+    for user in reading(tmp_path, a=7, b=6, c=7):
+        with Connection(user.path) as connection:
+            files[user.path.name] = (
+                Choices(False),
+                extract(connection, lambda _: pipeline.sources)[1],
+            )
+
+    with pytest.raises(ExtensionError) as raised:
+        runner.build(tables_of(pipeline), ["profiles"], raw_tables(pipeline.sources, files), NOW)
+
+    causes = pickle.loads(pickle.dumps(raised.value)).causes
+    assert sorted(causes) == ["a.db", "c.db"]
+    assert causes["a.db"].startswith(cause) and "job" not in causes["a.db"]
 
 
 def test_a_module_is_not_mistaken_for_another_of_its_name(user, tmp_path):

@@ -15,7 +15,7 @@ import polars as pl
 from amicus import sql
 from amicus.engine.pipeline import Query
 from amicus.engine.runner import Frames
-from amicus.errors import InvalidInputError
+from amicus.errors import ExtensionError, InvalidInputError
 
 _CONFIG: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -60,7 +60,7 @@ def run_for_each_user(query: Query, inputs: Frames, values: dict[str, object]) -
     """Run a host's query on one person at a time, so that nobody's rows depend on another's."""
     personal = {name: frame for name, frame in inputs.items() if "user_key" in frame.columns}
     nobody = inputs | {name: frame.clear() for name, frame in personal.items()}
-    people: dict[object, Frames] = {}
+    people: dict[str, Frames] = {}
     for name, frame in personal.items():
         for (key,), rows in frame.partition_by("user_key", as_dict=True).items():
             people.setdefault(key, dict(nobody))[name] = rows
@@ -74,14 +74,17 @@ def run_for_each_user(query: Query, inputs: Frames, values: dict[str, object]) -
     sums = {name: kind for name, kind in empty.schema.items() if isinstance(kind, pl.Decimal)}
     numbers = pl.Schema({name: float if kind.scale else int for name, kind in sums.items()})
     results = [empty.cast(numbers)]
+    causes: dict[str, str] = {}
     for key, own in people.items():
         try:
             results.append(run(query.text, own, values).cast(numbers))
         except (duckdb.Error, pl.exceptions.PolarsError) as error:  # Its message quotes a value.
-            cause = f"{type(error).__name__} on the rows of {key}"
-            raise InvalidInputError(f"{query.name}.sql failed: {cause}") from None
-        if results[-1]["user_key"].ne_missing(key).any():
-            raise InvalidInputError(f"{query.name}.sql must give each row its own user's user_key")
+            causes[key] = f"{query.name}.sql failed with {type(error).__name__}"
+        else:
+            if results[-1]["user_key"].ne_missing(key).any():
+                causes[key] = f"{query.name}.sql must give each row its own user's user_key"
+    if causes:
+        raise ExtensionError(causes)
     return pl.concat(results)
 
 

@@ -33,7 +33,9 @@ def extended(pipeline: Pipeline, name: str) -> Pipeline:
             sections=_sections(extension, pipeline),
             extension_code=(*pipeline.extension_code, code),
         )
-    except Exception as error:  # Importing it runs the host's code, which may raise anything.
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # Importing runs the host's code, which may even call `exit`.
         cause = error if type(error) is InvalidInputError else f"{type(error).__name__}: {error}"
         raise InvalidInputError(f"the extension {name} cannot be used: {cause}") from error
 

@@ -3,10 +3,14 @@
 import json
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
+
+from more_itertools import chunked
 
 from amicus import times
-from amicus.engine.pipeline import Pipeline
+from amicus.engine.pipeline import Mapper, Pipeline
+from amicus.errors import AmicusError, ExtensionError
 from amicus.profile import cache
 from amicus.profile.draft import Draft, draft_of, facts_of
 from amicus.settings import Settings
@@ -18,17 +22,40 @@ from amicus.userfile.targets import PROFILE
 # By target: one person's rows of the table that it is made from, without their `user_key`.
 Results = dict[str, list[tuple[Any, ...]]]
 
+DRAFTS_PER_BATCH = 250
 _ANOTHER_TIME = timedelta(days=1)
 _FOR_EVER = 2**62
 
 
-def drafts(pipeline: Pipeline, as_of: datetime, rows: Sequence[str]) -> list[Draft]:
-    """Word some rows of `amicus.engine.profiles.signal_rows`."""
+class _Attempt(NamedTuple):
+    drafts: list[Draft]
+    causes: dict[str, str]  # By `user_key`, for those who have no draft.
+
+
+def drafts(
+    pipeline: Pipeline, as_of: datetime, rows: Sequence[str], mapper: Mapper = map
+) -> list[Draft]:
+    """Word the rows of `amicus.engine.profiles.signal_rows`, or name all for whom that fails."""
+    worded: list[Draft] = []
+    causes: dict[str, str] = {}
+    for batch in mapper(partial(_attempt, pipeline, as_of), chunked(rows, DRAFTS_PER_BATCH)):
+        worded += batch.drafts
+        causes |= batch.causes
+    if causes:
+        raise ExtensionError(causes)
+    return worded
+
+
+def _attempt(pipeline: Pipeline, as_of: datetime, rows: Sequence[str]) -> _Attempt:
     sections, catalog, rules = pipeline.sections, pipeline.catalog, pipeline.rules
-    return [
-        draft_of(row, *facts_of(row, sections, catalog, rules, as_of), sections)
-        for row in map(json.loads, rows)
-    ]
+    attempt = _Attempt([], {})
+    for row in map(json.loads, rows):
+        facts, choices = facts_of(row, sections, catalog, rules, as_of)
+        try:
+            attempt.drafts.append(draft_of(row, facts, choices, sections))
+        except AmicusError as error:  # It names the section, and quotes nobody.
+            attempt.causes[row["user_key"]] = str(error)
+    return attempt
 
 
 def update_for(
