@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from pathlib import Path
-from urllib.parse import urlencode
 
 import click
 
@@ -60,12 +59,12 @@ def command(
             as_of,
             load_settings(require_opt_in=require_opt_in).require_opt_in,
         )
-        token = access.load_token()
-        url = f"{server.address(listener)}?{urlencode({'token': token})}"
+        fleet_token = access.load_token()
+        url = f"{server.address(listener)}?token={access.page_token(fleet_token, site.key)}"
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # Closes the file, as Ctrl-C does.
         say(f"Showing {path} at {url} (Ctrl-C stops it)")
         with _browser_at(url) if sys.stdin.isatty() and sys.stdout.isatty() else nullcontext():
-            server.serve(create_app(site, token), listener)
+            server.serve(create_app(site, fleet_token), listener)
 
 
 @contextmanager

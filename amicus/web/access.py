@@ -1,6 +1,7 @@
-"""The token that keeps other accounts on this computer away from our servers.
+"""The tokens that keep other accounts on this computer away from our servers.
 
-It is never put in a cookie: a browser sends a host's cookies to every port, whoever listens there.
+The fleet's token opens every file. A page's token is derived from it, and opens one.
+Neither is put in a cookie: a browser sends a host's cookies to every port, whoever listens there.
 """
 
 import hmac
@@ -22,7 +23,7 @@ _REMEDY = "delete it, and a new token is made"
 
 
 def load_token() -> str:
-    """`AMICUS_TOKEN`, or else the token in AMICUS_HOME, which the first call makes."""
+    """The fleet's: `AMICUS_TOKEN`, or else the one in AMICUS_HOME, which the first call makes."""
     if token := os.environ.get("AMICUS_TOKEN", "").strip():
         if not _FITS_A_HEADER.fullmatch(token):
             raise InvalidInputError("AMICUS_TOKEN must be printable ASCII, without spaces")
@@ -34,6 +35,11 @@ def load_token() -> str:
         return _read(path)
     except OSError as error:
         raise FileError(path, f"{str(error.strerror).lower()}; or set AMICUS_TOKEN") from error
+
+
+def page_token(fleet_token: str, file_key: str) -> str:
+    """Opens the page of one file. Neither the fleet's token nor another page's follows from it."""
+    return hmac.new(fleet_token.encode(), f"page:{file_key}".encode(), "sha256").hexdigest()
 
 
 def has_token(request: Request, token: str) -> bool:

@@ -8,10 +8,10 @@ from amicus.web import conversations, failures, importing, markup, profile, safe
 from amicus.web.site import Site, current
 
 
-def create_app(site: Site, token: str) -> Flask:
+def create_app(site: Site, fleet_token: str) -> Flask:
     app = Flask(__name__)
     site.attach(app)
-    safety.install(app, token)
+    safety.install(app, fleet_token)
     failures.install(app)
     app.before_request(site.require_same_file)
 

@@ -1,6 +1,6 @@
 """Keeps other accounts and other web sites away from a server that all of them can address."""
 
-from flask import Flask, Response, abort, request
+from flask import Flask, Response, abort, request, url_for
 
 from amicus import limits
 from amicus.web import access
@@ -30,10 +30,10 @@ _HEADERS = {
 }
 
 
-def install(app: Flask, token: str) -> None:
+def install(app: Flask, fleet_token: str) -> None:
     app.config["MAX_CONTENT_LENGTH"] = limits.REQUEST_BYTES
     app.before_request(_require_own_host)
-    app.before_request(lambda: _require_token(token))
+    app.before_request(lambda: _require_token(fleet_token))
     app.before_request(_require_own_page)
     app.before_request(_require_own_file)
     app.after_request(_add_headers)
@@ -46,9 +46,15 @@ def _require_own_host() -> None:
         abort(403, f"this page answers only at {' and '.join(_HOSTS)}")
 
 
-def _require_token(token: str) -> Response | None:
+def _require_token(fleet_token: str) -> Response | None:
+    page_token = access.page_token(fleet_token, current().key)
     # The scripts and styles are the same for everyone, and a browser sends no token for them.
-    if request.endpoint == "static" or access.has_token(request, token):
+    if request.endpoint == "static" or access.has_token(request, page_token):
+        return None
+    if access.has_token(request, fleet_token):
+        if request.endpoint == "page" and "token" in request.args:
+            # The scripts take their token from the address, and must not hold the fleet's.
+            return Response(status=303, headers={"Location": url_for("page", token=page_token)})
         return None
     remedy = "the token is missing or wrong; open the whole address that amicus ui printed"
     return Response(remedy, 401, {"WWW-Authenticate": "Bearer"}, mimetype="text/plain")

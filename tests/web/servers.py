@@ -12,9 +12,9 @@ from pathlib import Path
 
 import amicus
 from amicus import catalog, times
-from amicus.web import server
+from amicus.web import access, server
 from amicus.web.app import create_app
-from amicus.web.site import Site
+from amicus.web.site import Site, current
 
 AS_OF = "2026-03-20T12:00:00Z"
 TOKEN = "token-of-the-tests"
@@ -22,6 +22,11 @@ TOKEN = "token-of-the-tests"
 
 def application(db, path, as_of=AS_OF):
     return create_app(Site(db, path, catalog.bundled(), as_of and times.parse(as_of)), TOKEN)
+
+
+def page_token(app):
+    with app.app_context():
+        return access.page_token(TOKEN, current().key)
 
 
 def client_of(db, path, as_of=AS_OF):
@@ -107,7 +112,7 @@ def _show_each_file_named_on_stdin():
         path, as_of = json.loads(line)
         with amicus.open(path, timeout=0.5) as db:
             app = application(db, Path(path), as_of)
-            input(f"{server.address(listener)}?token={TOKEN}\n")
+            input(f"{server.address(listener)}?token={page_token(app)}\n")
         print("closed", flush=True)
 
 

@@ -15,8 +15,8 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from amicus import limits
-from tests.web.parts import titles
+from amicus import demo, limits
+from tests.web.parts import heading, titles
 
 
 @pytest.mark.live
@@ -31,9 +31,35 @@ def test_it_listens_on_loopback_alone_and_closes_the_file_when_stopped(command, 
 def test_another_account_is_refused_a_conversation_for_want_of_the_token(command, home, two):
     status, text = command.get("/thread?id=grace", token=None)
     assert (status, "χάρις" in text) == (401, False)
-    token = (home / "token").read_text().strip()
-    assert command.url.endswith(f"/?token={token}")
-    assert "χάρις" in command.get("/thread?id=grace", token)[1]
+    for token in (command.token, (home / "token").read_text().strip()):
+        assert "χάρις" in command.get("/thread?id=grace", token)[1]
+
+
+@pytest.mark.live
+def test_the_printed_token_opens_that_one_file_and_outlasts_a_restart(command, serve, path, home):
+    other_path = path.with_name("other.db")
+    demo.create_app_file(other_path)
+    assert serve(other_path).get("/threads", command.token)[0] == 401
+    assert command.token != (home / "token").read_text().strip()
+
+    command.stop()
+    link = path.with_name("link.db")
+    link.symlink_to(path)
+    assert serve(link).token == command.token
+
+
+@pytest.mark.live
+def test_the_scripts_never_get_the_fleets_token_even_from_an_address_that_has_it(
+    page, command, home, two
+):
+    fleet_token = (home / "token").read_text().strip()
+    sent = []
+    page.on("request", lambda request: sent.append(request.headers.get("authorization")))
+    page.goto(f"/?token={fleet_token}#thread=grace")
+    expect(heading(page)).to_have_text("Grace")
+    assert page.url == f"{command.url}#thread=grace"
+    assert set(sent) == {None, f"Bearer {command.token}"}
+    assert fleet_token not in page.url + page.content() + page.evaluate("document.referrer")
 
 
 @pytest.mark.live

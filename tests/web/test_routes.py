@@ -9,7 +9,7 @@ import amicus
 from amicus import limits
 from amicus.userfile.choosing import choose
 from tests.helpers import User
-from tests.web.servers import TOKEN, client_of
+from tests.web.servers import TOKEN, client_of, page_token
 
 WRITES = [
     ("POST", "/threads", {}),
@@ -66,8 +66,9 @@ def test_without_the_token_nothing_but_scripts_and_styles_is_served(client, db, 
 
 def test_the_token_is_taken_from_the_address_too_and_never_becomes_a_cookie(client):
     del client.environ_base["HTTP_AUTHORIZATION"]
-    assert "Set-Cookie" not in client.get("/", query_string={"token": TOKEN}).headers
-    assert "Private words" in client.get("/thread", query_string={"id": "t", "token": TOKEN}).text
+    for token in (TOKEN, page_token(client.application)):
+        assert "Set-Cookie" not in client.get("/", query_string={"token": token}).headers
+        assert "Private words" in client.get(f"/thread?id=t&token={token}").text
     assert client.get("/thread?id=t&token=").status_code == 401
 
 
