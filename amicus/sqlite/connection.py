@@ -185,6 +185,7 @@ class Connection:
                     self.path, "not a user.db: it has none of the app's tables"
                 )
             self._schema_version()
+            self._handle.require_whole()
         return tables
 
     def is_open_elsewhere(self) -> bool:
@@ -195,6 +196,11 @@ class Connection:
         """Whether `tables` lacks one that the ledger says we made. Any write makes it again."""
         with self.read():
             return bool(migrations.tables_of(self._schema_version()) - tables)
+
+    def refuse_writes(self, cause: str) -> None:
+        """From now on, a write or a wipe is a `FileError` with this cause."""
+        with self._lock, self._translated():
+            self._handle.refuse_writes(cause)
 
     def require_writable(self) -> None:
         self._handle.require_writable()

@@ -33,11 +33,20 @@ def fingerprint(path: str, *, wait: bool = False) -> str | None:
         found = os.stat(path)  # noqa: PTH116
     except OSError:
         return None
-    changed = found.st_ctime_ns if os.name == "posix" else found.st_mtime_ns
-    tick = _FINE_TICK_NS if changed % 10_000_000 else _COARSE_TICK_NS
-    if (remaining := changed + tick - now) > 0:
-        if not wait or remaining > _FINE_TICK_NS:
-            return None
+    if wait and 0 < (remaining := _settles_at(found) - now) <= _FINE_TICK_NS:
         time.sleep(remaining / 1e9)
         return fingerprint(path)
+    return of_stat(found, now)
+
+
+def of_stat(found: os.stat_result, now_ns: int) -> str | None:
+    """The fingerprint of a file whose WAL is empty. `now_ns` must be from before the `stat`."""
+    if now_ns < _settles_at(found):
+        return None
     return f"{found.st_ino}:{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}"
+
+
+def _settles_at(found: os.stat_result) -> int:
+    """The time from which a write is sure to give the file new timestamps."""
+    changed = found.st_ctime_ns if os.name == "posix" else found.st_mtime_ns
+    return changed + (_FINE_TICK_NS if changed % 10_000_000 else _COARSE_TICK_NS)

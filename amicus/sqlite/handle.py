@@ -46,6 +46,14 @@ class Handle:
     def is_open_elsewhere(self) -> bool:
         return presence.is_open_elsewhere(self._real)
 
+    def refuse_writes(self, cause: str) -> None:
+        self.unwritable = cause
+
+    def require_whole(self) -> None:
+        """Refuse a file that lacks a part of its last page, which SQLite would read as zeros."""
+        if self._at_rest and self._at_rest[1] % self.con.execute("PRAGMA page_size").fetchone()[0]:
+            raise FileError(self.path, "is cut short: it ends in the middle of a page")
+
     def require_writable(self) -> None:
         if self.unwritable:
             raise FileError(self.path, self.unwritable)
