@@ -39,7 +39,8 @@ def command(context: click.Context, as_json: bool) -> None:
 def remove(context: click.Context, name_or_path: str, yes: bool, as_json: bool) -> None:
     """Delete a warehouse, with its daily totals and closed months. Those cannot be rebuilt.
 
-    It asks first on a terminal. People's files and the record of erasures stay.
+    It asks first on a terminal, and needs --yes elsewhere. People's files and the record of
+    erasures stay.
     """
     if not name_or_path:  # An unset shell variable must not stand for the current folder.
         raise click.UsageError("NAME_OR_PATH is empty")
@@ -50,7 +51,9 @@ def remove(context: click.Context, name_or_path: str, yes: bool, as_json: bool) 
         f"the warehouse {found.name} ({counted(found.users, 'user')}) with its fleet_totals:"
         " the trend and the closed months, which no run can rebuild"
     )
-    if not yes and sys.stdin.isatty():
+    if not yes:
+        if not sys.stdin.isatty():
+            raise click.UsageError(f"there is no terminal to ask on; pass --yes to delete {what}")
         confirm(f"Delete {what}?")
     warehouses.remove(found.name)
     if as_json or (context.parent and context.parent.params["as_json"]):

@@ -90,7 +90,7 @@ def test_it_holds_for_another_dated_folder_of_the_warehouse_even_once_that_is_re
     refresh(tuesday, write_back=False, warehouse="prod")
     assert keys_in(home) == OTHERS
     assert status(client_of(tuesday, write_back=False), "ann.db") == 404
-    assert cli("sources", "remove", "prod").code == 0
+    assert cli("sources", "remove", "prod", "--yes").code == 0
     assert listed(tuesday, warehouse="prod") == listed(source) == OTHERS
 
 

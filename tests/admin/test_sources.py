@@ -45,10 +45,18 @@ def test_warehouses_are_listed_and_removed_by_name_or_by_source(source, cli, hom
     assert snapshot(source) == before
 
 
+def test_a_script_removes_no_warehouse_without_yes(source, cli, home, monkeypatch):
+    refresh(source, warehouse="prod")
+    before = snapshot(home)
+    monkeypatch.setattr("sys.stdin", io.StringIO("y\n"))
+    assert_refused(cli("sources", "remove", "prod", "--json"), 2, "pass --yes")
+    assert snapshot(home) == before
+
+
 def test_a_warehouse_of_format_4_is_listed_without_a_source_and_can_be_removed(source, cli):
     folder = shutil.copytree(FORMAT_4_HOME, folder_for(source))
     (found,) = cli("sources", "--json").json
     assert (found["source"], found["users"]) == (None, 6)
     assert cli("sources").out.split()[-1] == "unknown"
-    assert cli("sources", "remove", source).code == 0
+    assert cli("sources", "remove", source, "--yes").code == 0
     assert not folder.exists()
