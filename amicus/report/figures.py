@@ -67,10 +67,12 @@ def compute(
     months = privacy.withheld(query("months"), "askers", along_with=("queries",))
     of_people = {
         "retention": privacy.retention(query("retention"), months),
-        "quotas": privacy.withheld(query("quotas"), "near_quota", "at_quota", "past_quota"),
+        "quotas": privacy.quotas(query("quotas")),
         "sections": privacy.withheld(query("sections"), "profiles"),
         "tokens": privacy.bands(query("tokens")),
-        **{name: query(name) for name in ("books", "genres", "scholars")},
+        "books": privacy.books(query("books"), inputs["books_read"]),
+        "genres": privacy.enough(query("genres"), "readers"),
+        "scholars": privacy.scholars(query("scholars")),
     }
     if fleet["profiles"] < privacy.FEWEST_PEOPLE:
         months = months.with_columns(askers=None, queries=None).filter(
@@ -107,15 +109,21 @@ def _study_inputs(tables: Tables, sections: Sequence[Section]) -> Tables:
     """Only the catalog's books and scholars count: any other id is text from a person's file."""
     books, scholars = tables["catalog_books"], tables["catalog_scholars"]
     read = tables["book_counts"].join(books, on="book_id", how="semi")
-    opened = tables["scholar_counts"].join(scholars, on="scholar_id", how="semi")
-    cited = tables["chat_topics"].filter(kind="scholar").rename({"topic_id": "scholar_id"})
+    opened = tables["scholar_counts"].select(
+        "user_key", "scholar_id", kind=pl.lit("opened"), times="open_count"
+    )
+    cited = (
+        tables["chat_topics"]
+        .filter(kind="scholar")
+        .select("user_key", scholar_id="topic_id", kind=pl.lit("cited"), times="mentions")
+    )
+    met = pl.concat([opened, cited]).join(scholars, on="scholar_id", how="semi")
     return {
         "catalog_books": books,
         "catalog_scholars": scholars,
         "unknown_ids": tables["unknown_ids"],
-        "books_read": privacy.folded(read, "book_id", "genre"),
-        "scholars_opened": privacy.folded(opened, "scholar_id"),
-        "scholars_cited": privacy.folded(cited, "scholar_id"),
+        "books_read": privacy.folded(privacy.folded(read, "book_id"), "genre"),
+        "scholars_met": privacy.folded(met, "scholar_id", "kind"),
         "profile_sections": tables["profiles"].select("sections"),
         "known_sections": pl.LazyFrame(
             {"section": section.name, "is_optional": section.optional, "place": place}

@@ -1,6 +1,7 @@
 """No figure about reading or asking rests on fewer than five people.
 
 Such a figure is withheld (null), or its rows are folded together. A count of nobody is shown.
+No figure is ever changed: it is true, or it is withheld.
 """
 
 import polars as pl
@@ -26,16 +27,72 @@ def withheld(rows: pl.DataFrame, *counts: str, along_with: tuple[str, ...] = ())
     return rows
 
 
-def folded(rows: pl.LazyFrame, *labels: str) -> pl.LazyFrame:
-    """Fold people's rows together, by setting to null each label that too few people share.
+def folded(rows: pl.LazyFrame, label: str, *within: str) -> pl.LazyFrame:
+    """Set to null each `label` that too few people share, so that those rows make one group.
 
-    `labels` go from narrow to broad, such as book and then genre. Rows that are still too few are
-    dropped. So every sum by a label, and every difference of two sums, rests on enough people.
+    No row is dropped, so every sum stays true. With `within`, a label is kept whole if enough
+    people share it for any one value of those columns.
     """
-    is_enough = pl.col("user_key").n_unique().over(labels) >= FEWEST_PEOPLE
-    for label in labels:
-        rows = rows.with_columns(pl.when(is_enough).then(pl.col(label)))
-    return rows.filter(is_enough)
+    people = pl.col("user_key").n_unique().over(label, *within)
+    return (
+        rows.with_columns(people=people)
+        .with_columns(pl.when(pl.max("people").over(label) >= FEWEST_PEOPLE).then(pl.col(label)))
+        .drop("people")
+    )
+
+
+def enough(rows: pl.DataFrame, *counts: str) -> pl.DataFrame:
+    """Leave out the rows in which each of these counts of people is too small."""
+    return rows.filter(pl.max_horizontal(counts) >= FEWEST_PEOPLE)
+
+
+def books(rows: pl.DataFrame, books_read: pl.LazyFrame) -> pl.DataFrame:
+    """Withhold the chapters that would show by subtraction what a few people have read.
+
+    A genre's chapters less those of its named books are the chapters of its rare books. Where few
+    people read those, the genre's smallest named book and the other books show only their readers.
+    """
+    exposed = (
+        books_read.filter(pl.col("book_id").is_null())
+        .group_by("genre")
+        .agg(people=pl.col("user_key").n_unique())
+        .filter(_is_few(pl.col("people")))
+        .collect()["genre"]
+    )
+    is_smallest = pl.col("chapters").rank("ordinal").over("genre", "is_folded") == 1
+    covers = (
+        pl.when("is_folded")
+        .then(not exposed.is_empty())
+        .otherwise(is_smallest & pl.col("genre").is_in(exposed.implode(), nulls_equal=True))
+    )
+    # Sorted afterwards, since a book's place would hint at its chapters.
+    return (
+        enough(rows, "readers")
+        .with_columns(pl.when(~covers).then("chapters"))
+        .sort("is_folded", -pl.col("readers"), -pl.col("chapters"), "book", nulls_last=True)
+        .drop("genre")
+    )
+
+
+def scholars(rows: pl.DataFrame) -> pl.DataFrame:
+    """Withhold small figures, and then rank by those that are left."""
+    rows = withheld(enough(rows, "opened_by", "cited_to"), "opened_by", along_with=("opens",))
+    return (
+        withheld(rows, "cited_to", along_with=("citations",))
+        .sort("is_folded", -pl.col("opens"), -pl.col("citations"), "scholar", nulls_last=True)
+        .drop("cited_to")
+    )
+
+
+def quotas(rows: pl.DataFrame) -> pl.DataFrame:
+    """Withhold small counts. If a row's total would reveal one, the next smallest goes too."""
+    parts = ("near_quota", "at_quota", "past_quota")
+    rows, part = withheld(rows, "people", *parts), pl.col(parts)
+    left_over = pl.col("people") - pl.sum_horizontal(parts)
+    is_smallest = part == pl.min_horizontal(pl.when(part > 0).then(part))
+    return rows.with_columns(
+        pl.when(~(_is_few(left_over) & is_smallest).fill_null(False)).then(part)
+    )
 
 
 def totals(rows: pl.DataFrame) -> pl.DataFrame:

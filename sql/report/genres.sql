@@ -1,4 +1,4 @@
--- One row per genre that enough people have read, by chapters.
+-- One row per genre that enough people have read, with all its books, by chapters.
 -- The other reading has no genre in `books_read`, and shares a last row that `is_folded`.
 select
     coalesce(books_read.genre, 'other') as genre,

@@ -63,6 +63,8 @@ def _tables(people, *, asked=(), read=(), opened=(), cited=(), tokens=None):
         ),
         "rejected_rows": table(source_table=_TEXT, reason=_TEXT),
         "unknown_ids": table(kind=_TEXT, unknown_id=_TEXT),
-        "catalog_books": names("book_id", _BOOKS),
+        "catalog_books": names("book_id", _BOOKS).with_columns(
+            genre=pl.Series([book.genre for book in _BOOKS.values()])
+        ),
         "catalog_scholars": names("scholar_id", _SCHOLARS),
     }

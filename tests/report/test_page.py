@@ -84,13 +84,15 @@ def test_the_top_says_how_many_people_were_active(show):
     assert page.locator(".figure").all_inner_texts()[:2] == ["56", "31"]
 
 
-@pytest.mark.parametrize(("each", "people"), [(5, "5 people"), (1, "fewer than 5 people")])
-def test_the_quotas_headline_is_about_this_month(show, each, people):
+@pytest.mark.parametrize(
+    ("each", "people", "split"), [(5, "10", ": 5 near it and 5 at it"), (1, "fewer than 5", "")]
+)
+def test_the_quotas_headline_is_about_this_month(show, each, people, split):
     a, b = range(each), range(each, 2 * each)
     november = [(a, "2026-11-05", 400), (b, "2026-11-05", 500)]
     december = [(a, "2026-12-05", 300), (b, "2026-12-05", 250)]
     page = show(report_page.render(figures_of(10, asked=november + december)))
-    said = f"So far in December, {people} are at the quota of 300 and {people} near it"
+    said = f"So far in December, {people} people are near, at or past the quota of 300{split}."
     assert said in page.inner_text(".headline")
 
 

@@ -3,13 +3,20 @@
 import json
 import re
 from dataclasses import asdict
+from itertools import compress, product
+from operator import mul
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from amicus import catalog
 from amicus.report import page
+from amicus.report.cards.words import QUOTA_PARTS
 from tests.report.conftest import values
 from tests.report.frames import figures_of
 
+BOOKS = catalog.bundled().books
 EVERYONE, DAY = range(25), "2026-12-10"
 
 
@@ -21,7 +28,10 @@ def test_what_one_person_of_25_reads_is_folded_with_what_other_few_read():
             ([0], "obadiah", 1, DAY),
             (range(1, 5), "psalms", 10, DAY),
         ],
-        opened=[(range(5), "calvin", 2), ([0], "sarna", 77), (range(1, 5), "alter", 1)],
+        opened=[
+            *[(range(5), "calvin", 2), (range(3), "alter", 1)],
+            *[([0], "sarna", 77), (range(1, 5), "catena", 1)],
+        ],
         cited=[(range(5), "alter", 3), ([0], "calvin", 9), (range(1, 5), "catena", 1)],
     )
     assert values(found.books, "book", "readers", "chapters", "is_folded") == [
@@ -35,28 +45,81 @@ def test_what_one_person_of_25_reads_is_folded_with_what_other_few_read():
     assert values(found.scholars, "scholar", "opened_by", "opens", "citations") == [
         ("John Calvin", 5, 10, None),
         ("Robert Alter", None, None, 15),
-        ("Other scholars", 5, 81, 13),
+        ("Other scholars", 5, 81, None),
     ]
     html = page.render(found)
     assert [name for name in ("Genesis", "Obadiah", "Sarna") if name in html] == ["Genesis"]
 
 
-def test_a_folded_row_about_one_person_is_left_out_and_no_total_gives_it_away():
+def test_a_folded_row_about_one_person_is_left_out():
     found = figures_of(
         25,
-        read=[(EVERYONE, "matthew", 2, DAY), ([0], "luke", 7, DAY)],
+        read=[(EVERYONE, "matthew", 2, DAY), ([0], "psalms", 7, DAY)],
         opened=[(EVERYONE, "calvin", 1), ([0], "sarna", 77)],
     )
     assert values(found.books, "book", "chapters") == [("Matthew", 50)]
     assert values(found.genres, "chapters") == [(50,)]
-    assert values(found.scholars, "scholar", "opens") == [("John Calvin", 25)]
+    assert values(found.scholars, "scholar", "opens", "citations") == [("John Calvin", 25, 0)]
 
 
-def test_books_that_few_read_still_count_in_a_genre_that_they_fill_together():
-    read = [(range(3), "matthew", 2, DAY), (range(3, 6), "luke", 1, DAY), ([9], "psalms", 50, DAY)]
+def test_a_genre_keeps_its_rare_books_and_no_subtraction_shows_them():
+    read = [
+        *[(range(6), "matthew", 9, DAY), (range(5), "mark", 1, DAY), ([0], "luke", 24, DAY)],
+        *[(range(3), "leviticus", 2, DAY), (range(3, 6), "deuteronomy", 1, DAY)],
+    ]
     found = figures_of(25, read=read)
-    assert values(found.books, "book", "readers", "chapters") == [("Other books", 6, 9)]
-    assert values(found.genres, "genre", "chapters") == [("gospel", 9)]
+    assert values(found.genres, "genre", "chapters") == [("gospel", 83), ("law", 9)]
+    assert values(found.books, "book", "readers", "chapters") == [
+        ("Matthew", 6, 54),
+        ("Mark", 5, None),  # 5, which with Matthew would leave one person's 24 of 83.
+        ("Other books", 6, None),  # 33, which less the 9 of law would leave the same.
+    ]
+
+
+READING = st.dictionaries(
+    st.sampled_from(["genesis", "exodus", "matthew", "mark", "luke", "psalms", "romans"]),
+    st.tuples(st.sets(st.integers(0, 8), min_size=1), st.integers(1, 9)),
+)
+
+
+@settings(max_examples=15)
+@given(READING)
+def test_whatever_is_read_a_shown_figure_is_true_and_no_difference_is_a_few_peoples(reading):
+    def truth(books):
+        rows = [reading[book] for book in books]
+        return len(set().union(*(who for who, _ in rows))), sum(len(who) * n for who, n in rows)
+
+    found = figures_of(9, read=[(who, book, n, DAY) for book, (who, n) in reading.items()])
+    shown = []
+    for rows, label, field in ((found.books, "book", "name"), (found.genres, "genre", "genre")):
+        named = {row[label] for row in rows if not row["is_folded"]}
+        label_of = {book: getattr(BOOKS[book], field) for book in reading}
+        for row in rows:
+            labels = set(label_of.values()) - named if row["is_folded"] else {row[label]}
+            books = {book for book in reading if label_of[book] in labels}
+            readers, chapters = truth(books)
+            assert row["readers"] == readers >= 5
+            assert row["chapters"] == chapters or (label, row["chapters"]) == ("book", None)
+            if row["chapters"]:
+                shown.append([int(book in books) for book in reading])
+    for signs in product((-1, 0, 1), repeat=len(shown)):
+        weights = [sum(map(mul, signs, column)) for column in zip(*shown, strict=True)]
+        assert truth(compress(reading, weights))[0] not in range(1, 5)
+
+
+def test_the_quotas_headline_gives_the_total_where_each_part_is_too_small():
+    asked = [([0], DAY, 300), (range(1, 3), DAY, 250), (range(3, 7), DAY, 400)]
+    found = figures_of(25, asked=asked)
+    assert values(found.quotas, "people", *QUOTA_PARTS)[-1] == (7, None, None, None)
+    assert "So far in December, 7 people are near, at or past the quota of 300." in page.render(
+        found
+    )
+
+
+def test_a_quotas_total_less_its_parts_is_not_one_person():
+    asked = [([0], DAY, 300), (range(1, 7), DAY, 250), (range(7, 15), DAY, 400)]
+    found = figures_of(25, asked=asked)
+    assert values(found.quotas, "people", *QUOTA_PARTS)[-1] == (15, None, None, 8)
 
 
 @pytest.mark.parametrize(("people", "shown"), [(0, 0), (1, None), (4, None), (5, 5)])

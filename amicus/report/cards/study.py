@@ -42,12 +42,12 @@ def _genres(rows: list[Row]) -> Card:
     rows = [row | {"genre": row["genre"].replace("_", " ").capitalize()} for row in rows]
     if not (genres := _named(rows, "chapters")):
         return Card("genres", f"No genre has {FEWEST_PEOPLE} readers yet", rows=rows)
-    chapters = sum(row["chapters"] for row in rows)
-    bars = [Bar(row["genre"], row["chapters"], share(row["chapters"], chapters)) for row in genres]
+    bars = [Bar(row["genre"], row["chapters"], number(row["chapters"])) for row in genres]
     return Card(
         "genres",
-        f"{leads(genres, 'genre', 'chapters')} among genres, with {bars[0].label} of the reading",
-        f"Share of {counted(chapters, 'chapter')} read. Each counts once for a person.",
+        f"{leads(genres, 'genre', 'chapters')} among genres, with {bars[0].label} chapters read",
+        f"Chapters read in each genre that has {FEWEST_PEOPLE} readers or more. A chapter counts"
+        " once for a person.",
         charts.bars(bars[:_LEADERS]),
         rows,
     )
@@ -61,7 +61,8 @@ def _opens(rows: list[Row]) -> Card:
     return Card(
         "scholars",
         f"{leads(opened, 'scholar', 'opens')} among scholars, with {bars[0].label} opens",
-        f"Opens of each leading scholar's commentary. {caption}",
+        f"Opens of the leading scholars' commentary, among those opened by {FEWEST_PEOPLE} people"
+        f" or more. {caption}",
         charts.bars(bars),
         rows,
     )
@@ -72,7 +73,8 @@ def _citations(rows: list[Row]) -> Card:
         return Card(
             "scholars", f"No scholar is cited in the saved answers of {FEWEST_PEOPLE} people"
         )
-    citations, opens = (sum(row[field] or 0 for row in rows) for field in ("citations", "opens"))
+    citations, opens = (sum(r[f] for r in _named(rows, f)) for f in ("citations", "opens"))
+    most = cited[0]["citations"]
     bars = [
         Bar(row["scholar"], part and part / whole, share(part, whole), colour)
         for row in cited[:_PAIRS]
@@ -83,9 +85,9 @@ def _citations(rows: list[Row]) -> Card:
     ]
     return Card(
         "scholars",
-        f"{leads(cited, 'scholar', 'citations')} in answers, with {bars[0].label} of the citations",
+        f"{leads(cited, 'scholar', 'citations')} in answers, with {most:,} citations",
         f"Each scholar's share of {counted(citations, 'citation')} in saved answers, beside their"
-        " share of people's opens.",
+        f" share of people's opens. Both count only scholars with {FEWEST_PEOPLE} people or more.",
         charts.bars(bars, {charts.OCHRE: "Cited in answers", charts.BLUE: "Opened by people"}),
         rows,
     )

@@ -12,7 +12,7 @@ from amicus.report.cards.words import capital, counted, month_name, number, peop
 from amicus.report.charts import Bar, Cell
 from amicus.report.figures import MONTHS_SHOWN, Figures, Row
 
-_QUOTA_COLUMNS = {"near_quota": "Near it", "at_quota": "At it", "past_quota": "Past it"}
+_QUOTA_COLUMNS = words.QUOTA_PARTS | {"people": "In all"}
 
 
 def cards(figures: Figures) -> Iterator[Card]:

@@ -8,6 +8,7 @@ from amicus.report.figures import Row
 from amicus.report.privacy import FEWEST_PEOPLE
 
 WITHHELD = "\N{EN DASH}"
+QUOTA_PARTS = {"near_quota": "Near it", "at_quota": "At it", "past_quota": "Past it"}
 
 
 def number(value: int | None) -> str:
@@ -53,10 +54,11 @@ def leads(ranked: Sequence[Row], name: str, field: str) -> str:
 def quota_now(row: Row) -> str:
     """How a quota stands in the running month."""
     name, month = f"the quota of {row['quota']:,}", month_name(row["month"])
-    if row["at_quota"] == row["near_quota"] == row["past_quota"] == 0:
+    if row["people"] == 0:
         return f"Nobody is near {name} so far in {month}"
-    at = f"{people(row['at_quota'])} {'is' if row['at_quota'] == 0 else 'are'} at {name}"
-    clauses = [at, f"{people(row['near_quota'])} near it"]
-    if row["past_quota"] != 0:
-        clauses.append(f"{people(row['past_quota'])} past it")
-    return f"So far in {month}, {listed(clauses)}"
+    total = f"So far in {month}, {people(row['people'])} are near, at or past {name}"
+    parts = [
+        f"{row[field]:,} {place.lower()}" for field, place in QUOTA_PARTS.items() if row[field]
+    ]
+    is_split_known = all(row[field] is not None for field in QUOTA_PARTS)
+    return f"{total}: {listed(parts)}" if is_split_known else total
