@@ -6,6 +6,7 @@ rules, its parameters name the tables that it reads. It is about the first of th
 
 from collections.abc import Callable, Collection
 from inspect import signature
+from typing import Literal
 
 import polars as pl
 
@@ -15,6 +16,7 @@ from amicus.profile.rules import Rules
 
 Invariant = Callable[..., pl.LazyFrame]
 Scan = Callable[[str], pl.LazyFrame]  # Gives a table by its name.
+Engine = Literal["auto", "in-memory"]  # Polars'. The second starts sooner, for one person's rows.
 
 _ROUNDING = 1e-9
 
@@ -67,14 +69,17 @@ def inputs(invariant: Invariant) -> list[str]:
     return list(signature(invariant).parameters)[1:]
 
 
-def violations(invariant: Invariant, scan: Scan, rules: Rules) -> list[str]:
+def violations(
+    invariant: Invariant, scan: Scan, rules: Rules, engine: Engine = "auto"
+) -> list[str]:
     """List the users whose rows break it."""
     found = invariant(rules, *(good_rows(scan(name)) for name in inputs(invariant)))
-    return found.select(pl.col("user_key").unique().sort()).collect().to_series().to_list()
+    users = found.select(pl.col("user_key").unique().sort())
+    return users.collect(engine=engine).to_series().to_list()
 
 
-def enforce(names: Collection[str], scan: Scan, rules: Rules) -> None:
+def enforce(names: Collection[str], scan: Scan, rules: Rules, engine: Engine = "auto") -> None:
     """Make each check that reads only these tables, which must be current."""
     for check in INVARIANTS:
-        if set(inputs(check)) <= set(names) and (users := violations(check, scan, rules)):
+        if set(inputs(check)) <= set(names) and (users := violations(check, scan, rules, engine)):
             raise AmicusError(f"write-back stopped: {users[0]} fails the check {check.__name__}")

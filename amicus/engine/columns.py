@@ -1,5 +1,6 @@
 """The columns that a table must have. The analysts' stay the same from release to release."""
 
+from datetime import date
 from typing import Any, TypeVar
 
 import polars as pl
@@ -11,6 +12,7 @@ from amicus.userfile.targets import MONTHS
 
 _Frame = TypeVar("_Frame", pl.DataFrame, pl.LazyFrame)
 
+_TIME = pl.Datetime("us")  # In UTC.
 _SHARES = pl.List(pl.Struct({"name": pl.String, "share": pl.Float64}))
 
 
@@ -36,6 +38,37 @@ DECLARED = {
     "monthly_usage": _by_user(**dict.fromkeys(MONTHS.columns, int) | {"month": str}),
     "study_activity_monthly": _by_user(
         month=str, chapters_last_visited=int, notes=int, bookmarks=int, highlights=int
+    ),
+    "usage_daily": _by_user(day=date, query_count=int),
+    "scholar_opens_monthly": _by_user(month=str, scholar_id=str, opens=int),
+    "plan_status": _by_user(
+        plan_id=str,
+        plan_type=str,
+        source_id=str,
+        title=str,
+        steps=int,
+        steps_done=int,
+        next_step=int,
+        next_book_id=str,
+        next_chapter_num=int,
+        is_archived=bool,
+        started_at=_TIME,
+        last_activity_at=_TIME,
+        completed_at=_TIME,
+    ),
+    "user_months": _by_user(
+        month=str,
+        first_month=str,
+        months_since_first=int,
+        is_active=bool,
+        chapters_last_visited=int,
+        notes=int,
+        bookmarks=int,
+        highlights=int,
+        scholar_opens=int,
+        steps_done=int,
+        query_count=int,
+        user_messages=int,
     ),
     "chat_topics": _by_user(kind=str, topic_id=str, mentions=int),
     "unknown_ids": _by_user(kind=str, unknown_id=str),

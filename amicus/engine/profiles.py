@@ -1,10 +1,9 @@
 """The table `profiles`: each person's signals are gathered here, and worded by the workers."""
 
 from datetime import datetime
-from functools import cache, partial
+from functools import cache
 
 import polars as pl
-from more_itertools import chunked, flatten
 
 from amicus.engine.columns import DECLARED, good_rows
 from amicus.engine.pipeline import Mapper, Pipeline
@@ -29,7 +28,7 @@ def build(
 ) -> pl.DataFrame:
     keys = frames["user_files"]["user_key"]
     rows = signal_rows(pipeline, tables, frames, as_of)
-    worded = flatten(mapper(partial(drafts, pipeline, as_of), chunked(rows, DRAFTS_PER_BATCH)))
+    worded = drafts(pipeline, as_of, rows, mapper)
     with_keys = [(key, *draft) for key, draft in zip(keys, worded, strict=True)]
     return pl.DataFrame(with_keys, DECLARED["profiles"], orient="row")
 
@@ -45,7 +44,8 @@ def signal_rows(pipeline: Pipeline, tables: Tables, frames: Frames, as_of: datet
         lists = rows.agg(pl.struct(pl.exclude("user_key")).alias(f"rows.{name}"))
         users = users.join(lists, on="user_key", how="left", maintain_order="left")
     users = users.with_columns(changes_at=pl.min_horizontal("changes_at", "clock_moves_it_at"))
-    return users.select(pl.struct(pl.all()).struct.json_encode()).collect().to_series().to_list()
+    encoded = users.select(pl.struct(pl.all()).struct.json_encode())
+    return encoded.collect(engine="in-memory").to_series().to_list()
 
 
 def _made_from(pipeline: Pipeline, tables: Tables, frames: Frames, as_of: datetime) -> pl.DataFrame:

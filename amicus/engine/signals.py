@@ -52,7 +52,7 @@ def profile_signals(
         pl.selectors.list().fill_null([]),
         changes_at=pl.min_horizontal("reading_changes_at", "focus_changes_at"),
     )
-    return users.select(DECLARED["profile_signals"].names()).collect()
+    return users.select(DECLARED["profile_signals"].names()).collect(engine="in-memory")
 
 
 def _distribution(counts: pl.DataFrame, category: str, *, weight: str) -> pl.LazyFrame:

@@ -19,6 +19,7 @@ class Rules:
     focus_chapters: int = 3
     deep_opens: int = 10
     tradition_share: float = 0.30
+    tradition_opens: int = 3
     max_tokens: int = 200
     optional_sections: tuple[str, ...] = ()
     monthly_quotas: tuple[int, ...] = (300, 1500)  # For the report alone.

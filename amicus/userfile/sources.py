@@ -1,10 +1,11 @@
 """What we take from the app's tables, with the type of each column.
 
-Message text, note text and thread titles are absent on purpose: they never leave the file.
+Message text, note text and the titles of threads and custom plans are absent on purpose: they never
+leave the file.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -31,10 +32,21 @@ class Source:
     where: str = "1"
     query: str | None = None  # Read instead of the table itself.
     alias: str | None = None  # For a second source on one table.
+    joins: Mapping[str, Sequence[str]] = field(default_factory=dict)  # What else `query` reads.
+    bad_row_reason: str | None = None  # Reported instead of the column that has the wrong type.
 
     @cached_property
     def name(self) -> str:
         return f"raw_{self.alias or self.table}".lower()
+
+    def relation(self, tables: Collection[str]) -> str:
+        """The rows as SQL to follow FROM, in a file with these tables. A missing one is empty."""
+        query = self.query
+        for table, columns in self.joins.items():
+            if table not in tables:
+                nulls = ", ".join(f"NULL AS {column}" for column in columns)
+                query = f"WITH {table} AS (SELECT {nulls} WHERE 0) SELECT * FROM ({query})"
+        return f"{f'({query})' if query else self.table} WHERE {self.where}"
 
 
 def _annotations(table: str, noun: str) -> Source:
@@ -44,6 +56,43 @@ def _annotations(table: str, noun: str) -> Source:
         columns=(Column("rowid", "integer"), Column("verse_ref"), Column("created_at")),
     )
 
+
+# Ends a subquery, so that SQLite computes its columns once and not wherever they are named.
+_ONCE = "LIMIT -1 OFFSET 0"
+
+# A start that is not ASCII text is no time. It becomes NULL, so that its events still count.
+# `julianday` is only a quick way to pass the usual spellings, since GLOB is slow.
+_EVENTS = f"""
+SELECT events.id AS id, event_type, panel_type, scholar_id, iif(
+    typeof(started_at) = 'text' AND (julianday(started_at) OR started_at NOT GLOB '*[^ -~]*'),
+    started_at,
+    NULL
+) AS session_started_at
+FROM study_session_events AS events
+LEFT JOIN study_sessions ON study_sessions.id = session_id
+WHERE event_type IS NOT 'panel_close' {_ONCE}"""
+
+# The app names three kinds of plan. Any other's title may be the person's own words, and so may its
+# `source_id`. A title that should be there and is not becomes a number, so that it is reported.
+_IS_NAMED_BY_THE_APP = "plan_type = 'journey' OR plan_type = 'book' OR plan_type = 'topical'"
+_PLANS = f"""
+SELECT id, plan_type, created_at, archived_at,
+    iif({_IS_NAMED_BY_THE_APP}, source_id, NULL) AS source_id,
+    iif({_IS_NAMED_BY_THE_APP}, ifnull(title, 0), NULL) AS title
+FROM study_plans {_ONCE}"""
+
+# `ref_json` is `{"bookId":"romans","chapterNum":9}`. An item with any other still counts as a step.
+_PLAN_ITEMS = f"""
+SELECT plan_id, item_num, completed_at,
+    iif(reference GLOB '*[^a-z0-9_/]*', NULL, reference) AS chapter_ref
+FROM (
+    SELECT plan_id, item_num, completed_at, iif(
+        completed_at IS NULL AND json_valid(ref_json),
+        json_extract(ref_json, '$.bookId') || '/' || json_extract(ref_json, '$.chapterNum'),
+        NULL
+    ) AS reference
+    FROM study_plan_items {_ONCE}
+) {_ONCE}"""
 
 # A cell that is not JSON gives one row without a scholar, so that it is reported.
 _CITATIONS = """
@@ -76,30 +125,37 @@ SOURCES = (
             Column("event_type"),
             Column("panel_type", nullable=True),
             Column("scholar_id", nullable=True),
+            Column("session_started_at", nullable=True),
         ),
-        where="event_type IS NOT 'panel_close'",
+        key=("id",),
+        query=_EVENTS,
+        joins={"study_sessions": ("id", "started_at")},
     ),
     Source(
         table="study_plans",
-        description="One row per plan that is a journey. Other plans' titles are private.",
+        description="One row per study plan. A custom plan has no title or `source_id` here.",
         columns=(
             Column("id"),
-            Column("title"),
+            Column("plan_type"),
+            Column("source_id", nullable=True),
+            Column("title", nullable=True),
             Column("created_at"),
             Column("archived_at", nullable=True),
         ),
         key=("id",),
-        where="plan_type = 'journey'",
+        query=_PLANS,
     ),
     Source(
         table="study_plan_items",
-        description="One row per item of a study plan.",
+        description="One row per item of a study plan, with its chapter while it is open.",
         columns=(
             Column("plan_id"),
             Column("item_num", "integer"),
             Column("completed_at", nullable=True),
+            Column("chapter_ref", nullable=True),
         ),
         key=("plan_id", "item_num"),
+        query=_PLAN_ITEMS,
     ),
     Source(
         table="study_depth",
@@ -128,6 +184,7 @@ SOURCES = (
         columns=(Column("message_id"), Column("cited_scholar")),
         key=("message_id",),
         query=_CITATIONS,
+        bad_row_reason="its citations cannot be read",
     ),
     Source(
         table="amicus_usage",

@@ -1,51 +1,41 @@
--- One row per user and journey title that is `completed`, oldest completion first, and at most
--- one row per user that is `active`. Ties go to the first title.
-with progress as (
-    select
-        journeys.user_key,
-        journeys.plan_id,
-        journeys.title,
-        journeys.started_at,
-        journeys.is_archived,
-        bool_and(items.done_at is not null) as is_complete,
-        max(items.done_at) as last_done_at
-    from stg_journeys as journeys
-    inner join stg_plan_items as items
-        on journeys.user_key = items.user_key and journeys.plan_id = items.plan_id
-    group by all
-),
-
-completed as (
+-- The plans that a profile tells of. One row per user and journey title that is `completed`, oldest
+-- completion first. At most one `active` journey, and one book or topical `plan`: the unarchived
+-- one with an open step and the latest activity. Ties go to the first title.
+with candidates as (
     select
         user_key,
+        plan_id,
+        plan_type,
         title,
-        max(last_done_at) as last_activity_at
-    from progress
-    where is_complete
-    group by all
-),
-
-active as (
-    select
-        user_key,
-        title,
-        greatest(started_at, last_done_at) as last_activity_at
-    from progress
-    where not is_complete and not is_archived
-    qualify row_number() over (partition by user_key order by last_activity_at desc, title asc) = 1
+        steps,
+        steps_done,
+        next_book_id,
+        next_chapter_num,
+        coalesce(completed_at, last_activity_at) as touched_at,
+        case
+            when plan_type = 'journey' and completed_at is not null then 'completed'
+            when is_archived or next_step is null then null
+            when plan_type = 'journey' then 'active'
+            when plan_type in ('book', 'topical') then 'plan'
+        end as status
+    from plan_status
 )
 
 select
     user_key,
-    'completed' as status,
+    status,
+    plan_type,
     title,
-    last_activity_at
-from completed
-union all
-select
-    user_key,
-    'active' as status,
-    title,
-    last_activity_at
-from active
+    steps,
+    steps_done,
+    next_book_id,
+    next_chapter_num,
+    touched_at as last_activity_at
+from candidates
+where status is not null
+qualify
+    row_number() over (
+        partition by user_key, status, if(status = 'completed', title, null)
+        order by touched_at desc, title asc, plan_id asc
+    ) = 1
 order by user_key, status, last_activity_at, title

@@ -1,10 +1,12 @@
--- One row per user and scholar whose panel they opened, resolved through the catalog.
+-- One row per user, scholar whose panel they opened, and UTC month in which the session began.
+-- The month is null if the session is missing, or its start is not a time.
 -- An unknown `scholar_id` counts as it is. An unknown `panel_type` is no scholar.
 with opens as (
     select
         user_key,
         nullif(scholar_id, '') as given_id,
         coalesce(nullif(scholar_id, ''), panel_type) as id_or_key,
+        date_trunc('month', instant(session_started_at)) as month_start,
         count(*) as open_count
     from raw_study_session_events
     where event_type in ('panel_open', 'scholar_view')
@@ -14,6 +16,7 @@ with opens as (
 resolved as (
     select
         opens.user_key,
+        opens.month_start,
         opens.open_count,
         coalesce(by_id.scholar_id, by_panel.scholar_id, opens.given_id) as scholar_id
     from opens
@@ -24,8 +27,9 @@ resolved as (
 select
     user_key,
     scholar_id,
+    month_start,
     cast(sum(open_count) as bigint) as open_count
 from resolved
 where scholar_id is not null
-group by user_key, scholar_id
-order by user_key, scholar_id
+group by user_key, scholar_id, month_start
+order by user_key, scholar_id, month_start

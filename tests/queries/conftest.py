@@ -23,6 +23,14 @@ def tables_of(*users, as_of=NOW):
     return lambda name: good_rows(runner.build(TABLES, [name], memory, as_of)[name])
 
 
+def studied(user, start, *panels):
+    """Adds a study session in which these panels were opened."""
+    user.insert("study_sessions", {"chapter_id": "job_1", "started_at": start})
+    [(session,)] = user.sql("SELECT max(id) FROM study_sessions")
+    event = {"session_id": session, "event_type": "panel_open", "timestamp_ms": 0}
+    user.insert("study_session_events", *(event | {"panel_type": panel} for panel in panels))
+
+
 @pytest.fixture
 def rows(user):
     """The named columns of a table built from `user`, in the table's own order."""

@@ -6,8 +6,9 @@ import pytest
 
 from amicus import demo
 from amicus.engine import duck
+from amicus.engine.columns import require_declared
 from tests.helpers import NOW, User, ago
-from tests.queries.conftest import TABLES, tables_of
+from tests.queries.conftest import TABLES, studied, tables_of
 
 BUILT = [name for name, table in TABLES.items() if table.inputs]
 ONE_ROW_PER_USER = {"profile_signals", "profiles", "app_signals"}
@@ -22,6 +23,7 @@ def full(tmp_path_factory):
     full.thread(ago(days=1), "user", "assistant", chapter_ref="job/1", cites=["calvin"])
     full.insert("bookmarks", {"verse_ref": "job 1:1", "created_at": ago(days=1)})
     full.insert("study_depth", {"chapter_id": "job_1", "section_id": "s1", "panel_type": "heb"})
+    studied(full, ago(days=1), "calvin")
     return full
 
 
@@ -50,6 +52,7 @@ def test_empty_input_gives_the_same_columns_and_no_rows(batches, name):
     no_users, empty_user, full_user = (table(name) for table in batches)
     assert no_users.schema == empty_user.schema == full_user.schema
     assert (no_users.height, empty_user.height) == (0, name in ONE_ROW_PER_USER)
+    require_declared(name, full_user.schema)
     assert full_user.height > 0
     assert full_user.columns[0] == "user_key"
 

@@ -1,8 +1,10 @@
--- One row per user and journey.
+-- One row per user and study plan. A custom plan has no title or `source_id`.
 with parsed as (
     select
         user_key,
         id as plan_id,
+        plan_type,
+        source_id,
         title,
         instant(created_at) as started_at,
         archived_at is not null as is_archived,
@@ -13,6 +15,8 @@ with parsed as (
 select
     user_key,
     plan_id,
+    plan_type,
+    source_id,
     title,
     started_at,
     is_archived,
