@@ -21,7 +21,7 @@ from amicus.profile.prose import SectionExplanation
 from amicus.profile.signals import Signals
 from amicus.store.database import Database, open
 from amicus.store.reader import Profile
-from amicus.store.usage import MonthlyUsage
+from amicus.store.usage import CountedQuery, MonthlyUsage
 
 __all__ = [
     "AmicusError",
@@ -30,6 +30,7 @@ __all__ = [
     "ChatSession",
     "Citation",
     "ConflictError",
+    "CountedQuery",
     "Database",
     "FileError",
     "ImportReport",

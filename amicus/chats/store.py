@@ -110,15 +110,17 @@ class ChatStore:
         with snapshot(self._connection) as reader:
             return reader.messages(_checked(thread_id))
 
-    def search(self, text: str, limit: int | None = None, exact: bool = False) -> list[SearchHit]:
+    def search(
+        self, text: str, limit: int | None = None, exact: bool = False, offset: int = 0
+    ) -> list[SearchHit]:
         """Titles, chapters, messages, source labels and follow-ups that hold `text`.
 
         `exact` ignores nothing but case, and looks in titles and messages alone.
         """
         text = validation.text(text, "the search text")
-        stop = None if limit is None else validation.count(limit, "limit")
+        start, stop = validation.page(limit, offset)
         with snapshot(self._connection) as reader:
-            return list(islice(finding.hits(reader, text, exact=exact), stop))
+            return list(islice(finding.hits(reader, text, exact=exact), start, stop))
 
     def revision(self) -> str:
         """A token that changes when anyone writes to the file. Compare those of one `db` only."""

@@ -47,13 +47,21 @@ class Profile:
         return tokens.count(self.prose)
 
 
-class _Seen(NamedTuple):
-    """What the last look at the file found, which holds until the file or the catalog changes."""
+class Look(NamedTuple):
+    """What a look at the file found, which holds until the file or the catalog changes."""
 
     revision: Revision
     pipeline: Pipeline
     state: FileState
     stamp: cache.Stamp | None
+
+    def hit(self, as_of: datetime) -> Profile | None:
+        state = self.state
+        if state.opted_out and state.stored == Stored(None, None, state.stored.choices, {}):
+            return empty_profile(state, as_of)
+        if self.stamp and self.stamp.covers(as_of):
+            return _profile(state, self.stamp, cache_hit=True)
+        return None
 
 
 class ProfileReader:
@@ -61,16 +69,21 @@ class ProfileReader:
         self._connection = connection
         self._loaded = pipeline
         self._settings = settings
-        self._seen: _Seen | None = None
+        self._look: Look | None = None
 
     def pipeline(self) -> Pipeline:
         """Return the pipeline with today's catalog, since the app updates its content database."""
-        if (found := catalog.load(self._settings.scripture_db)) is not self._loaded.catalog:
+        found = catalog.load(self._settings.scripture_db)
+        if found.digest != self._loaded.catalog.digest:
             self._loaded = replace(self._loaded, catalog=found)
         return self._loaded
 
     def hit(self, as_of: datetime) -> Profile | None:
         """Return the stored profile if it is still right. No engine is imported."""
+        return self.look().hit(as_of)
+
+    def look(self) -> Look:
+        """Read what the file holds, unless neither it nor the catalog has changed since we did."""
         pipeline = self.pipeline()
 
         def stamped_sources(state: FileState) -> Iterator[Source]:
@@ -78,8 +91,8 @@ class ProfileReader:
             return (source for source in pipeline.sources if source.name in names)
 
         with self._connection.read():
-            revision, seen = self._connection.revision(), self._seen
-            if not seen or seen.revision != revision or seen.pipeline is not pipeline:
+            revision, look = self._connection.revision(), self._look
+            if not look or look.revision != revision or look.pipeline is not pipeline:
                 require_opt_in = self._settings.require_opt_in
                 state, _ = extract(self._connection, stamped_sources, require_opt_in=require_opt_in)
                 if state.opted_out:  # Our monthly rows must be gone too.
@@ -90,13 +103,8 @@ class ProfileReader:
                         require_opt_in=require_opt_in,
                     )
                 stamp = cache.true_stamp(state, pipeline.version)
-                seen = self._seen = _Seen(revision, pipeline, state, stamp)
-        state = seen.state
-        if state.opted_out and state.stored == Stored(None, None, state.stored.choices, {}):
-            return _opted_out(state, as_of)
-        if seen.stamp and seen.stamp.covers(as_of):
-            return _profile(state, seen.stamp, cache_hit=True)
-        return None
+                look = self._look = Look(revision, pipeline, state, stamp)
+        return look
 
     def compute(self, settings: Settings, as_of: datetime) -> Update:
         from amicus.store.on_demand import update
@@ -110,7 +118,7 @@ def result_of(update: Update, as_of: datetime, why_not_stored: str | None) -> Pr
     """Make the profile of an update. One that changes nothing is stored already."""
     state = update.state._replace(stored=update.after)
     if state.opted_out:
-        return _opted_out(state, as_of)
+        return empty_profile(state, as_of)
     stamp, hit = cache.stamp_of(state.stored), not update.targets
     assert stamp
     return _profile(state, stamp, hit, None if hit else why_not_stored)
@@ -143,7 +151,8 @@ def _profile(
     )
 
 
-def _opted_out(state: FileState, as_of: datetime) -> Profile:
+def empty_profile(state: FileState, as_of: datetime) -> Profile:
+    """Make the profile of someone who has opted out."""
     return Profile(
         prose="",
         generated_at=as_of,

@@ -1,6 +1,7 @@
 """`db.usage`: the app's daily query counters, and our stored monthly rollup."""
 
 import logging
+import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -57,6 +58,14 @@ class MonthlyUsage:
     threads_started: int
 
 
+@dataclass(frozen=True, slots=True)
+class CountedQuery:
+    """The UTC day on which a query was counted, and how many the month has left after it."""
+
+    day: date
+    remaining: int
+
+
 class UsageStore:
     """Counts queries by UTC day, as the app does."""
 
@@ -68,7 +77,7 @@ class UsageStore:
         """Count one query, and return the day's total. A bad row for the day starts again at 1."""
         day = times.resolve(as_of).date().isoformat()
         with self._connection.write() as con:
-            total = 1 + sum(_good_days(con.execute(f"{_DAYS} WHERE day = ?", (day,))).values())
+            total = 1 + _total(con, day)
             con.execute(
                 "INSERT INTO amicus_usage (day, query_count) VALUES (?, ?)"
                 " ON CONFLICT (day) DO UPDATE SET query_count = excluded.query_count",
@@ -76,12 +85,10 @@ class UsageStore:
             )
         return total
 
-    @contextmanager
-    def reserve(self, monthly_limit: int, as_of: datetime | str | None = None) -> Iterator[int]:
+    def count(self, monthly_limit: int, as_of: datetime | str | None = None) -> CountedQuery:
         """Count one query, or raise `QuotaError` if the month has reached `monthly_limit`.
 
-        Yields how many queries are left after this one. No lock is held during the block.
-        If the block raises, the query is refunded to the day on which it was counted.
+        It checks and counts in one transaction, so callers cannot pass the limit together.
         """
         if type(monthly_limit) is not int or monthly_limit < 0:
             raise InvalidInputError("monthly_limit must be a whole number, 0 or more")
@@ -92,13 +99,36 @@ class UsageStore:
                     f"the quota for {moment:%Y-%m} is used up: {used} of {monthly_limit} queries"
                 )
             self.increment(moment)
+        return CountedQuery(moment.date(), monthly_limit - used - 1)
+
+    def refund(self, day: date | str) -> int:
+        """Take back one query of a UTC day, and return the day's total. It never goes below 0."""
+        if _day(key := str(day)) is None:
+            raise InvalidInputError("day must be a date, such as 2026-12-20")
+        with self._connection.write() as con:
+            # An empty row would give the month a line in the rollup.
+            con.execute("DELETE FROM amicus_usage WHERE day = ? AND query_count = 1", (key,))
+            con.execute(
+                "UPDATE amicus_usage SET query_count = query_count - 1"
+                " WHERE day = ? AND typeof(query_count) = 'integer' AND query_count > 1",
+                (key,),
+            )
+            return _total(con, key)
+
+    @contextmanager
+    def reserve(self, monthly_limit: int, as_of: datetime | str | None = None) -> Iterator[int]:
+        """`count` one query, and `refund` it if the block raises.
+
+        Yields how many queries are left after this one. No lock is held during the block.
+        """
+        counted = self.count(monthly_limit, as_of)
         try:
-            yield monthly_limit - used - 1
+            yield counted.remaining
         except GeneratorExit:  # A generator's reader took what it had yielded, and stopped.
             raise
         except BaseException as error:  # Ctrl-C and a cancelled task get no answer either.
             try:
-                self._refund(moment.date().isoformat())
+                self.refund(counted.day)
             except AmicusError as failure:
                 # The caller's handlers are waiting for the block's own error.
                 log.error("a query was not refunded: %s", failure)
@@ -127,21 +157,15 @@ class UsageStore:
                 return []
             return [MonthlyUsage(*row) for row in con.execute(_MONTHS)]
 
-    def _refund(self, day: str) -> None:
-        with self._connection.write() as con:
-            # An empty row would give the month a line in the rollup.
-            con.execute("DELETE FROM amicus_usage WHERE day = ? AND query_count = 1", (day,))
-            con.execute(
-                "UPDATE amicus_usage SET query_count = query_count - 1"
-                " WHERE day = ? AND typeof(query_count) = 'integer' AND query_count > 1",
-                (day,),
-            )
-
     def _counts(self) -> dict[date, int]:
         with self._connection.read() as con:
             if "amicus_usage" not in self._connection.tables():
                 return {}
             return _good_days(con.execute(_DAYS))
+
+
+def _total(con: sqlite3.Connection, day: str) -> int:
+    return sum(_good_days(con.execute(f"{_DAYS} WHERE day = ?", (day,))).values())
 
 
 def _good_days(rows: Iterable[tuple[bytes | None, int | None]]) -> dict[date, int]:

@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from datetime import date
 from threading import Barrier
 
 import pytest
@@ -150,3 +151,19 @@ def test_the_command_shows_no_month_that_the_app_has_since_cleared(cli, app, pat
     app.execute("INSERT INTO amicus_usage VALUES ('2026-02-01', 3)")
     months = cli("usage", path, "--json").json["monthly"]
     assert [(month["month"], month["query_count"]) for month in months] == [("2026-02", 3)]
+
+
+def test_a_counted_query_names_its_utc_day_and_a_refund_stops_at_zero(db, app):
+    counted = db.usage.count(2, "2026-01-31T20:00:00-08:00")
+    assert counted == amicus.CountedQuery(date(2026, 2, 1), remaining=1)
+    assert db.usage.count(2, "2026-02-01").remaining == 0
+    with pytest.raises(amicus.QuotaError, match="2 of 2"):
+        db.usage.count(2, "2026-02-28")
+    assert [db.usage.refund(day) for day in (counted.day, "2026-02-01", counted.day)] == [1, 0, 0]
+    assert app.execute("SELECT * FROM amicus_usage").fetchall() == []
+
+
+@pytest.mark.parametrize("day", ["20260201", "2026-02-30", "2026-02-01 09:00:00", None])
+def test_a_refund_needs_a_day(db, day):
+    with pytest.raises(amicus.InvalidInputError, match="day must be a date"):
+        db.usage.refund(day)

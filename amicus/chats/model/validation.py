@@ -53,6 +53,12 @@ def count(value: object, name: str) -> int:
     return value
 
 
+def page(limit: object, offset: object) -> tuple[int, int | None]:
+    """Where a page starts and stops. With no limit it has no end."""
+    start = count(offset, "offset")
+    return start, None if limit is None else start + count(limit, "limit")
+
+
 def chapter_ref(value: object) -> str | None:
     """`romans:9`, the older spelling, becomes `romans/9`."""
     checked = optional_text(value, "chapter_ref")

@@ -66,8 +66,7 @@ class Reader:
     def threads(
         self, order: str = PINNED_FIRST, limit: int | None = None, offset: int = 0
     ) -> list[Thread]:
-        start = validation.count(offset, "offset")
-        stop = None if limit is None else start + validation.count(limit, "limit")
+        start, stop = validation.page(limit, offset)
         arrival = _LAST_ARRIVAL if "amicus_messages" in self._tables else ""
         threads = self._threads(f"ORDER BY {order}, {arrival}amicus_threads.rowid DESC")
         # Cut here, not in SQL, where a bad row would make a full page look like the last.
