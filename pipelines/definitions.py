@@ -1,18 +1,18 @@
-"""The code location. It takes its source from AMICUS_SOURCE, and shows the demo without one."""
+"""The code location, from the project file and the variables. Without a source, it is the demo."""
 
 import dagster as dg
 
-from amicus.assets.resources import NO_SOURCE
+from amicus.assets.launchpad import NO_SOURCE
 from amicus.fleet.logs import log
-from amicus.pipelines.environment import Deployment
-from amicus.pipelines.mount import build_defs
+from amicus.pipelines.mount import definitions_of
+from amicus.settings import load_settings
 
-_deployment = Deployment.from_environment()
-if not _deployment.source:
+_settings = load_settings()
+if not _settings.source:
     log.warning(NO_SOURCE)
 
 defs = dg.Definitions.merge(
-    build_defs(**vars(_deployment)),
+    definitions_of(_settings),
     # The steps follow one another, so a process for each would only add its start-up.
     dg.Definitions(executor=dg.in_process_executor),
 )

@@ -8,8 +8,8 @@ import pytest
 from amicus import demo
 from amicus.cli import cli as commands
 from amicus.pipelines.definitions import defs
-from amicus.pipelines.environment import Deployment
 from amicus.profile import rules_file
+from amicus.settings.model import FIELDS
 from amicus.sqlite import migrations
 from tests.fleet.conftest import TABLES
 from tests.helpers import NOW, User
@@ -66,7 +66,7 @@ def test_the_readme_shows_a_real_plan(tmp_path, cli):
         ("docs/formats.md", migrations.names()),
         ("docs/warehouse.md", [name for name in TABLES if not name.startswith(("stg_", "raw_"))]),
         ("docs/operations.md", [key.name for key in defs.resolve_asset_graph().asset_check_keys]),
-        ("docs/operations.md", [f"`{name}`" for name in vars(Deployment())]),
+        ("docs/settings.md", [f"`{name}`" for name in FIELDS]),
     ],
     ids=["commands", "pages", "migrations", "warehouse tables", "checks", "settings"],
 )

@@ -60,10 +60,10 @@ class Catalog:
 
 
 def load(scripture_db: str | os.PathLike[str] | None = None) -> Catalog:
-    """The catalog in `scripture_db`, else in `AMICUS_SCRIPTURE_DB`, else the bundled one."""
-    if not (path := scripture_db or os.environ.get("AMICUS_SCRIPTURE_DB")):
+    """The catalog in `scripture_db`, else the bundled one."""
+    if not scripture_db:
         return bundled()
-    path = home.expanded(path)
+    path = home.expanded(scripture_db)
     version = fingerprint(os.path.realpath(path))
     return _read_once(os.fspath(path), version) if version else _read(os.fspath(path))
 

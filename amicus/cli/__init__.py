@@ -3,18 +3,24 @@
 import io
 import json
 import logging
+import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 from itertools import takewhile
+from types import FrameType
 
 import click
 
 from amicus.errors import AmicusError
+from amicus.settings import SettingsError
 from amicus.text import printable
 
 _COMMANDS = (
-    *("demo", "run", "plan", "report", "dev", "serve", "user", "sources"),
+    *("demo", "run", "plan", "report", "dev", "serve", "user", "sources", "config"),
     *("init", "profile", "usage", "chats", "ui"),
 )
 
@@ -52,7 +58,8 @@ def main(args: list[str] | None = None) -> int:
     given = takewhile(lambda arg: arg != "--", sys.argv[1:] if args is None else args)
     fail = partial(_fail, as_json="--json" in given)
     try:
-        return cli.main(args, prog_name="amicus", standalone_mode=False) or 0
+        with _sigterm_as_ctrl_c():
+            return cli.main(args, prog_name="amicus", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return error.exit_code
@@ -61,8 +68,29 @@ def main(args: list[str] | None = None) -> int:
     except click.Abort as error:
         interrupted = isinstance(error.__cause__, KeyboardInterrupt)
         return fail("interrupted", 130) if interrupted else fail("cancelled", 1)
+    except SettingsError as error:
+        return fail(str(error), 2)
     except (AmicusError, OSError) as error:
         return fail(str(error), 1)
+
+
+@contextmanager
+def _sigterm_as_ctrl_c() -> Iterator[None]:
+    """Let a command clean up. Left alone, SIGTERM kills at once, and does nothing to process 1."""
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        # Whoever handles Ctrl-C just now, such as Dagster. A background job ignores it.
+        handler = signal.getsignal(signal.SIGINT)
+        (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
+
+    if threading.current_thread() is not threading.main_thread():  # No other gets signals.
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _is_not_about_ctrl_c(record: logging.LogRecord) -> bool:

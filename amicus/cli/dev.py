@@ -2,7 +2,6 @@ import os
 import signal
 import socket
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
@@ -14,13 +13,13 @@ from amicus.cli.running import require_source
 from amicus.engine import builtin
 from amicus.errors import AmicusError, FileError
 from amicus.pipelines import instance
-from amicus.settings import load_settings
+from amicus.settings import as_variables, load_settings
 
 _HOST = "127.0.0.1"
 
 
 @click.command("dev")
-@click.argument("path", required=False, envvar="AMICUS_SOURCE", type=options.PATH)
+@options.source
 @click.option(
     "--port",
     metavar="N",
@@ -29,6 +28,7 @@ _HOST = "127.0.0.1"
     show_default=True,
     help="Where the UI listens, on 127.0.0.1.",
 )
+@options.config
 @options.scripture_db
 @options.rules
 @options.require_opt_in
@@ -36,35 +36,27 @@ _HOST = "127.0.0.1"
 @options.exclude
 @options.warehouse
 @options.write_back
-def command(path: Path | None, port: int, **asked: Any) -> None:
-    """Start the Dagster UI and daemon on PATH (default: AMICUS_SOURCE, else the demo).
+def command(port: int, **given: Any) -> None:
+    """Start the Dagster UI and daemon on PATH (default: the `source` setting, else the demo).
 
     The daemon keeps PATH up to date: nightly, and whenever a file changes.
     """
-    # The daemon has another working folder.
-    for name in ("scripture_db", "rules"):
-        given = asked[name] or os.environ.get(f"AMICUS_{name.upper()}")
-        asked[name] = home.expanded(given).absolute() if given else None
-    builtin.load(settings := load_settings(source=path, **asked))
-    if path:
+    builtin.load(settings := load_settings(**given))
+    if settings.source:
         require_source(settings)
     _require_free(port)
     if instance.is_misread(home.dagster()):
         raise FileError(home.dagster(), "Dagster cannot use a path with ? or %; set DAGSTER_HOME")
-    from amicus.pipelines.environment import Deployment
+    from amicus.pipelines.mount import require_cron
 
-    Deployment.from_environment()  # Dagster would bury a wrong variable in its log.
+    require_cron(settings)  # Dagster would bury a wrong one in its log.
 
     os.umask(0o077)
-    source = path or demo.ensure(home.private_folder(home.demo()))
+    source = settings.source or demo.ensure(home.private_folder(home.demo()))
     folder = instance.prepare()
-    values = {name: getattr(settings, name) for name in asked} | {
-        "exclude": os.pathsep.join(settings.exclude),
-        "source": source.absolute(),
-        "home": home.root(),
-    }
     environment = os.environ | {
-        **{f"AMICUS_{k.upper()}": "" if v is None else str(v) for k, v in values.items()},
+        **as_variables(settings),
+        "AMICUS_HOME": str(home.root()),
         "DAGSTER_HOME": str(folder),
         "DAGSTER_DISABLE_TELEMETRY": "1",
         "DAGSTER_DG_UPDATE_CHECK_ENABLED": "0",

@@ -1,4 +1,7 @@
-"""Arguments and options that several commands share."""
+"""Arguments and options that several commands share.
+
+A setting's option gives None unless it was typed, and `load_settings` does the rest.
+"""
 
 import os
 from collections.abc import Callable
@@ -11,7 +14,7 @@ import click
 
 from amicus import home, times
 from amicus.errors import InvalidInputError
-from amicus.settings import Settings
+from amicus.settings import RECORDED
 
 _Command = TypeVar("_Command", bound=Callable[..., object])
 
@@ -40,11 +43,18 @@ def _instant(ctx: click.Context, param: click.Parameter, value: str | None) -> d
         raise click.BadParameter(str(error)) from error
 
 
-def _name(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
-    try:
-        return Settings(warehouse=value).warehouse
-    except InvalidInputError as error:
-        raise click.BadParameter(str(error)) from error
+def _unless_absent(
+    ctx: click.Context, param: click.Parameter, values: tuple[object, ...]
+) -> tuple[object, ...] | None:
+    return values or None
+
+
+def _at_most_one(
+    ctx: click.Context, param: click.Parameter, values: tuple[Path, ...]
+) -> Path | None:
+    if len(values) > 1:
+        raise click.UsageError(f"give one PATH, not {len(values)}")
+    return values[0] if values else None
 
 
 def together(*options: Callable[[_Command], _Command]) -> Callable[[_Command], _Command]:
@@ -64,6 +74,22 @@ def port(default: int) -> Callable[[_Command], _Command]:
 
 
 db = click.argument("path", metavar="DB", type=PATH)
+# As a list, so that it can be left out before a required argument too.
+source = click.argument("source", metavar="[PATH]", nargs=-1, type=PATH, callback=_at_most_one)
+config = click.option(
+    "--config",
+    metavar="FILE",
+    type=PATH,
+    help="The project file, with the settings that no flag or variable gives."
+    "  [default: AMICUS_CONFIG, else ./amicus.toml]",
+)
+reset = click.option(
+    "--reset",
+    metavar="NAME",
+    type=click.Choice(RECORDED),
+    multiple=True,
+    help=f"Go on without a setting that the warehouse's last run had: {', '.join(RECORDED)}.",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON on stdout.")
 as_of = click.option(
     "--as-of",
@@ -75,13 +101,12 @@ rules = click.option(
     "--rules",
     metavar="FILE",
     type=PATH,
-    help="Take thresholds and extensions from a TOML file.  [default: AMICUS_RULES]",
+    help="Take thresholds and extensions from a TOML file.",
 )
 require_opt_in = click.option(
-    "--require-opt-in",
-    is_flag=True,
-    help="Treat those who never consented as if they had turned Amicus off."
-    "  [default: AMICUS_REQUIRE_OPT_IN]",
+    "--require-opt-in/--no-require-opt-in",
+    default=None,
+    help="Treat those who never consented as if they had turned Amicus off.",
 )
 app_compat = click.option(
     "--app-compat/--no-app-compat",
@@ -92,59 +117,48 @@ app_compat = click.option(
 workers = click.option(
     "--workers",
     metavar="N",
-    type=click.IntRange(1, 256),
-    envvar="AMICUS_WORKERS",
-    show_envvar=True,
+    type=int,
     help="Processes that read and write files.  [default: by the work and the cores]",
 )
 scheduler = click.option(
     "--scheduler",
     metavar="ADDRESS",
-    envvar="AMICUS_SCHEDULER",
-    show_envvar=True,
     help="Read and write on a Dask cluster whose workers see the same paths.",
 )
 scripture_db = click.option(
     "--scripture-db",
     metavar="FILE",
     type=PATH,
-    help="Take books and scholars from the app's content database."
-    "  [default: AMICUS_SCRIPTURE_DB, else the bundled catalog]",
+    help="Take books and scholars from the app's content database.  [default: bundled]",
 )
 app_waits = click.option(
-    "--app-waits",
-    is_flag=True,
-    help="Write even while the app has its file open. Only for an app that sets a busy timeout."
-    "  [default: AMICUS_APP_WAITS]",
+    "--app-waits/--no-app-waits",
+    default=None,
+    help="Write even while the app has its file open. Only for an app that sets a busy timeout.",
 )
 warehouse = click.option(
     "--warehouse",
     metavar="NAME",
-    callback=_name,
-    envvar="AMICUS_WAREHOUSE",
-    show_envvar=True,
     help="Use the warehouse of this name, whichever folder is read.  [default: one per source]",
 )
 write_back = click.option(
     "--write-back/--no-write-back",
-    default=True,
-    envvar="AMICUS_WRITE_BACK",
-    show_envvar=True,
-    help="Without write-back, copies are read, gzipped or not, and nothing in PATH changes.",
+    default=None,
+    help="Without write-back, backups are read, packed or not, and nothing in or beside them"
+    " changes.  [default: write-back]",
 )
 exclude = click.option(
     "--exclude",
     metavar="GLOB",
     multiple=True,
-    type=click.Path(),  # So that the variable is split as a list of paths is.
-    envvar="AMICUS_EXCLUDE",
-    show_envvar=True,
+    callback=_unless_absent,
     help="Pass over the files and folders of this name, or of this path within PATH.",
 )
 accept_removals = click.option(
     "--accept-removals", is_flag=True, help="Go on although all or most of the users have gone."
 )
 of_a_run = together(
-    *(app_compat, app_waits, accept_removals, exclude, warehouse, rules, require_opt_in),
-    *(scripture_db, workers, scheduler, as_of, as_json),
+    *(config, reset, app_compat, app_waits, accept_removals, exclude, warehouse, rules),
+    *(require_opt_in, scripture_db, workers, scheduler, as_of, as_json),
 )
+one_file = together(db, config, write_back)

@@ -1,5 +1,6 @@
 import re
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -12,27 +13,26 @@ from amicus.settings import load_settings
 
 
 @click.command("report")
-@click.argument("path", type=options.PATH)
+@options.source
 @click.option("--output", "-o", metavar="FILE", type=options.PATH, help="The HTML file to write.")
+@options.config
 @options.rules
 @options.warehouse
 @options.as_json
-def command(
-    path: Path, output: Path | None, rules: Path | None, warehouse: str | None, as_json: bool
-) -> None:
+def command(output: Path | None, as_json: bool, **given: Any) -> None:
     """Write one page of totals on PATH's use, profiles, study and health, to pass round.
 
     It shows the warehouse as the last run left it. Of the rules it takes quotas and sections.
     """
     if not output and not as_json:
         raise click.UsageError("give --output FILE for the page, or --json for its numbers")
-    if output and _may_be_a_database(output, path):
+    settings = load_settings(**given)
+    if output and _may_be_a_database(output, settings.path()):
         raise click.UsageError(f"--output {output} could replace a database; name an .html file")
     from amicus.fleet.other_warehouses import folder_of
     from amicus.fleet.run import opened
     from amicus.report import stored
 
-    settings = load_settings(source=path, rules=rules, warehouse=warehouse)
     pipeline = builtin.assemble(rules_file.load(settings.rules))
     if not folder_of(settings).is_dir():
         raise stored.no_warehouse(settings)

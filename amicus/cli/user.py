@@ -8,9 +8,7 @@ from amicus.cli.output import print_json, say
 from amicus.profile.words import counted
 from amicus.settings import load_settings
 
-_person = options.together(
-    click.argument("path", type=options.PATH), click.argument("key"), options.warehouse
-)
+_person = options.together(options.source, click.argument("key"), options.config, options.warehouse)
 
 
 @click.group("user")
@@ -28,15 +26,16 @@ def command() -> None:
 )
 @options.together(options.rules, options.require_opt_in, options.scripture_db)
 @options.together(options.as_of, options.as_json)
-def export(path: Path, key: str, output: Path, as_json: bool, **asked: Any) -> None:
+def export(key: str, output: Path, as_json: bool, **given: Any) -> None:
     """Write a zip of KEY's profile, usage, conversations and rows in every warehouse."""
     if output.suffix.lower() != ".zip":
         raise click.UsageError(f"--output must name a .zip file, not {output}")
     from amicus.admin.export import export
 
-    done = export(load_settings(source=path, **asked), key, output)
+    done = export(settings := load_settings(**given), key, output)
     if not done.has_file:
-        say(f"warning: {path} has no file for {key}, so there are only warehouse rows", err=True)
+        lack = f"{settings.source} has no file for {key}"
+        say(f"warning: {lack}, so there are only warehouse rows", err=True)
     if as_json:
         print_json(done)
     else:
@@ -49,9 +48,7 @@ def export(path: Path, key: str, output: Path, as_json: bool, **asked: Any) -> N
 @click.option("--undo", is_flag=True, help="Let runs and `serve` read the file again.")
 @click.option("--force", is_flag=True, help="Go on although the key or the warehouse is not known.")
 @options.as_json
-def erase(
-    path: Path, key: str, warehouse: str | None, undo: bool, force: bool, as_json: bool
-) -> None:
+def erase(key: str, undo: bool, force: bool, as_json: bool, **given: Any) -> None:
     """Remove KEY from every warehouse, and pass over their file from now on.
 
     That holds when a backup brings the file back. The file itself is yours to delete.
@@ -60,7 +57,7 @@ def erase(
         raise click.UsageError("give --undo or --force, not both")
     from amicus.admin import erase as erasing
 
-    settings = load_settings(source=path, warehouse=warehouse)
+    settings = load_settings(**given)
     if undo:
         user = erasing.undo(settings, key)
         if as_json:

@@ -9,7 +9,7 @@ from amicus.chats.store import ChatStore
 from amicus.engine import builtin
 from amicus.engine.pipeline import Pipeline
 from amicus.profile import rules_file
-from amicus.settings import Settings, load_settings
+from amicus.settings import SHARED_VARIABLES, Settings, load_settings
 from amicus.sqlite.connection import Connection
 from amicus.store.profile import ProfileStore
 from amicus.store.usage import UsageStore
@@ -48,19 +48,31 @@ def open(
     scripture_db: str | os.PathLike[str] | None = None,
     timeout: float = limits.LOCK_WAIT_SECONDS,
     rules: str | os.PathLike[str] | None = None,
-    require_opt_in: bool = False,
-    app_waits: bool = False,
+    require_opt_in: bool | None = None,
+    app_waits: bool | None = None,
+    write_back: bool | None = None,
+    config: str | os.PathLike[str] | None = None,
 ) -> Database:
     """Open a user.db. Nothing is written to it until you write.
 
-    `create` makes the file, or the Amicus tables in it. `scripture_db` replaces the bundled
-    catalog (default: `AMICUS_SCRIPTURE_DB`). `timeout` is how long to wait for a lock. `rules` is
-    a TOML file of rules (default: `AMICUS_RULES`). With `require_opt_in`, someone who never
+    `create` makes the file, or the Amicus tables in it. `timeout` is how long to wait for a lock.
+
+    The rest are settings. One that is None comes from its variable, such as `AMICUS_RULES`, else
+    from the project file that `config` or `AMICUS_CONFIG` names. `scripture_db` replaces the
+    bundled catalog. `rules` is a TOML file of rules. With `require_opt_in`, someone who never
     consented has no profile. `app_waits` says that the app sets a busy timeout, so that a profile
-    may be stored while it has the file open.
+    may be stored while it has the file open. Without `write_back` the file is a backup: a profile
+    is not stored, and any other write is a `FileError`.
     """
     settings = load_settings(
-        scripture_db=scripture_db, rules=rules, require_opt_in=require_opt_in, app_waits=app_waits
+        config=config,
+        variables=(*SHARED_VARIABLES, "write_back", "config"),
+        find_file=False,  # A library's behaviour must not depend on its host's working folder.
+        scripture_db=scripture_db,
+        rules=rules,
+        require_opt_in=require_opt_in,
+        app_waits=app_waits,
+        write_back=write_back,
     )
     return opened(path, settings, create=create, timeout=timeout)
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import amicus
-from amicus.pipelines.environment import Deployment
 from amicus.pipelines.mount import build_defs
+from amicus.settings import load_settings
 from tests.helpers import Run, User
 from tests.jobs import QUIET, launch
 from tests.other_program import other_program
@@ -56,7 +56,7 @@ def test_each_option_takes_effect(run_with, source, user):
     ["CRON", "TIMEZONE", "SENSOR_SECONDS", "WORKERS", "KEEP_RUNS", "WRITE_BACK", "APP_WAITS"],
 )
 def test_a_wrong_variable_is_named(code_location, name):
-    wanted = f"AMICUS_{name} must be [^,]*, not 'nightly'"
+    wanted = f"AMICUS_{name} must be .*, not 'nightly'"
     with pytest.raises(amicus.InvalidInputError, match=wanted):
         code_location(**{name: "nightly"})
 
@@ -72,7 +72,7 @@ def test_a_wrong_argument_is_named(source, wrong):
 
 @pytest.mark.parametrize("exclude", ["old", Path("old"), ["old"]])
 def test_exclude_takes_one_path_or_a_list(exclude):
-    assert list(Deployment.of({"exclude": exclude}).exclude) == ["old"]
+    assert list(load_settings(exclude=exclude).exclude) == ["old"]
 
 
 def test_a_port_that_is_taken_is_named(cli, user, home):

@@ -73,7 +73,7 @@ def test_the_variable_and_the_flag_reach_explain(user, rules, cli, monkeypatch):
     ("text", "named"),
     [
         ("focus_day = 3", "no rule 'focus_day'; did you mean focus_days"),
-        ("[rules]\nfocus_days = 3", "no rule 'rules'"),
+        ("[rules]\nfocus_day = 3", "no rule 'focus_day'"),
         ("tradition_share = 50", "tradition_share must be a number from 0 to 1, not 50"),
         ("tradition_share = nan", "tradition_share must be"),
         ("focus_days = true", "focus_days must be a whole number"),
