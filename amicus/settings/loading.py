@@ -1,4 +1,4 @@
-"""The order of precedence: an argument, then a variable, then the project file, then the default."""
+"""The order of precedence: an argument, a variable, the project file, and last the default."""
 
 import os
 from collections.abc import Collection, Iterator, Mapping

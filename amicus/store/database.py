@@ -1,6 +1,8 @@
 """`amicus.open`: one person's file, and the stores on top of it."""
 
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Self
 
 from amicus import limits
@@ -8,6 +10,7 @@ from amicus.chats.sessions import SessionStore
 from amicus.chats.store import ChatStore
 from amicus.engine import builtin
 from amicus.engine.pipeline import Pipeline
+from amicus.errors import FileError
 from amicus.profile import rules_file
 from amicus.settings import SHARED_VARIABLES, Settings, load_settings
 from amicus.sqlite.connection import Connection
@@ -19,7 +22,8 @@ class Database:
     """An open user.db. It is safe to share between threads."""
 
     def __init__(self, connection: Connection, pipeline: Pipeline, settings: Settings) -> None:
-        self._connection = connection
+        self._to_close = ExitStack()
+        self._to_close.enter_context(connection)
         self.profile = ProfileStore(connection, pipeline, settings)
         self.chats = ChatStore(connection)
         self.sessions = SessionStore(self.chats)
@@ -32,7 +36,7 @@ class Database:
             self.chats._autosavers.close()
             self.chats._resume_wipe()
         finally:
-            self._connection.close()
+            self._to_close.close()
 
     def __enter__(self) -> Self:
         return self
@@ -84,7 +88,34 @@ def opened(
     create: bool = False,
     timeout: float = limits.LOCK_WAIT_SECONDS,
 ) -> Database:
+    """Open a user.db under settings that are loaded already."""
     pipeline = builtin.assemble(rules_file.load(settings.rules))
-    return Database(
-        Connection.to_user_file(path, create=create, timeout=timeout), pipeline, settings
-    )
+    with ExitStack() as stack:
+        connection = stack.enter_context(connected(path, settings, create=create, timeout=timeout))
+        database = Database(connection, pipeline, settings)
+        database._to_close.push(stack.pop_all())
+    return database
+
+
+@contextmanager
+def connected(
+    path: str | os.PathLike[str],
+    settings: Settings,
+    *,
+    create: bool = False,
+    timeout: float = limits.LOCK_WAIT_SECONDS,
+) -> Iterator[Connection]:
+    """Connect to a user.db. Without write-back, no byte in it or beside it can change."""
+    if settings.write_back:
+        with Connection.to_user_file(path, create=create, timeout=timeout) as connection:
+            yield connection
+        return
+    cause = f"{settings.label('write_back')} is false, so nothing is written to the file"
+    if create:
+        raise FileError(os.fspath(path), cause)
+    from amicus.userfile import copies
+
+    with copies.opened_copy(os.fspath(path), copies.scratch_folder(), timeout) as connection:
+        connection.refuse_writes(cause)
+        connection.require_user_file()
+        yield connection

@@ -46,7 +46,7 @@ def record(folder: Path, settings: Settings) -> None:
         return
     draft = folder / f"{_FILE}.new"
     with writing_to(folder / _FILE):
-        with open(draft, "w", encoding="utf-8", opener=_private) as file:  # noqa: PTH123
+        with open(draft, "w", encoding="utf-8", opener=_private) as file:
             print(json.dumps(now, indent=2), file=file, flush=True)
             os.fsync(file.fileno())
         draft.replace(folder / _FILE)
