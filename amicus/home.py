@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shlex
 from pathlib import Path
 
 import platformdirs
@@ -16,7 +17,7 @@ def expanded(path: str | os.PathLike[str]) -> Path:
 
 def root() -> Path:
     configured = os.environ.get("AMICUS_HOME") or platformdirs.user_data_dir("amicus", False)
-    return expanded(configured).resolve()
+    return _unless_anothers(expanded(configured).resolve(), "sources")
 
 
 def sources() -> Path:
@@ -38,8 +39,9 @@ def demo() -> Path:
 
 def dagster() -> Path:
     """A DAGSTER_HOME that is set is respected."""
-    configured = os.environ.get("DAGSTER_HOME")
-    return expanded(configured).resolve() if configured else root() / "dagster"
+    if configured := os.environ.get("DAGSTER_HOME"):
+        return _unless_anothers(expanded(configured).resolve(), "history")
+    return root() / "dagster"
 
 
 def private_folder(path: Path) -> Path:
@@ -52,3 +54,24 @@ def private_folder(path: Path) -> Path:
             cause = f"cannot make this folder: {str(error.strerror).lower()}"
             raise FileError(path, cause) from error
     return path
+
+
+def _unless_anothers(folder: Path, made_by_a_run: str) -> Path:
+    """Refuse root in another account's folder: that account could not read what root wrote there.
+
+    The folder belongs to whoever has run in it, and before any run, to its owner.
+    """
+    if os.name != "posix" or os.geteuid() != 0:
+        return folder
+    place = next(filter(Path.exists, (folder / made_by_a_run, folder)), None)
+    if not place or not (uid := place.stat().st_uid):
+        return folder
+    try:
+        account = place.owner()
+    except KeyError:  # It has no name here, as is usual in a container.
+        account = f"#{uid}"
+    raise FileError(
+        folder,
+        f"belongs to the account {account}, which could not read what root writes there;"
+        f" run this as that account, as with `sudo -u {shlex.quote(account)}`",
+    )

@@ -24,6 +24,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_configure():
+    if Path("amicus.toml").exists():  # It may name real people's files.
+        raise pytest.UsageError("the tests' commands would read ./amicus.toml; move it away")
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """Keeps every test away from the real data folder."""

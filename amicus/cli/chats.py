@@ -3,14 +3,14 @@
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import click
 
-import amicus
 from amicus.chats.model import markers
 from amicus.chats.storage.reading import no_thread
 from amicus.chats.transfer import transcript
-from amicus.cli import chats_delete, chats_files, options
+from amicus.cli import chats_delete, chats_files, one_file, options
 from amicus.cli.output import print_json, print_table, say
 from amicus.text import one_line
 
@@ -32,15 +32,15 @@ def command() -> None:
 
 
 @command.command("list")
-@options.db
+@options.one_file
 @click.option(
     "--limit", type=click.IntRange(min=1), default=50, show_default=True, help="At most this many."
 )
 @click.option("--offset", type=click.IntRange(min=0), default=0, help="Skip this many first.")
 @options.as_json
-def list_threads(path: Path, limit: int, offset: int, as_json: bool) -> None:
+def list_threads(path: Path, limit: int, offset: int, as_json: bool, **given: Any) -> None:
     """List threads: pinned first, then the latest."""
-    with amicus.open(path) as db:
+    with one_file.opened(path, **given) as db:
         found = db.chats.list_threads(limit + 1, offset)
     threads = found[:limit]
     if as_json:
@@ -60,12 +60,12 @@ def list_threads(path: Path, limit: int, offset: int, as_json: bool) -> None:
 
 
 @command.command()
-@options.db
+@options.one_file
 @thread_argument
 @options.as_json
-def show(path: Path, thread_id: str, as_json: bool) -> None:
+def show(path: Path, thread_id: str, as_json: bool, **given: Any) -> None:
     """Print a thread's messages, with their sources."""
-    with amicus.open(path) as db:
+    with one_file.opened(path, **given) as db:
         thread, session = db.chats.get_thread(thread_id), db.sessions.load(thread_id)
     if thread is None or session is None:
         raise no_thread(thread_id)
@@ -90,18 +90,20 @@ def show(path: Path, thread_id: str, as_json: bool) -> None:
 
 
 @command.command()
-@options.db
+@options.one_file
 @click.argument("text")
 @click.option("--limit", type=click.IntRange(min=1), help="At most this many.  [default: all]")
 @click.option("--exact", is_flag=True, help="Ignore only case; read only titles and messages.")
 @options.as_json
-def search(path: Path, text: str, limit: int | None, exact: bool, as_json: bool) -> None:
+def search(
+    path: Path, text: str, limit: int | None, exact: bool, as_json: bool, **given: Any
+) -> None:
     """Find TEXT in titles, chapters, messages, their follow-ups and the labels of their sources.
 
     Case, accents, Hebrew points, the shapes of quotes and dashes, spacing and Markdown's markup
     are ignored.
     """
-    with amicus.open(path) as db:
+    with one_file.opened(path, **given) as db:
         found = db.chats.search(text, limit and limit + 1, exact)
     hits = found[:limit]
     if as_json:
@@ -121,33 +123,33 @@ def search(path: Path, text: str, limit: int | None, exact: bool, as_json: bool)
 
 
 @command.command()
-@options.db
+@options.one_file
 @thread_argument
 @click.argument("title")
 @options.as_json
-def rename(path: Path, thread_id: str, title: str, as_json: bool) -> None:
+def rename(path: Path, thread_id: str, title: str, as_json: bool, **given: Any) -> None:
     """Give a thread a new title."""
-    with amicus.open(path) as db:
+    with one_file.opened(path, **given) as db:
         _done(db.chats.rename(thread_id, title), f"Renamed {thread_id}.", as_json)
 
 
 @command.command()
-@options.db
+@options.one_file
 @thread_argument
 @options.as_json
-def pin(path: Path, thread_id: str, as_json: bool) -> None:
+def pin(path: Path, thread_id: str, as_json: bool, **given: Any) -> None:
     """Keep a thread at the top of the list."""
-    with amicus.open(path) as db:
+    with one_file.opened(path, **given) as db:
         _done(db.chats.set_pinned(thread_id, True), f"Pinned {thread_id}.", as_json)
 
 
 @command.command()
-@options.db
+@options.one_file
 @thread_argument
 @options.as_json
-def unpin(path: Path, thread_id: str, as_json: bool) -> None:
+def unpin(path: Path, thread_id: str, as_json: bool, **given: Any) -> None:
     """Let a thread take its place by date."""
-    with amicus.open(path) as db:
+    with one_file.opened(path, **given) as db:
         _done(db.chats.set_pinned(thread_id, False), f"Unpinned {thread_id}.", as_json)
 
 

@@ -2,30 +2,31 @@
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 import click
 
-import amicus
 from amicus.chats.storage.reading import no_thread
-from amicus.cli import options
+from amicus.cli import one_file, options
 from amicus.cli.output import print_json, say
 from amicus.errors import LockedError
 from amicus.profile.words import counted
+from amicus.settings import load_settings
 from amicus.sqlite import wiping
-from amicus.sqlite.connection import Connection
+from amicus.store import database
 from amicus.text import one_line
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
 
 @click.command()
-@options.db
+@options.one_file
 @click.argument("thread_id", metavar="THREAD")
 @yes_option
 @options.as_json
-def delete(path: Path, thread_id: str, yes: bool, as_json: bool) -> None:
+def delete(path: Path, thread_id: str, yes: bool, as_json: bool, **given: Any) -> None:
     """Delete a thread and its messages, for good."""
-    with amicus.open(path) as db:
+    with one_file.opened(path, **given) as db:
         if not yes:
             if (thread := db.chats.get_thread(thread_id)) is None:
                 raise no_thread(thread_id)
@@ -36,14 +37,14 @@ def delete(path: Path, thread_id: str, yes: bool, as_json: bool) -> None:
 
 
 @click.command()
-@options.db
+@options.one_file
 @click.option("--keep-usage", is_flag=True, help="Keep the usage counts, and so the quota.")
 @yes_option
 @options.as_json
-def clear(path: Path, keep_usage: bool, yes: bool, as_json: bool) -> None:
+def clear(path: Path, keep_usage: bool, yes: bool, as_json: bool, **given: Any) -> None:
     """Delete every conversation, the usage counts and the cached profile, for good."""
     rest = ("" if keep_usage else ", the usage counts") + " and the cached profile"
-    with amicus.open(path) as db:
+    with one_file.opened(path, **given) as db:
         if not yes:
             confirm(f"Delete every conversation{rest}?")
         deleted = db.chats.clear(keep_usage=keep_usage)
@@ -53,11 +54,11 @@ def clear(path: Path, keep_usage: bool, yes: bool, as_json: bool) -> None:
 
 
 @click.command()
-@options.db
+@options.one_file
 @options.as_json
-def wipe(path: Path, as_json: bool) -> None:
+def wipe(path: Path, as_json: bool, **given: Any) -> None:
     """Remove all traces of deleted text, whoever deleted it."""
-    with Connection.to_user_file(path) as connection:
+    with database.connected(path, load_settings(**given)) as connection:
         if not wiping.is_pending(connection):
             with connection.write() as con:
                 wiping.require(con)

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -12,7 +13,7 @@ from amicus.chats.model import titles
 from amicus.chats.storage.reading import no_thread
 from amicus.chats.transfer.exporting import FILE_NAME_GLOB, file_name
 from amicus.chats.transfer.importing import Progress
-from amicus.cli import options
+from amicus.cli import one_file, options
 from amicus.cli.output import print_json, say, say_wrapped
 from amicus.profile.words import counted
 
@@ -20,10 +21,10 @@ _COUNTS = ("created", "extended", "unchanged", "messages_added", "messages_updat
 
 
 @click.command("import")
-@options.db
+@options.one_file
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=options.PATH)
 @options.as_json
-def import_files(path: Path, files: tuple[Path, ...], as_json: bool) -> None:
+def import_files(path: Path, files: tuple[Path, ...], as_json: bool, **given: Any) -> None:
     """Add the conversations in FILE.
 
     FILE is an export of ChatGPT, Claude or Open WebUI, a list of OpenAI messages, or our own
@@ -32,7 +33,7 @@ def import_files(path: Path, files: tuple[Path, ...], as_json: bool) -> None:
     """
     reports: list[tuple[Path, amicus.ImportReport]] = []
     skipped: list[str] = []
-    with amicus.open(path) as db:
+    with one_file.opened(path, **given) as db:
         for file in files:
             try:
                 with _progress_bar(file) as progress:
@@ -95,7 +96,7 @@ def _summarise(
 
 
 @click.command()
-@options.db
+@options.one_file
 @click.argument("thread_id", metavar="[THREAD]", required=False)
 @click.option(
     "--format",
@@ -115,6 +116,7 @@ def export(
     as_json: bool,
     output: Path | None,
     folder: Path | None,
+    **given: Any,
 ) -> None:
     """Print THREAD, or every thread, as Markdown with sources or as JSON that imports back."""
     if output and folder:
@@ -124,7 +126,7 @@ def export(
     if form is None and output and output.suffix.lower() == ".json":
         form = "json"
     as_json = as_json or form == "json"
-    with amicus.open(path) as db:
+    with one_file.opened(path, **given) as db:
         render = db.sessions.export_json if as_json else db.sessions.export_markdown
         if folder:
             suffix = ".json" if as_json else ".md"

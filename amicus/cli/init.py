@@ -1,19 +1,19 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
-import amicus
-from amicus.cli import options
+from amicus.cli import one_file, options
 from amicus.cli.output import print_json, say
 from amicus.sqlite import migrations
 
 
 @click.command("init")
-@options.db
+@options.one_file
 @options.as_json
-def command(path: Path, as_json: bool) -> None:
+def command(path: Path, as_json: bool, **given: Any) -> None:
     """Create DB, or bring the Amicus tables in it up to date."""
-    amicus.open(path, create=True).close()
+    one_file.opened(path, create=True, **given).close()
     version = len(migrations.names())
     if as_json:
         print_json({"path": path, "format": version})

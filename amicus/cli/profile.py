@@ -6,7 +6,7 @@ import click
 
 import amicus
 from amicus import times
-from amicus.cli import options
+from amicus.cli import one_file, options
 from amicus.cli.output import print_json, say, say_wrapped
 from amicus.store import documents
 
@@ -24,7 +24,6 @@ _OPTED_OUT = (
 )
 
 
-# All but the last two are `amicus.open`'s.
 _shared = options.together(
     *(options.scripture_db, options.rules, options.require_opt_in, options.app_waits),
     *(options.as_of, options.as_json),
@@ -37,15 +36,15 @@ def command() -> None:
 
 
 @command.command()
-@options.db
+@options.one_file
 @click.option("--force", is_flag=True, help="Regenerate it, even if it is up to date.")
 @click.option("--explain", is_flag=True, help="Give each section's rule, and the numbers.")
 @_shared
 def show(
-    path: Path, force: bool, explain: bool, as_of: datetime | None, as_json: bool, **settings: Any
+    path: Path, force: bool, explain: bool, as_of: datetime | None, as_json: bool, **given: Any
 ) -> None:
     """Show the profile, regenerating it if it is out of date."""
-    with amicus.open(path, **settings) as db:
+    with one_file.opened(path, **given) as db:
         profile = db.profile.generate(force, as_of)
         sections = db.profile.explain(as_of, all_sections=not as_json) if explain else []
     if as_json:
@@ -63,33 +62,31 @@ def show(
 
 
 @command.command()
-@options.db
+@options.one_file
 @_section
 @_shared
-def hide(path: Path, section: str, as_of: datetime | None, as_json: bool, **settings: Any) -> None:
+def hide(path: Path, section: str, as_of: datetime | None, as_json: bool, **given: Any) -> None:
     """Keep a section out of what is sent. The choice outlasts runs and `clear`."""
-    with amicus.open(path, **settings) as db:
+    with one_file.opened(path, **given) as db:
         _print(db.profile.hide(_known(section, db), as_of), as_json)
 
 
 @command.command()
-@options.db
+@options.one_file
 @_section
 @_shared
-def unhide(
-    path: Path, section: str, as_of: datetime | None, as_json: bool, **settings: Any
-) -> None:
+def unhide(path: Path, section: str, as_of: datetime | None, as_json: bool, **given: Any) -> None:
     """Send a hidden section again, or turn on an optional one."""
-    with amicus.open(path, **settings) as db:
+    with one_file.opened(path, **given) as db:
         _print(db.profile.unhide(_known(section, db), as_of), as_json)
 
 
 @command.command()
-@options.db
+@options.one_file
 @options.as_json
-def clear(path: Path, as_json: bool) -> None:
+def clear(path: Path, as_json: bool, **given: Any) -> None:
     """Remove the cached profile. The next call or run makes a new one."""
-    with amicus.open(path) as db:
+    with one_file.opened(path, **given) as db:
         db.profile.clear()
     if as_json:
         print_json({"cleared": True})

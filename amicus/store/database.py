@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Self
+from typing import Any, Self
 
 from amicus import limits
 from amicus.chats.sessions import SessionStore
@@ -22,8 +22,8 @@ class Database:
     """An open user.db. It is safe to share between threads."""
 
     def __init__(self, connection: Connection, pipeline: Pipeline, settings: Settings) -> None:
-        self._to_close = ExitStack()
-        self._to_close.enter_context(connection)
+        self._connection = connection
+        self._held = ExitStack()  # A backup's temporary copy, if it is read from one.
         self.profile = ProfileStore(connection, pipeline, settings)
         self.chats = ChatStore(connection)
         self.sessions = SessionStore(self.chats)
@@ -32,17 +32,18 @@ class Database:
 
     def close(self) -> None:
         """Flush any autosaver, then close the file, even if that flush raises."""
-        try:
-            self.chats._autosavers.close()
-            self.chats._resume_wipe()
-        finally:
-            self._to_close.close()
+        self.__exit__(None, None, None)
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exc_info: object) -> None:
-        self.close()
+    def __exit__(self, *exc_info: Any) -> None:
+        try:
+            with self._connection:
+                self.chats._autosavers.close()
+                self.chats._resume_wipe()
+        finally:
+            self._held.__exit__(*exc_info)  # It makes an error name the backup, not the copy.
 
 
 def open(
@@ -93,7 +94,7 @@ def opened(
     with ExitStack() as stack:
         connection = stack.enter_context(connected(path, settings, create=create, timeout=timeout))
         database = Database(connection, pipeline, settings)
-        database._to_close.push(stack.pop_all())
+        database._held = stack.pop_all()
     return database
 
 
