@@ -336,9 +336,24 @@ def test_each_spelling_of_the_real_clock_is_refused(user, extend, clock):
 
 
 @pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("select user_key, random() as n from user_files", "calls random()"),
+        ("select user_key, UUID()::text as n from user_files", "calls uuid()"),
+        ("select user_key, 1 as n from user_files order by main.uuidv7()", "calls uuidv7()"),
+        ("select user_key, book_id from stg_chapters using sample 3", "takes a sample"),
+    ],
+)
+def test_a_query_that_can_differ_from_run_to_run_is_refused(user, extend, query, cause):
+    with pytest.raises(amicus.InvalidInputError, match=rf"luck\.sql .* it {re.escape(cause)}"):
+        generated(user, extend(luck=query))
+
+
+@pytest.mark.parametrize(
     ("name", "columns", "said"),
     [
         ("years", "year(age($as_of, timestamp '2020-01-01')) as n, 1 as current_time_ms", "6"),
+        ("dice", "'random()' as random, if(user_key = '', error('no key'), 4) as n", "4"),
         ("stg_ours", "true as bad_row, 7 as n", "7"),
     ],
 )
@@ -364,6 +379,10 @@ def reading(folder, **chapters):
 FAILS_AT_SEVEN_CHAPTERS = {
     "section 'ours' raised ZeroDivisionError": {
         "arguments": saying("str(1 / (f.signals['total_chapters_read'] - 7))")
+    },
+    "section 'ours' raised SystemExit": {
+        "arguments": saying("sys.exit(0) if f.signals['total_chapters_read'] == 7 else 'A'"),
+        "code": "import sys",
     },
     "n.sql failed with ConversionException": {
         "arguments": saying("'A'", "query='n'"),

@@ -4,25 +4,27 @@ import json
 import os
 import re
 import threading
-from collections.abc import Iterator, Mapping
-from functools import cache
-from types import SimpleNamespace
+from collections import deque
+from collections.abc import Hashable, Iterator, Mapping
+from datetime import datetime
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import duckdb
 import polars as pl
 
 from amicus import sql
-from amicus.engine.pipeline import Query
-from amicus.engine.runner import Frames
-from amicus.errors import ExtensionError, InvalidInputError
 
 _CONFIG: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "async_threads": 0,  # They read files, and no query of ours does.
 }
+_ROWS_WORTH_OPTIMIZING = 5_000
 _ROWS_WORTH_THREADS = 50_000
+_IDLE_PLANS_PER_QUERY = 4
+_COMMENT_STRING_OR_PARAMETER = re.compile(r"--.*|'[^']*'|\$(?P<parameter>\w+)")
+_FUNCTION = re.compile(r'"function_name":"(\w+)"')
 _UNSTORABLE = re.compile(r"\b(INTERVAL|MAP|UNION|BLOB|BIT|BIGNUM|GEOMETRY|VARIANT)\b")
 _REAL_CLOCK = re.compile(
     r'"function_name":"(now|today|ago|(get_|current_|local|transaction_)+(date|time|timestamp))"'
@@ -35,57 +37,35 @@ _lock = threading.Lock()
 class Lineage(NamedTuple):
     tables: tuple[str, ...]
     parameters: tuple[str, ...]
+    functions: tuple[str, ...]
+    takes_sample: bool
 
 
 def run(
-    query: str, inputs: Mapping[str, pl.DataFrame], parameters: Mapping[str, object]
+    query: str,
+    inputs: Mapping[str, pl.DataFrame],
+    parameters: Mapping[str, object],
+    *,
+    keep_plan: bool = False,
 ) -> pl.DataFrame:
-    """Run a query that sees `inputs` and no other table, with the `parameters` that it names."""
+    """Run a query that sees `inputs` and no other table, with the `parameters` that it names.
+
+    For one user's rows, planning is most of the cost, and `keep_plan` saves it. It suits only a
+    query that needs no optimizer: one whose joins have their conditions in `on`.
+    """
     named = {name: parameters[name] for name in lineage(query).parameters}
-    with cursor(threaded=any(f.height >= _ROWS_WORTH_THREADS for f in inputs.values())) as con:
-        try:
-            for table, frame in inputs.items():
-                con.register(table, _stream(frame))
-            rows = con.sql(query, params=named)
-            if found := _UNSTORABLE.search(str(rows.types)):
-                raise duckdb.Error(f"a table cannot hold {found[0]}; cast it to a number or text")
-            return pl.DataFrame(_stream(rows))
-        except (duckdb.Error, pl.exceptions.PolarsError) as error:
-            if "failed: KeyboardInterrupt" in str(error):  # A Ctrl-C, while DuckDB read a frame.
-                raise KeyboardInterrupt from None
-            raise
-
-
-def run_for_each_user(query: Query, inputs: Frames, values: dict[str, object]) -> pl.DataFrame:
-    """Run a host's query on one person at a time, so that nobody's rows depend on another's."""
-    personal = {name: frame for name, frame in inputs.items() if "user_key" in frame.columns}
-    nobody = inputs | {name: frame.clear() for name, frame in personal.items()}
-    people: dict[str, Frames] = {}
-    for name, frame in personal.items():
-        for (key,), rows in frame.partition_by("user_key", as_dict=True).items():
-            people.setdefault(key, dict(nobody))[name] = rows
+    most_rows = max((frame.height for frame in inputs.values()), default=0)
     try:
-        empty = run(query.text, nobody, values).clear()
-    except duckdb.Error as error:
-        raise InvalidInputError(f"{query.name}.sql failed: {error}".partition("\n")[0]) from None
-    if empty.schema.get("user_key") != pl.String:
-        raise InvalidInputError(f"{query.name}.sql must give a text column user_key")
-    # DuckDB sums integers as decimals, which JSON would turn into text.
-    sums = {name: kind for name, kind in empty.schema.items() if isinstance(kind, pl.Decimal)}
-    numbers = pl.Schema({name: float if kind.scale else int for name, kind in sums.items()})
-    results = [empty.cast(numbers)]
-    causes: dict[str, str] = {}
-    for key, own in people.items():
-        try:
-            results.append(run(query.text, own, values).cast(numbers))
-        except (duckdb.Error, pl.exceptions.PolarsError) as error:  # Its message quotes a value.
-            causes[key] = f"{query.name}.sql failed with {type(error).__name__}"
-        else:
-            if results[-1]["user_key"].ne_missing(key).any():
-                causes[key] = f"{query.name}.sql must give each row its own user's user_key"
-    if causes:
-        raise ExtensionError(causes)
-    return pl.concat(results)
+        if keep_plan and most_rows < _ROWS_WORTH_OPTIMIZING:
+            return _run_kept_plan(query, inputs, named)
+        with cursor(threaded=most_rows >= _ROWS_WORTH_THREADS) as con:
+            for table, frame in inputs.items():
+                con.register(table, _Stream(frame))
+            return _frame(con.sql(query, params=named))
+    except (duckdb.Error, pl.exceptions.PolarsError) as error:
+        if "failed: KeyboardInterrupt" in str(error):  # A Ctrl-C, while DuckDB read a frame.
+            raise KeyboardInterrupt from None
+        raise
 
 
 @cache
@@ -98,7 +78,9 @@ def lineage(query: str) -> Lineage:
         raise ValueError("it reads the clock; use $as_of")
     (statement,) = parsed["statements"]
     parameters = sorted(entry["key"] for entry in statement["named_param_map"])
-    return Lineage(tuple(sorted(set(_tables(statement, frozenset())))), tuple(parameters))
+    tables = sorted(set(_tables(statement, frozenset())))
+    functions = sorted({name.lower() for name in _FUNCTION.findall(text)})
+    return Lineage(tuple(tables), tuple(parameters), tuple(functions), '"sample_size":' in text)
 
 
 def header(query: str) -> str:
@@ -111,9 +93,86 @@ def cursor(*, threaded: bool = False) -> duckdb.DuckDBPyConnection:
         return _database(threaded).cursor()
 
 
-def _stream(table: Any) -> Any:
-    """Show only the Arrow stream interface, so that neither engine needs pyarrow."""
-    return SimpleNamespace(__arrow_c_stream__=table.__arrow_c_stream__)
+class _Stream:
+    """Shows only a table's Arrow stream interface, so that neither engine needs pyarrow."""
+
+    def __init__(self, table: pl.DataFrame | duckdb.DuckDBPyRelation) -> None:
+        self.table = table
+
+    def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
+        return self.table.__arrow_c_stream__(requested_schema)
+
+
+class _Plan:
+    """A prepared query on a connection of its own, for one thread at a time."""
+
+    def __init__(self, query: str, inputs: Mapping[str, pl.DataFrame]) -> None:
+        self._empty = {name: frame.clear() for name, frame in inputs.items()}
+        self._streams = {name: _Stream(frame) for name, frame in self._empty.items()}
+        self._con = cursor()
+        # With its optimizer on, DuckDB plans a prepared query again each time that it runs.
+        self._con.execute("SET SESSION enable_optimizer = false")
+        for name, stream in self._streams.items():
+            self._con.register(name, stream)
+        self._con.execute(f"PREPARE kept AS {query}")
+
+    def run(self, inputs: Mapping[str, pl.DataFrame], arguments: list[str]) -> pl.DataFrame:
+        statement = f"EXECUTE kept({', '.join(arguments)})" if arguments else "EXECUTE kept"
+        self._show(inputs)
+        try:
+            return _frame(self._con.sql(statement))
+        finally:
+            self._show(self._empty)
+
+    def _show(self, frames: Mapping[str, pl.DataFrame]) -> None:
+        for name, stream in self._streams.items():
+            stream.table = frames[name]
+
+
+def _run_kept_plan(
+    query: str, inputs: Mapping[str, pl.DataFrame], named: Mapping[str, object]
+) -> pl.DataFrame:
+    """Borrow an idle plan, or make one. A plan that fails is not used again."""
+    text, arguments = _for_preparing(query, named)
+    idle = _idle_plans(text, tuple((name, *frame.schema.items()) for name, frame in inputs.items()))
+    try:
+        plan = idle.pop()
+    except IndexError:
+        plan = _Plan(text, inputs)
+    rows = plan.run(inputs, arguments)
+    idle.append(plan)
+    return rows
+
+
+def _for_preparing(query: str, named: Mapping[str, object]) -> tuple[str, list[str]]:
+    """Write the rules into a query, and give each use of the time a parameter of its own.
+
+    DuckDB keeps no plan for a query that uses one parameter twice.
+    """
+    arguments: list[str] = []
+
+    def replacement(found: re.Match[str]) -> str:
+        if not (name := found["parameter"]):
+            return found[0]
+        literal = str(duckdb.ConstantExpression(named[name]))
+        if not isinstance(named[name], datetime):
+            return literal
+        arguments.append(literal)
+        return f"${len(arguments)}::TIMESTAMP"
+
+    return _COMMENT_STRING_OR_PARAMETER.sub(replacement, query), arguments
+
+
+@lru_cache(maxsize=128)
+def _idle_plans(query: str, columns: Hashable) -> deque[_Plan]:
+    """A plan holds only for inputs that have the `columns` which it was made for."""
+    return deque(maxlen=_IDLE_PLANS_PER_QUERY)
+
+
+def _frame(rows: duckdb.DuckDBPyRelation) -> pl.DataFrame:
+    if found := _UNSTORABLE.search(str(rows.types)):
+        raise duckdb.Error(f"a table cannot hold {found[0]}; cast it to a number or text")
+    return pl.DataFrame(_Stream(rows))
 
 
 def _tables(node: object, ctes: frozenset[str]) -> Iterator[str]:
@@ -144,3 +203,4 @@ def _database(threaded: bool) -> duckdb.DuckDBPyConnection:
 # A child would crash as it exits, on closing a database whose threads it does not have.
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_database.cache_clear)
+    os.register_at_fork(before=_idle_plans.cache_clear)

@@ -11,7 +11,7 @@ from string import Template
 import polars as pl
 
 from amicus.catalog import Book, Scholar
-from amicus.engine import duck, profiles
+from amicus.engine import duck, extension_queries, profiles
 from amicus.engine.columns import good_rows
 from amicus.engine.pipeline import EXTENSIONS, Mapper, Pipeline, Query
 from amicus.engine.runner import Frames, Table, Tables
@@ -94,15 +94,19 @@ def _catalog(noun: str, fields: tuple[str, ...], rows: Iterable[tuple[object, ..
 def _query(query: Query, rules: Rules) -> Table:
     values = asdict(rules) | {"recent_chapters": RECENT_CHAPTERS, "top_scholars": TOP_SCHOLARS}
     try:
-        inputs, named = duck.lineage(query.text)
+        lineage = duck.lineage(query.text)
     except ValueError as error:
         raise InvalidInputError(f"{query.name}.sql cannot be used: {error}") from None
+    inputs, named = lineage.tables, lineage.parameters
     if unknown := set(named) - {*values, "as_of"}:
         raise InvalidInputError(f"{query.name}.sql names ${min(unknown)}, which is no rule")
 
-    is_ours = query.group != EXTENSIONS
-    run = partial(duck.run, query.text) if is_ours else partial(duck.run_for_each_user, query)
-    of_no_rows: list[pl.DataFrame] = []  # For one user, planning a query is most of its cost.
+    if query.group == EXTENSIONS:
+        extension_queries.require_repeatable(query)
+        run = partial(extension_queries.run_for_each_user, query)
+    else:
+        run = partial(duck.run, query.text, keep_plan=True)
+    of_no_rows: list[pl.DataFrame] = []  # Many people have no rows in most tables.
 
     def build(frames: Frames, as_of: datetime, mapper: Mapper) -> pl.DataFrame:
         given = {name: good_rows(frames[name]) for name in inputs}

@@ -48,7 +48,7 @@ def update(
     off = dict.fromkeys(profiles.inputs(pipeline), pl.DataFrame())
     names = [target.made_from for target in targets]
     memory |= runner.build(tables_of(pipeline), names, off | memory, as_of)
-    checks.enforce(memory, lambda name: memory[name].lazy(), pipeline.rules)
+    checks.enforce(memory, lambda name: memory[name].lazy(), pipeline.rules, engine="in-memory")
     results = {target.name: memory[target.made_from].drop("user_key").rows() for target in targets}
     bad_rows = rejected_rows(memory, memory.keys() & tables_of(pipeline)["rejected_rows"].inputs)
     found = update_for(state, results, pipeline, settings, as_of)
