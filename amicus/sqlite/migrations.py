@@ -98,6 +98,11 @@ def migrate(con: sqlite3.Connection, version: int, lost: frozenset[str]) -> None
     con.executemany("INSERT INTO amicus_pipeline_migrations (version, name) VALUES (?, ?)", pending)
 
 
+def all_tables() -> frozenset[str]:
+    """The tables that a file has after any write of ours."""
+    return tables_of(len(names()))
+
+
 @cache
 def tables_of(version: int) -> frozenset[str]:
     """The tables that a file of this format has."""

@@ -15,8 +15,11 @@ from typing import NamedTuple
 
 from amicus import limits
 from amicus.errors import FileError
+from amicus.sqlite import migrations
 from amicus.sqlite.connection import Connection
 from amicus.userfile.sources import Column, Source
+
+NO_TABLE = "no table"  # The digest of a source whose table the file lacks.
 
 # The signals' JSON form, like the app's JavaScript, holds no larger integer exactly.
 _MAX_INTEGER = 2**53 - 1
@@ -63,8 +66,8 @@ def read_rows(
         count, packed, bad = 0, ("[]",) * len(source.columns), list[BadRow]()
         if source.table in tables:
             with _naming_missing_columns(connection, source):
-                is_view = source.table in views
-                relation = _view_relation(con, source) if is_view else _relation(source)
+                is_view, relation = source.table in views, source.relation(tables)
+                relation = _numbered(con, source, relation) if is_view else relation
                 if is_view or pages * page_size > _SMALL_FILE_BYTES:
                     require_room(*_measure(con, source, relation))
                 count, packed, bad = _read(con, source, relation)
@@ -72,7 +75,7 @@ def read_rows(
         require_room(count, size)
         rows += count
         found.size += size
-        found.digests[source.name] = digest
+        found.digests[source.name] = NO_TABLE if _lacks_table(source, tables) else digest
         found.columns[source.name] = packed
         found.bad_rows += bad
     return found
@@ -98,19 +101,19 @@ def _naming_missing_columns(connection: Connection, source: Source) -> Iterator[
         raise FileError(connection.path, f"table {source.table} has no column {column}") from None
 
 
-def _relation(source: Source) -> str:
-    """The source's rows, as SQL to follow FROM."""
-    return f"{f'({source.query})' if source.query else source.table} WHERE {source.where}"
+def _lacks_table(source: Source, tables: set[str]) -> bool:
+    # One that our migrations make counts as empty, so that our own write changes no digest.
+    return source.table not in tables and source.table not in migrations.all_tables()
 
 
-def _view_relation(con: sqlite3.Connection, source: Source) -> str:
-    """The same for a view, which has no rowid unless it names one: its rows are numbered."""
+def _numbered(con: sqlite3.Connection, source: Source, relation: str) -> str:
+    """A view has no rowid unless it names one, so its rows are numbered."""
     columns = con.execute(f"SELECT * FROM {source.table} LIMIT 0").description
     if any(name.lower() == "rowid" for name, *_ in columns):
-        return _relation(source)
+        return relation
     names = sorted({*(column.name for column in source.columns), *source.key} - {"rowid"})
     cells = ", ".join(["row_number() OVER () AS rowid", *names])
-    return f"(SELECT {cells} FROM {_relation(source)})"
+    return f"(SELECT {cells} FROM {relation})"
 
 
 def _measure(con: sqlite3.Connection, source: Source, relation: str) -> tuple[int, int]:
@@ -157,7 +160,7 @@ def _read_each_row(
                 good.append(list(map(_value, source.columns, row[::2], row[1::2])))
             except ValueError as error:
                 name = row_key[:200].decode(errors="backslashreplace")
-                reason = "its citations cannot be read" if source.query else str(error)
+                reason = source.bad_row_reason or str(error)
                 bad.append(BadRow(source.table, name, reason))
         for column, values in zip(pieces, zip(*good, strict=True), strict=False):
             column.append(json.dumps(values, ensure_ascii=False)[1:-1])
