@@ -147,6 +147,16 @@ def test_worker_processes_read_its_source_and_word_its_section(user, extend):
     assert int(process) != os.getpid()
 
 
+def test_a_process_that_finds_other_code_for_the_extension_refuses_the_pipeline(extend):
+    rules = extend(saying("'Is ours'"))
+    sent = pickle.dumps(builtin.assemble(rules_file.load(rules)))
+    (module,) = rules.parent.glob("*.py")
+    module.write_text(module.read_text().replace("Is ours", "Was edited"))
+    receive = [sys.executable, "-c", "import pickle, sys; pickle.load(sys.stdin.buffer)"]
+    error = subprocess.run(receive, input=sent, capture_output=True).stderr.decode()
+    assert f"{module.stem}:extension cannot be used: a worker has another version" in error
+
+
 def test_its_tables_are_assets_between_the_files_and_the_profiles(user):
     defs = build_defs(user.path, automation=False, rules=RULES, as_of=NOW)
     graph = defs.resolve_asset_graph()
@@ -492,6 +502,7 @@ def test_a_column_that_is_added_to_any_other_table_of_the_file_is_private(user, 
     [
         "columns=[Column('id')], where=\"note_text LIKE '%grief%'\"",
         "columns=[Column('id')], query='SELECT note_text AS id FROM user_notes'",
+        "columns=[Column('id')], joins={'absent': ['id']}",
         "columns=[Column('lower(note_text)')]",
         "columns=[Column('NOTE_TEXT')]",
         "columns=[Column('id')], key=['id || note_text']",

@@ -1,6 +1,5 @@
 """The built-in pipeline, and the one that a run's settings name."""
 
-import copyreg
 from dataclasses import replace
 from functools import cache
 
@@ -40,7 +39,3 @@ def assemble(rules: Rules, books_and_scholars: catalog.Catalog | None = None) ->
             f" not {list(rules.optional_sections)}"
         )
     return pipeline
-
-
-# Another process assembles its own, since an extension's functions need not be picklable.
-copyreg.pickle(Pipeline, lambda pipeline: (assemble, (pipeline.rules, pipeline.catalog)))

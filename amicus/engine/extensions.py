@@ -2,15 +2,18 @@
 
 import re
 import sys
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
+from typing import NamedTuple
 
 from amicus import code_version
 from amicus.engine.pipeline import EXTENSIONS, Extension, Pipeline, Query, queries_in
 from amicus.errors import InvalidInputError
-from amicus.profile.sections import Section
+from amicus.profile.sections import Facts, Finding, Section
 from amicus.userfile.private import is_private
 from amicus.userfile.sources import UNREADABLE_ROWS, Source
 
@@ -20,9 +23,32 @@ _RESERVED = re.compile(
 )
 
 
+class _Origin(NamedTuple):
+    """Where another process finds an extension, and the digest of the code that it must find."""
+
+    name: str
+    rules_folder: str | None
+    code: str
+
+
+@dataclass(frozen=True)
+class _Function:
+    """A section's `find`. It may be a lambda, so it is pickled as its place in the extension."""
+
+    function: Callable[[Facts], Finding]
+    origin: _Origin
+    position: int
+
+    def __call__(self, facts: Facts) -> Finding:
+        return self.function(facts)
+
+    def __reduce__(self) -> tuple[Callable[[_Origin, int], "_Function"], tuple[_Origin, int]]:
+        return _function_at, (self.origin, self.position)
+
+
 def extended(pipeline: Pipeline, name: str) -> Pipeline:
     """Return the pipeline with the extension `module:name`."""
-    try:
+    with _naming(name):
         extension, code = _imported(name, pipeline.rules.folder)
         for source in extension.sources:
             _check(source, pipeline)
@@ -30,9 +56,23 @@ def extended(pipeline: Pipeline, name: str) -> Pipeline:
         return replace(
             pipeline,
             queries=pipeline.queries + _queries(extension, pipeline),
-            sections=_sections(extension, pipeline),
+            sections=_sections(extension, pipeline, _Origin(name, pipeline.rules.folder, code)),
             extension_code=(*pipeline.extension_code, code),
         )
+
+
+def _function_at(origin: _Origin, position: int) -> _Function:
+    with _naming(origin.name):
+        extension, code = _imported(origin.name, origin.rules_folder)
+        if code != origin.code:
+            raise InvalidInputError("a worker has another version; restart it and this program")
+        return _Function(extension.sections[position].find, origin, position)
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
     except KeyboardInterrupt:
         raise
     except BaseException as error:  # Importing runs the host's code, which may even call `exit`.
@@ -64,7 +104,7 @@ def _code_of(module: ModuleSpec) -> str:
 def _check(source: Source, pipeline: Pipeline) -> None:
     if source.name in (UNREADABLE_ROWS, *(known.name for known in pipeline.sources)):
         raise InvalidInputError(f"{source.name} exists already; give the source an alias")
-    if source.query or source.where != Source.where:  # SQL could read any column.
+    if source.query or source.joins or source.where != Source.where:  # SQL could read any column.
         raise InvalidInputError(f"{source.name} may have no query or where; filter in a .sql file")
     names = [column.name for column in source.columns]
     for name in (source.table, source.name, *names, *source.key):
@@ -93,11 +133,12 @@ def _queries(extension: Extension, pipeline: Pipeline) -> tuple[Query, ...]:
     return queries
 
 
-def _sections(extension: Extension, pipeline: Pipeline) -> tuple[Section, ...]:
+def _sections(extension: Extension, pipeline: Pipeline, origin: _Origin) -> tuple[Section, ...]:
     """A section with a known name changes that one's wording, and nothing about who sees it."""
     sections = {section.name: section for section in pipeline.sections}
-    for new in extension.sections:
-        _require_name(new.name)
+    for position, given in enumerate(extension.sections):
+        _require_name(given.name)
+        new = replace(given, find=_Function(given.find, origin, position))
         if old := sections.get(new.name):
             new = replace(old, rule=new.rule, find=new.find, query=new.query or old.query)
         sections[new.name] = new

@@ -1,19 +1,20 @@
 """The pipeline as a value: what is read, computed and written back."""
 
+import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from amicus import code_version, sql
+from amicus import code_version
 from amicus.catalog import Catalog
+from amicus.errors import AmicusError
 from amicus.profile.rules import Rules
 from amicus.profile.sections import Section
 from amicus.userfile.sources import Source
 from amicus.userfile.targets import PROFILE, Target
 
-_OUR_CODE = ("catalog", "engine", "fleet", "profile", "userfile", "text.py", "times.py")
 EXTENSIONS = "extensions"  # The group of a host's queries.
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]  # `map`, or a pool's.
@@ -52,6 +53,14 @@ class Pipeline:
     def __hash__(self) -> int:
         return hash(self.version)
 
+    def __reduce__(self) -> tuple[Callable[[str, bytes], "Pipeline"], tuple[str, bytes]]:
+        """It goes to a worker with every batch, so it is packed once, and unpacked once there."""
+        return _received, (self.version, self._packed)
+
+    @cached_property
+    def _packed(self) -> bytes:
+        return pickle.dumps([getattr(self, field.name) for field in fields(self)])
+
     @cached_property
     def copies(self) -> tuple[Target, ...]:
         """The targets that hold a table's rows as they are: all but the profile."""
@@ -60,22 +69,34 @@ class Pipeline:
     @cached_property
     def code_version(self) -> str:
         """A digest of our code and of the sources. When it changes, every file is read again."""
-        ours = code_version.of(sql.ROOT, *(code_version.PACKAGE / name for name in _OUR_CODE))
-        return code_version.digest(ours, self.sources)
+        return code_version.digest(code_version.ours(), self.sources)
 
     @cached_property
     def version(self) -> str:
         """A digest of all that decides a result. When it changes, every row is computed again."""
         rules = replace(self.rules, monthly_quotas=())  # Only the report uses those.
-        sections = [section.name for section in self.sections]
         return code_version.digest(
             self.code_version,
             self.extension_code,
             self.queries,
-            sections,
+            list(map(_as_plain_values, self.sections)),
+            self.targets,
             rules,
             self.catalog.digest,
         )
+
+
+@lru_cache(maxsize=8)
+def _received(version: str, packed: bytes) -> Pipeline:
+    pipeline = Pipeline(*pickle.loads(packed))
+    if pipeline.version != version:
+        raise AmicusError("a worker has another version of amicus; restart it and this program")
+    return pipeline
+
+
+def _as_plain_values(section: Section) -> dict[str, object]:
+    """A function stands as its name. Its code is in our digest, or in its extension's."""
+    return vars(section) | {"find": getattr(section.find, "__qualname__", None)}
 
 
 def queries_in(folder: Path, group: str) -> tuple[Query, ...]:

@@ -1,16 +1,24 @@
 """What a change to our code does to stored tables and profiles."""
 
+import inspect
 import os
+import pickle
 import shutil
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
 
+import grimp
 import pytest
 
 import amicus
+from amicus import code_version
+from amicus.engine.builtin import builtin
 from amicus.fleet import run
+from amicus.userfile.consent import is_opted_out, read_consent
+from amicus.userfile.extract import extract
+from amicus.userfile.rows import read_rows
 from tests.fleet.conftest import contents, warehouse_rows
 from tests.helpers import Run, opened, refresh
 
@@ -20,6 +28,14 @@ from tests.helpers import NOW, refresh
 assert amicus.__file__.startswith(sys.argv[2])
 report = refresh(sys.argv[1]).report
 print(report.read, report.opened)
+"""
+_RECEIVE = """
+import pickle, sys, amicus
+try:
+    pipeline = pickle.load(sys.stdin.buffer)
+    print(pipeline.version, *(section.name for section in pipeline.sections))
+except amicus.AmicusError as error:
+    print(error)
 """
 
 
@@ -32,14 +48,25 @@ class Copy:
         shutil.copytree(Path(amicus.__file__).parent, self.package, False, ignore, shutil.copyfile)
 
     def edit(self, folder, old, new):
-        (path,) = (p for p in (self.package / folder).glob("*.py") if old in p.read_text("utf-8"))
+        (path,) = (p for p in (self.package / folder).rglob("*.py") if old in p.read_text("utf-8"))
         path.write_text(path.read_text("utf-8").replace(old, new, 1), "utf-8")
+
+    def comment(self, *patterns):
+        for pattern in patterns:
+            paths = list(self.package.glob(pattern))
+            assert paths, pattern
+            for path in paths:
+                with path.open("a") as file:
+                    file.write("-- A comment.\n" if path.suffix == ".sql" else "# A comment.\n")
+
+    def python(self, code, *args, given=b""):
+        paths = os.pathsep.join(map(str, (self.package.parent, Path(__file__).parents[2])))
+        command = [sys.executable, "-P", "-c", code, *args]
+        return subprocess.check_output(command, input=given, env=os.environ | {"PYTHONPATH": paths})
 
     def run(self, source):
         """Returns how many files it read, and how many it opened."""
-        paths = os.pathsep.join(map(str, (self.package.parent, Path(__file__).parents[2])))
-        command = [sys.executable, "-P", "-c", _RUN, source, self.package]
-        return subprocess.check_output(command, env=os.environ | {"PYTHONPATH": paths}).split()
+        return self.python(_RUN, source, self.package).split()
 
 
 def with_queries(source, change):
@@ -50,10 +77,11 @@ def with_queries(source, change):
     return Run(source)
 
 
-def test_the_version_depends_on_the_bytes_of_the_pipelines_code_alone(user, tmp_path):
+def test_an_edit_to_code_that_only_schedules_locks_or_stores_touches_no_file(user, tmp_path):
     stored, copy = refresh(user.read("job", 1).path), Copy(tmp_path / "code")
     before = user.path.read_bytes(), contents(stored.warehouse.tables)
-    copy.edit("cli", "No user.db was found", "There is no user.db")
+    copy.comment("cli/*.py", "fleet/*.py", "warehouse/*.py", "sqlite/*.py", "userfile/publish.py")
+    copy.comment("sql/migrations/*.sql", "sql/report/*.sql")
 
     assert copy.run(user.path) == [b"0", b"0"]
     assert (user.path.read_bytes(), contents(stored.warehouse.tables)) == before
@@ -61,6 +89,48 @@ def test_the_version_depends_on_the_bytes_of_the_pipelines_code_alone(user, tmp_
     copy.edit("profile", "New to Companion Study;", "Just arrived;")
     copy.run(user.path)
     assert user.cached()[0].startswith("Just arrived;")
+
+
+@pytest.mark.parametrize("function", [read_consent, is_opted_out, read_rows, extract])
+def test_how_consent_and_rows_are_read_is_in_the_version(function):
+    assert Path(inspect.getfile(function)) in code_version.our_files()
+
+
+def test_code_in_the_version_imports_only_plumbing_from_outside_it():
+    """So code that decides results cannot be moved out of the version unnoticed."""
+
+    def modules(files):
+        paths = (file.relative_to(code_version.PACKAGE.parent) for file in files)
+        return {".".join(path.with_suffix("").parts).removesuffix(".__init__") for path in paths}
+
+    graph = grimp.build_graph("amicus", cache_dir=None)
+    inside = modules(file for file in code_version.our_files() if file.suffix == ".py")
+    imported = {
+        name for module in inside for name in graph.find_modules_directly_imported_by(module)
+    }
+    outside = {name.split(".")[1] for name in imported - inside - modules(code_version.ONLY_STORES)}
+    assert outside <= {"code_version", "errors", "home", "limits", "settings", "sql", "sqlite"}
+    assert all(file.is_file() for file in code_version.ONLY_STORES)
+
+
+def test_a_pipeline_reaches_another_process_as_it_is_or_is_refused(tmp_path):
+    pipeline, copy = replace(builtin(), sections=builtin().sections[:1]), Copy(tmp_path / "code")
+    sent = pickle.dumps(pipeline)
+    assert copy.python(_RECEIVE, given=sent).decode().split() == [pipeline.version, "baseline"]
+
+    copy.comment("sql/macros.sql")
+    assert b"a worker has another version of amicus" in copy.python(_RECEIVE, given=sent)
+
+
+def test_a_worker_unpacks_a_pipeline_once_for_all_its_batches():
+    assert pickle.loads(pickle.dumps(builtin())) is pickle.loads(pickle.dumps(builtin()))
+
+
+def test_pipelines_that_differ_in_a_sections_function_or_switch_or_in_a_target_are_unequal():
+    first, second, *_ = builtin().sections
+    sections = (first, replace(first, find=second.find), replace(first, optional=True))
+    pipelines = {replace(builtin(), sections=(section,)) for section in sections}
+    assert len({*pipelines, builtin(), replace(builtin(), targets=builtin().targets[:1])}) == 5
 
 
 def test_a_column_that_is_added_in_a_tables_code_is_stored_by_the_next_run(user, tmp_path):
