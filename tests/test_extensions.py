@@ -14,7 +14,7 @@ import polars as pl
 import pytest
 
 import amicus
-from amicus import times
+from amicus import demo, times
 from amicus.engine import builtin, runner
 from amicus.engine.raw import raw_tables
 from amicus.engine.tables import tables_of
@@ -82,7 +82,31 @@ def generated(user, rules, as_of=NOW):
 
 def test_the_manual_shows_the_example_as_it_is():
     files = [RULES, EXAMPLE / "our_study.py", EXAMPLE / "sql" / "minutes_studied.sql"]
+    files.append(EXAMPLE / "test_our_study.py")
     assert [path.name for path in files if path.read_text() not in text_of(PAGE)] == []
+
+
+def test_the_examples_own_tests_pass_in_a_folder_of_their_own(tmp_path):
+    folder = shutil.copytree(EXAMPLE, tmp_path / "study_time")
+    env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest"], cwd=folder, env=env, capture_output=True
+    )
+    assert b"2 passed" in done.stdout, done.stdout.decode()
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ({"study_sesions": [{"id": 1}]}, "no such table: study_sesions"),
+        ({"study_sessions": [{"minutes": 1}]}, "no column named minutes"),
+        ({"study_sessions": [{"duration_ms": 1}]}, "NOT NULL .* study_sessions.chapter_id"),
+    ],
+)
+def test_a_row_that_the_apps_schema_refuses_is_named_and_leaves_no_file(tmp_path, rows, cause):
+    with pytest.raises(amicus.InvalidInputError, match=cause):
+        demo.create_app_file(tmp_path / "user.db", **rows)
+    assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.parametrize("app_compat", [False, True])
@@ -179,7 +203,7 @@ def test_rules_from_the_launchpad_bring_their_extension(user):
 
 def test_a_section_with_a_built_in_name_rewords_it_in_place(user, extend):
     before = user.profile().prose
-    rules = extend(code=examples(PAGE, "python")[1])
+    rules = extend(code=examples(PAGE, "python")[-1])
     with amicus.open(user.path, rules=rules) as db:
         reworded = db.profile.generate(as_of=NOW).prose
         assert (
@@ -273,6 +297,20 @@ def test_a_bad_sentence_gives_prose_that_keeps_the_contract(user, extend, senten
 
 def source_with(arguments, table="study_sessions"):
     return {"arguments": f"sources=[Source(table={table!r}, {arguments})]"}
+
+
+def reading_table(table):
+    source = f"sources=[Source(table={table!r}, columns=[Column('id', 'integer')])]"
+    section = saying("'A'", f"query='raw_{table}'")
+    return f"{source}, {section}"
+
+
+def test_a_miss_warns_of_a_table_that_the_file_lacks_and_not_of_an_empty_one(user, extend, logged):
+    generated(user, extend(reading_table("note_links")))
+    assert logged() == []
+    generated(user, extend(reading_table("study_sesions")))
+    (warning,) = logged()
+    assert "the table study_sesions" in warning
 
 
 FAULTS = {

@@ -4,20 +4,30 @@ import atexit
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
 
-from amicus.errors import FileError
+from amicus.errors import FileError, InvalidInputError
+
+Row = Mapping[str, str | int | float | bytes | None]
 
 _template_lock = threading.Lock()
 
 
-def create_app_file(path: Path) -> None:
-    """An empty user.db, as the app leaves it after its first start. `path` must be free."""
-    with new_app_file(path):
-        pass
+def create_app_file(path: str | os.PathLike[str], /, **rows: Iterable[Row]) -> None:
+    """Make a user.db as the app leaves it after its first start. `path` must be free.
+
+    Each keyword names one of the app's tables and gives its rows, as dicts by column.
+    """
+    try:
+        with new_app_file(Path(path)) as con:
+            for table, given in rows.items():
+                _insert(con, table, given)
+    except InvalidInputError:
+        Path(path).unlink()
+        raise
 
 
 @contextmanager
@@ -33,6 +43,21 @@ def new_app_file(path: Path) -> Iterator[sqlite3.Connection]:
             con.execute("PRAGMA journal_mode = WAL")
     except sqlite3.OperationalError as error:
         raise FileError(path, f"cannot be written: {error}") from error
+
+
+def _insert(con: sqlite3.Connection, table: str, rows: Iterable[Row]) -> None:
+    try:
+        for row in rows:
+            columns, marks = ", ".join(map(_quoted, row)), ", ".join("?" * len(row))
+            con.execute(
+                f"INSERT INTO {_quoted(table)} ({columns}) VALUES ({marks})", [*row.values()]
+            )
+    except sqlite3.Error as error:
+        raise InvalidInputError(f"a row for {table} cannot be stored: {error}") from error
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def _copy_template(con: sqlite3.Connection) -> None:

@@ -21,7 +21,9 @@ def _by_user(**columns: Any) -> pl.Schema:
 
 
 DECLARED = {
-    "user_files": _by_user(app_compat=bool, hidden=list[str], shown=list[str]),
+    "user_files": _by_user(
+        app_compat=bool, hidden=list[str], shown=list[str], missing_tables=list[str]
+    ),
     "profile_signals": _by_user(
         total_chapters_read=int,
         last_30_day_chapters=int,

@@ -37,7 +37,7 @@ def tables_of(pipeline: Pipeline) -> Tables:
 def _all(pipeline: Pipeline) -> Iterable[Table]:
     extracted = {
         "user_files": "One row per user.db that can be read and has not opted out: the person's"
-        " settings. Only files that changed are read.",
+        " settings, and the source tables that it lacks. Only files that changed are read.",
         UNREADABLE_ROWS: "One row per source row that holds a value of the wrong type.",
     } | {source.name: f"{source.description} From `{source.table}`." for source in pipeline.sources}
     for name, description in extracted.items():

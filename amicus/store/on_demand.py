@@ -1,6 +1,7 @@
 """The pipeline on one open file, in memory. It imports the engines, and writes nothing."""
 
 import json
+import logging
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from datetime import datetime
@@ -10,7 +11,7 @@ import polars as pl
 
 from amicus.engine import checks, profiles, runner
 from amicus.engine.pipeline import Pipeline
-from amicus.engine.raw import raw_tables
+from amicus.engine.raw import raw_tables, unknown_table_warnings
 from amicus.engine.runner import Frames
 from amicus.engine.tables import rejected_rows, tables_of
 from amicus.engine.updates import update_for
@@ -24,6 +25,8 @@ from amicus.userfile.extract import FileState, extract
 from amicus.userfile.publish import Update
 from amicus.userfile.sources import Source
 from amicus.userfile.targets import PROFILE, Target
+
+log = logging.getLogger(__name__)
 
 
 def update(
@@ -115,5 +118,7 @@ def _built(
     if state.opted_out:
         return state, {}
     memory = raw_tables(sources(state), {"user": (state.choices(settings.app_compat), rows)})
+    for warning in unknown_table_warnings(pipeline, memory["user_files"].lazy()):
+        log.warning("%s", warning)
     runner.build(tables, needed(state), memory, as_of)
     return state, memory
