@@ -1,6 +1,7 @@
 """Against files that the real app wrote. These skip where those files are absent."""
 
 import json
+import re
 import shutil
 from dataclasses import asdict
 
@@ -10,7 +11,7 @@ import amicus
 from amicus import catalog
 from tests.conftest import APP_DATABASES
 from tests.fleet.conftest import CONSENTED, contents
-from tests.helpers import User
+from tests.helpers import NOW, User
 
 
 @pytest.fixture
@@ -61,3 +62,13 @@ def test_a_run_stores_the_hash_that_the_app_computes(fleet, cli, flags):
 
 def test_the_apps_content_database_gives_the_bundled_catalog(app_database):
     assert catalog.load(app_database("scripture.db")) == catalog.bundled()
+
+
+def test_the_scholar_is_on_a_journey_and_a_plan_unless_that_section_is_hidden(app_database):
+    with amicus.open(app_database("scholar.db")) as db:
+        shown, hidden = db.profile.generate(as_of=NOW), db.profile.hide("journeys", NOW)
+    assert "currently on Covenant (4 of 9 steps done" in shown.prose
+    assert "a plan on Romans (8 of 16 steps done" in shown.prose
+    steps = [(plan["steps_done"], plan["steps"]) for plan in shown.extra_signals["journeys"]]
+    assert (steps, 100 <= shown.token_count <= 200) == ([(4, 9), (8, 16)], True)
+    assert (re.search("Covenant|plan|steps", hidden.prose), hidden.extra_signals) == (None, {})

@@ -18,9 +18,16 @@ _MADE_FROM = pl.Schema({"sources": list[str], "clock_moves_it_at": int})
 
 def inputs(pipeline: Pipeline, choices: Choices | None = None) -> list[str]:
     """List the tables that a profile with these choices is made from, or that any may be."""
+    return sorted({"profile_signals", "book_counts", *_read_row_by_row(pipeline, choices)})
+
+
+def _read_row_by_row(pipeline: Pipeline, choices: Choices | None = None) -> list[str]:
+    """List those whose rows go to the wording as they are."""
     on = (s for s in pipeline.sections if not choices or s.is_on(choices, pipeline.rules))
     for_the_app = ["app_signals"] if not choices or choices.app_compat else []
-    return ["profile_signals", *for_the_app, *sorted({s.query for s in on if s.query})]
+    # `draft_of` needs these two even where a host's section has taken the place of ours.
+    always = ["journey_status", "tradition_counts"]
+    return sorted({*always, *for_the_app, *(section.query for section in on if section.query)})
 
 
 def build(
@@ -37,7 +44,9 @@ def signal_rows(pipeline: Pipeline, tables: Tables, frames: Frames, as_of: datet
     """Gather all that each person's profile is made from, as JSON, which is quick to send."""
     users = frames["user_files"].hstack(_made_from(pipeline, tables, frames, as_of)).lazy()
     users = users.join(frames["profile_signals"].lazy(), on="user_key", maintain_order="left")
-    for name in (name for name in inputs(pipeline)[1:] if frames[name].height):
+    latest = frames["book_counts"].lazy().group_by("user_key").agg(pl.max("last_visit"))
+    users = users.join(latest, on="user_key", how="left", maintain_order="left")
+    for name in (name for name in _read_row_by_row(pipeline) if frames[name].height):
         if "user_key" not in frames[name].columns or frames[name].width == 1:
             raise InvalidInputError(f"a section reads {name}, which needs user_key and a value")
         rows = good_rows(frames[name]).lazy().group_by("user_key")

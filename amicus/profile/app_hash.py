@@ -1,14 +1,14 @@
 """The hash that the shipped app computes. It mirrors the app, whatever our own signals become."""
 
-import hashlib
 from typing import Any
 
-import rfc8785
+from amicus.profile.canonical import canonical, hash_of
+from amicus.profile.signals import Signals
 
 
 def app_hash(row: dict[str, Any]) -> str:
     """`row` is the person's row of sql/signals/app_signals.sql."""
-    signals = {
+    signals: Signals = {
         "total_chapters_read": row["total_chapters_read"],
         "last_30_day_chapters": row["last_30_day_chapters"],
         "genre_distribution": {genre["name"]: genre["share"] for genre in row["genres"] or ()},
@@ -20,4 +20,4 @@ def app_hash(row: dict[str, Any]) -> str:
         "completed_journeys": [],
         "active_journey": None,
     }
-    return hashlib.sha256(rfc8785.dumps(signals)).hexdigest()
+    return hash_of(canonical(signals))

@@ -23,6 +23,10 @@ class Stamp(NamedTuple):
     spans: dict[str, list[int]]  # By section: where its sentence begins and ends.
     valid_from: int  # Epoch seconds.
     valid_until: int
+    last_activity_at: int | None  # None also in the stamp of an earlier release.
+
+    def has_activity_after(self, moment: datetime) -> bool:
+        return self.last_activity_at is not None and self.last_activity_at > moment.timestamp()
 
     def covers(self, moment: datetime) -> bool:
         return self.valid_from <= moment.timestamp() < self.valid_until
@@ -40,8 +44,10 @@ def stamp_of(stored: Stored) -> Stamp | None:
             "spans": dict(spans),
             "valid_from": int(start),
             "valid_until": int(end),
+            **rest,
         }:
-            return Stamp(digest, sources, row, extra, preferred, spans, start, end)
+            latest = rest.get("last_activity_at")
+            return Stamp(digest, sources, row, extra, preferred, spans, start, end, latest)
     return None
 
 
@@ -94,6 +100,7 @@ def stamped(state: FileState, draft: Draft, version: str, as_of: datetime) -> St
         json.loads(draft.spans_json),
         int(as_of.timestamp()),
         valid_until(stored.row, draft.changes_at),
+        draft.last_activity_at,
     )
     stamp = stamp._replace(digest=_digest(state, stamp, version))
     return stored._replace(cache_stamp=json.dumps(stamp._asdict()))

@@ -7,6 +7,7 @@ RECENT_CHAPTERS = 10
 TOP_SCHOLARS = 5
 THIN_BELOW_CHAPTERS = 5
 POSITION_WINDOW = timedelta(hours=24)
+IDLE_AFTER = timedelta(days=30)  # A plan that has lain longer is given its month.
 MAX_AGE = timedelta(days=7)
 
 

@@ -11,14 +11,22 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from amicus import times
-from amicus.profile.rules import POSITION_WINDOW, Rules
-from amicus.profile.signals import ExtraSignals, Focus, Signals, has_journey, ranked
+from amicus.profile.rules import IDLE_AFTER, POSITION_WINDOW, Rules
+from amicus.profile.signals import (
+    ExtraSignals,
+    Focus,
+    Rows,
+    Signals,
+    has_journey,
+    leading_traditions,
+    ranked,
+)
 from amicus.profile.words import Names, counted, listed, month, percent
 from amicus.userfile.stored import Choices
 
 _GENRES_NAMED = 2
 _SMALL_SAMPLE = 10  # Fewer chapters or opens than this are given no percentage.
-_EARLIER_CHAPTERS_NAMED = 2
+_LATEST_VISITS = 3  # Those that the position may name.
 _MARKS_IN_A_BOOK = 5
 _PANELS_OPENED = 10
 _PANELS = {"heb": "original-language", "hist": "historical-context", "cross": "cross-reference"}
@@ -108,10 +116,11 @@ def scholars(facts: Facts) -> Finding:
         full = f"{brief} equally, having opened each commentary {_times(most)}"
         return Finding(evidence, brief, full)
     full = f"{brief}, having opened that commentary {_times(most)}"
-    for name, opens in top[1:2]:
-        verb = "returned to" if opens >= facts.rules.deep_opens else "looked at"
-        full += f", and has also {verb} {name} ({_times(opens)})"
-    return Finding(evidence, brief, full)
+    if not top[1:]:
+        return Finding(evidence, brief, f"{full} and no other scholar's")
+    name, opens = top[1]
+    verb = "returned to" if opens >= facts.rules.deep_opens else "looked at"
+    return Finding(evidence, brief, f"{full}, and has also {verb} {name} ({_times(opens)})")
 
 
 def tradition(facts: Facts) -> Finding:
@@ -125,8 +134,7 @@ def tradition(facts: Facts) -> Finding:
     evidence = f"commentary from a known tradition opened {_times(total)}; {first} {_times(most)}"
     if total >= _SMALL_SAMPLE:
         evidence += f" ({portion(most)})"
-    leading = [row for row in rows if row["opens"] / total > facts.rules.tradition_share]
-    if not leading:
+    if not (leading := leading_traditions(rows, facts.rules)):
         return Finding(evidence)
     brief = f"Shows interest in {first} perspectives"
     amount = portion(most) if total < _SMALL_SAMPLE else f"{portion(most)} of the"
@@ -141,37 +149,50 @@ def tradition(facts: Facts) -> Finding:
 
 def journeys(facts: Facts) -> Finding:
     completed, active = facts.signals["completed_journeys"], facts.signals["active_journey"]
-    under_way = "none" if active is None else facts.names.journey(active)
-    evidence = f"{len(completed) or 'none'} completed; {under_way} in progress"
+    by_status = {row["status"]: row for row in facts.extra["journeys"]}
+    journey = plan = None
+    if active is not None:
+        journey = facts.names.journey(active) + _progress(by_status.get("active"), facts)
+    if row := by_status.get("plan"):
+        plan = f"a plan on {facts.names.journey(row['title'])}{_progress(row, facts)}"
+    evidence = f"{len(completed) or 'none'} completed; {journey or 'none'} in progress"
+    if plan:
+        evidence += f"; {plan}"
     if not has_journey(facts.signals):
-        return Finding(evidence)
+        return Finding(evidence, plan and f"Has begun {plan}")
+
     if completed:
         brief = f"Completed {facts.names.journey(completed[-1])}"
         more = counted(len(completed) - 1, "more guided journey")
         full = f"{brief} and {more}" if completed[1:] else f"{brief}, a guided study journey"
     else:
         brief = full = "Has begun a guided study journey"
-    ending = "" if active is None else f"; currently on {under_way}"
-    return Finding(evidence, brief + ending, full + ending)
+    ending = f"; currently on {journey}" if journey else ""
+    if plan:
+        ending += f"; has also begun {plan}"
+    return Finding(evidence, brief + ending, full + (ending or ", with no other in progress"))
 
 
 def position(facts: Facts) -> Finding:
     if not (visits := facts.signals["recent_chapters"]):
         return Finding("no chapter read so far")
-    latest, *earlier = (
-        f"{facts.names.book(visit['book_id'])} {visit['chapter_num']}"
-        for visit in visits[: 1 + _EARLIER_CHAPTERS_NAMED]
-    )
+    chapters = [(visit["book_id"], visit["chapter_num"]) for visit in visits[:_LATEST_VISITS]]
+    latest = facts.names.chapter(*chapters[0])
+    # To say that Romans 8 came before Romans 9 tells the model nothing.
+    earlier = [
+        facts.names.chapter(book, number)
+        for place, (book, number) in enumerate(chapters)
+        if place and (book, number + 1) not in chapters[:place]
+    ]
     visited = times.parse(visits[0]["last_visit"])
     if abs(facts.as_of - visited) < POSITION_WINDOW:
         when, brief = "within the last day", f"Currently reading {latest}"
+        full = f"{brief}, opened {when}"
     else:
-        when, brief = (
-            f"on {visited.day} {month(visited)}",
-            f"Last read {latest} in {month(visited)}",
-        )
-    before = "chapters read before it were" if earlier[1:] else "chapter read before it was"
-    full = f"{brief}; the {before} {listed(earlier)}" if earlier else brief
+        when = f"on {visited.day} {month(visited)}"
+        brief = full = f"Last read {latest} in {month(visited)}"
+    if earlier:
+        full = f"{brief}, after {listed(earlier)}"
     return Finding(f"{latest} was read {when}", brief, full)
 
 
@@ -203,12 +224,31 @@ def approach(facts: Facts) -> Finding:
     return Finding(evidence, brief, full)
 
 
-def position_ends_at(signals: Signals, as_of: datetime) -> int | None:
-    """The epoch second at which "Currently reading" becomes "Last read", if that is to come."""
-    if not (visits := signals["recent_chapters"]):
-        return None
-    end = times.parse(visits[0]["last_visit"]).timestamp() + POSITION_WINDOW.total_seconds()
-    return int(end) if end > as_of.timestamp() else None
+def wording_changes_at(signals: Signals, under_way: Rows, as_of: datetime) -> int | None:
+    """The next epoch second at which the clock changes a sentence, though no signal moves.
+
+    "Currently reading" becomes "Last read", or one of the plans that are `under_way` goes idle.
+    """
+    edges = [_idle_from(plan) for plan in under_way]
+    for visit in signals["recent_chapters"][:1]:
+        edges.append(times.parse(visit["last_visit"]).timestamp() + POSITION_WINDOW.total_seconds())
+    return min((int(edge) for edge in edges if edge > as_of.timestamp()), default=None)
+
+
+def _idle_from(plan: dict[str, Any]) -> float:
+    return times.parse(plan["last_activity_at"]).timestamp() + IDLE_AFTER.total_seconds() + 1
+
+
+def _progress(plan: dict[str, Any] | None, facts: Facts) -> str:
+    """What follows a plan's title: ` (4 of 9 steps done; next is Jeremiah 31)`."""
+    if not plan:
+        return ""
+    told = f"{plan['steps_done']} of {counted(plan['steps'], 'step')} done"
+    if facts.as_of.timestamp() >= _idle_from(plan):
+        told += f", idle since {month(times.parse(plan['last_activity_at']))}"
+    if plan["next_book_id"]:
+        told += f"; next is {facts.names.chapter(plan['next_book_id'], plan['next_chapter_num'])}"
+    return f" ({told})"
 
 
 def _portion(book: dict[str, Any], names: Names) -> str:
@@ -262,16 +302,17 @@ SECTIONS = (
     Section(
         "tradition",
         "more than {rules.tradition_share} of the commentary opened from a known tradition"
-        " is from the same one",
+        " is from the same one, which was opened {rules.tradition_opens} or more times",
         tradition,
         ("tradition_distribution",),
         query="tradition_counts",
     ),
     Section(
         "journeys",
-        "a journey is completed or in progress",
+        "a journey is completed or in progress, or a plan on a book or a topic is unfinished",
         journeys,
         ("completed_journeys", "active_journey"),
+        query="journey_status",
     ),
     Section(
         "position",

@@ -1,15 +1,14 @@
-"""The nine signals: their shape, their hash, and what follows directly from them."""
+"""The nine signals: their shape, and what follows directly from them."""
 
-import hashlib
 from typing import Any, cast
 
-import rfc8785
 from typing_extensions import TypedDict  # pydantic refuses typing's on Python 3.11.
 
 from amicus.profile.rules import THIN_BELOW_CHAPTERS, Rules
 
+Rows = list[dict[str, Any]]  # One person's, of one table.
 # By section: the rows of its own query. They are outside every hash.
-ExtraSignals = dict[str, list[dict[str, Any]]]
+ExtraSignals = dict[str, Rows]
 
 
 class ScholarOpens(TypedDict):
@@ -64,14 +63,6 @@ def from_row(row: dict[str, Any]) -> Signals:
     return cast(Signals, signals)
 
 
-def canonical(signals: Signals) -> str:
-    return rfc8785.dumps(cast("dict[str, str]", signals)).decode()
-
-
-def hash_of(canonical_json: str) -> str:
-    return hashlib.sha256(canonical_json.encode()).hexdigest()
-
-
 def emptied(signals: Signals, keys: frozenset[str]) -> Signals:
     return cast(Signals, {**signals, **{k: v for k, v in NO_SIGNALS.items() if k in keys}})
 
@@ -81,16 +72,19 @@ def ranked(shares: dict[str, float]) -> list[tuple[str, float]]:
     return sorted(shares.items(), key=lambda item: (-item[1], item[0]))
 
 
-def deep_scholars(signals: Signals, rules: Rules) -> tuple[str, ...]:
-    """The preferred scholars. Pass the signals before `emptied`: no chapter read means none."""
-    top = signals["top_scholars_opened"] if signals["total_chapters_read"] else []
-    return tuple(entry["scholar_id"] for entry in top if entry["open_count"] >= rules.deep_opens)
+def deep_scholars(signals: Signals, rules: Rules) -> list[str]:
+    top = signals["top_scholars_opened"]
+    return [entry["scholar_id"] for entry in top if entry["open_count"] >= rules.deep_opens]
 
 
-def leading_traditions(signals: Signals, rules: Rules) -> tuple[str, ...]:
-    """The preferred traditions. Pass the signals before `emptied`: no chapter read means none."""
-    shares = ranked(signals["tradition_distribution"]) if signals["total_chapters_read"] else []
-    return tuple(name for name, share in shares if share > rules.tradition_share)
+def leading_traditions(tradition_counts: Rows, rules: Rules) -> Rows:
+    """The rows whose share is large enough to tell of, and rests on enough opens."""
+    total = sum(row["opens"] for row in tradition_counts)
+    return [
+        row
+        for row in tradition_counts
+        if row["opens"] >= rules.tradition_opens and row["opens"] / total > rules.tradition_share
+    ]
 
 
 def has_journey(signals: Signals) -> bool:

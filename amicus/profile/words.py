@@ -33,6 +33,10 @@ class Names:
         name = (known and known.name) or _readable(book_id)
         return _clip(name, _NAME_TOKENS) or "an unnamed book"
 
+    def chapter(self, book_id: str, number: int) -> str:
+        book = self.book(book_id)
+        return f"{'Psalm' if book == 'Psalms' else book} {number}"
+
     def scholar(self, scholar_id: str) -> str:
         known = self.catalog.scholars.get(scholar_id)
         name = (known and known.name) or _readable(scholar_id)

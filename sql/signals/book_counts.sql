@@ -17,6 +17,7 @@ select
     catalog_books.genre,
     count(*) as chapters_read,
     count(*) filter (where chapters.is_recent) as recently_read,
+    max(chapters.visited_at) as last_visit,
     least(
         leaves_window(min(chapters.visited_at) filter (where chapters.is_recent), $recent_days),
         enters_windows(min(chapters.visited_at) filter (where chapters.is_later))

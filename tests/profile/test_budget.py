@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections import defaultdict
 from dataclasses import replace
+from itertools import product
 
 import pytest
 from huggingface_hub import hf_hub_download
@@ -29,6 +30,7 @@ PHRASES = (
     "currently on",
     "Currently reading",
 )
+JUST_BEGUN = {"last_activity_at": ago(), "next_book_id": None}
 awkward = st.text(max_size=80) | st.builds(
     str.__mul__,
     st.sampled_from(["🇮🇱", "חֶסֶד ", "λόγος", "a\u0301", "\u0301", "x\n", "9", "道"]),
@@ -63,6 +65,7 @@ def facts(book="job", scholars=("jerome",), titles=("A",), count=10, genres=("wi
     extra = {
         "baseline": [{"book_id": book, "chapters_read": count, "chapters": range(1, 11)}],
         "tradition": [{"tradition": "Jewish", "opens": count}],
+        "journeys": [{"status": "active", "steps": 1, "steps_done": 0} | JUST_BEGUN],
     }
     return Facts(signals, Names(CATALOG), NOW, extra=defaultdict(list, extra))
 
@@ -124,17 +127,20 @@ def test_no_id_or_title_makes_it_long_or_more_than_one_line(book, scholars, titl
 
 
 def test_the_fewest_words_that_six_sections_can_have_are_100_tokens(user):
-    user.read("job", 1, 2, 3, at=ago(hours=1)).opened(None, 10, scholar_id="y").opened("calvin")
+    user.read("job", 1, 2, 3, at=ago(hours=1)).opened(None, 10, scholar_id="y").opened("calvin", 3)
     profile = user.journey("A", ago(days=1)).profile()
+    assert "Shows interest" in profile.prose
     assert profile.token_count >= 100
-    shortest = facts(book="jude", titles=[None, "A"])
-    assert "all of Jude" in prose.compose(shortest).text
-    assert prose.compose(shortest).token_count >= 100
+    for book, titles in product(["jude", "x"], [[None, "A"], [None, "A", "B"], ["A"]]):
+        shortest = facts(book, ["y"], titles)
+        assert prose.compose(shortest).token_count >= 100
+        shortest.signals["recent_chapters"][1:] = [shortest.signals["recent_chapters"][0]]
+        assert prose.compose(shortest).token_count >= 100
 
 
 def test_titles_that_fit_stay_whole():
     title = "The Presence of God, from the Garden of Eden to the New Jerusalem"
-    assert f"currently on {title}." in prose.compose(facts(titles=[title, title])).text
+    assert f"currently on {title} (0 of" in prose.compose(facts(titles=[title, title])).text
 
 
 def test_over_budget_it_shortens_titles_then_drops_detail_then_sections():
@@ -143,9 +149,9 @@ def test_over_budget_it_shortens_titles_then_drops_detail_then_sections():
     def within(budget):
         return prose.compose(replace(long, rules=Rules(max_tokens=budget))).text
 
-    assert "... Currently reading Job 10; the chapters read before it" in within(155)
+    assert "... (0 of 1 step done). Currently reading Job 10, opened within" in within(155)
     assert "personal belief" in within(115)
-    assert within(115).endswith("... Currently reading Job 10.")
+    assert within(115).endswith("... (0 of 1 step done). Currently reading Job 10.")
     assert within(15) == "Studied 10 chapters total. Recently focused on Job."
     explained = prose.explain(replace(long, rules=Rules(max_tokens=15)), Choices())
     assert [section.status for section in explained][1:3] == ["included", "over_budget"]

@@ -44,7 +44,7 @@ def test_a_descriptor_has_the_first_listed_tradition_that_it_contains(descriptor
 
 
 def test_net_bible_notes_counts_for_no_tradition(user, scripture):
-    user.read("job", 1).opened("net", 21).opened("mac", 2)
+    user.read("job", 1).opened("net", 21).opened("mac", 3)
     assert user.profile().raw_signals["tradition_distribution"] == {"Evangelical": 1}
     User(scripture).sql("INSERT INTO scholars VALUES ('netbible', 'NET', 'Textual-Critical')")
     with amicus.open(user.path, scripture_db=scripture) as db:

@@ -27,11 +27,43 @@ class Visit(NamedTuple):
     chapter: int
 
 
+class Plan(NamedTuple):
+    idle: timedelta
+    title: str
+    steps: int
+    done: int
+    next_chapter: str | None
+
+
 class History(NamedTuple):
     visits: list[Visit]  # Newest first.
     opens: Counter  # By scholar.
     completed: list[str]  # Latest first.
-    active: str | None
+    active: Plan | None
+    plan: Plan | None  # On a book or a topic.
+
+
+def chapter_name(book, number):
+    return f"{'Psalm' if book == 'Psalms' else book} {number}"
+
+
+def invent_plan(user, rng, title, plan_type):
+    """Writes an unfinished plan, whose steps were done in any order."""
+    idle = timedelta(rng.choice([0, 12, 30, 30, 200]), rng.choice([0, 1]))
+    steps = rng.choice([1, 6, 16])
+    done = rng.sample(range(steps), rng.randrange(steps))
+    moments = {step: times.to_app(NOW - idle - timedelta(n)) for n, step in enumerate(done)}
+    created = times.to_app(NOW - idle - timedelta(len(done)))
+    user.journey(title, *map(moments.get, range(steps)), created=created, plan_type=plan_type)
+    if book := rng.choice(["psalms", "1_samuel", None]):
+        user.sql(
+            "UPDATE study_plan_items"
+            " SET ref_json = json_object('bookId', ?, 'chapterNum', item_num + 3)"
+            " WHERE plan_id IN (SELECT id FROM study_plans WHERE title = ?)",
+            *(book, title),
+        )
+    first_open = min(set(range(steps)) - set(done))
+    return Plan(idle, title, steps, len(done), book and chapter_name(BOOKS[book], first_open + 3))
 
 
 def invent(user, rng):
@@ -51,16 +83,21 @@ def invent(user, rng):
     )
     user.insert("reading_progress", *rows)
     opens = Counter(
-        {s: rng.choice([1, 3, 4, 10, 15, 15, 40]) for s in SCHOLARS if rng.random() < 0.4}
+        {s: rng.choice([1, 2, 3, 4, 10, 15, 15, 40]) for s in SCHOLARS if rng.random() < 0.4}
     )
     for scholar, count in opens.items():
         user.opened(scholar.panel_key, count)
     *completed, active = rng.sample(TITLES, rng.choice([1, 1, 2, 4]))
     for days, title in enumerate(completed):
         user.journey(title, ago(days=days))
-    if active := rng.choice([active, None]):
-        user.journey(active, None)
-    return History(sorted(visits), opens, completed, active)
+    active = rng.choice([active, None]) and invent_plan(user, rng, active, "journey")
+    others = [
+        invent_plan(user, rng, title, plan_type)
+        for title, plan_type in (("Romans", "book"), ("Prayer", "topical"), ("Mine", "custom"))
+        if rng.random() < 0.3
+    ]
+    plan = min((plan for plan in others if plan.title != "Mine"), default=None)
+    return History(sorted(visits), opens, completed, active, plan)
 
 
 class Unchecked:
@@ -136,7 +173,9 @@ def check_scholars(prose, opens):
     leaders = re.split(", | and ", names)
     assert set(leaders) == {name for name, count in counts.items() if count == most}
     assert ("equally" in manner) == (len(leaders) > 1)
-    if len(leaders) == 1 and len(counts) > 1:
+    if len(counts) == 1:
+        assert prose.take("and no other scholar's")
+    elif len(leaders) == 1:
         second = sorted(counts.values())[-2]
         verb = "returned to" if second >= 10 else "looked at"
         often = "once" if second == 1 else f"{second} times"
@@ -145,7 +184,8 @@ def check_scholars(prose, opens):
 
 def check_tradition(prose, opens):
     counts = Counter(scholar.tradition for scholar in opens.elements() if scholar.tradition)
-    if (most := max(counts.values(), default=0)) <= 0.3 * (total := counts.total()):
+    most, total = max(counts.values(), default=0), counts.total()
+    if most < 3 or most <= 0.3 * total:
         return
 
     def is_true(amount, name):
@@ -162,30 +202,48 @@ def check_tradition(prose, opens):
     assert {first, *tied} == {name for name, count in counts.items() if count == most}
     if found := prose.take(r"and in (\w+) ones \((.+?)\)"):
         assert is_true(found[2], found[1])
+        assert counts[found[1]] >= 3
     assert prose.take("this describes reading, not personal belief")
 
 
-def check_journeys(prose, completed, active):
+def progress_of(plan):
+    told = f"{plan.done} of {plan.steps} steps? done"
+    if plan.idle > timedelta(30):
+        told += f", idle since {NOW - plan.idle:%B %Y}"
+    if plan.next_chapter:
+        told += f"; next is {plan.next_chapter}"
+    return rf"{plan.title} \({told}\)"
+
+
+def check_journeys(prose, completed, active, plan):
     if completed:
         more = len(completed) - 1
         rest = f" and {more} more guided journeys?" if more else ", a guided study journey"
         assert prose.take(f"Completed {completed[0]}{rest}")
+        assert bool(prose.take("with no other in progress")) == (not active and not plan)
     elif active:
         assert prose.take("Has begun a guided study journey")
     if active:
-        assert prose.take(f"currently on {active}")
+        assert prose.take(f"currently on {progress_of(active)}")
+    if plan:
+        opening = "has also" if completed or active else "Has"
+        assert prose.take(f"{opening} begun a plan on {progress_of(plan)}")
 
 
 def check_position(prose, visits, is_thin):
-    if not (visits := within(visits, 9_999)):
+    if not (visits := within(visits, 9_999)[:3]):
         return
-    latest, *earlier = (f"{visit.book} {visit.chapter}" for visit in visits[:3])
+    latest, *earlier = (
+        chapter_name(book, number)
+        for age, book, number in visits
+        if not any(v.age < age and (v.book, v.chapter) == (book, number + 1) for v in visits)
+    )
+    after = f", after {' and '.join(earlier)}" if earlier and not is_thin else ""
     if visits[0].age < timedelta(1):
-        assert prose.take(rf"Currently reading {latest}\b")
+        detail = "" if is_thin else after or ", opened within the last day"
+        assert prose.take(rf"Currently reading {latest}{detail}\.")
     else:
-        assert prose.take(f"Last read {latest} in {NOW - visits[0].age:%B %Y}")
-    if earlier and not is_thin:
-        assert prose.take(rf"the chapters? read before it (was|were) {' and '.join(earlier)}\b")
+        assert prose.take(rf"Last read {latest} in {NOW - visits[0].age:%B %Y}{after}\.")
 
 
 def test_every_number_name_and_month_is_true_of_the_persons_rows(tmp_path):
@@ -194,7 +252,7 @@ def test_every_number_name_and_month_is_true_of_the_persons_rows(tmp_path):
     refresh(tmp_path)
     said = [user.cached()[0] for user in users]
 
-    for text, (visits, opens, completed, active) in zip(said, histories, strict=True):
+    for text, (visits, opens, completed, active, plan) in zip(said, histories, strict=True):
         print(text)
         prose = Unchecked(text)
         is_thin = not visits or not (
@@ -212,12 +270,16 @@ def test_every_number_name_and_month_is_true_of_the_persons_rows(tmp_path):
             check_focus(prose, visits)
             check_scholars(prose, opens)
             check_tradition(prose, opens)
-            check_journeys(prose, completed, active)
+            check_journeys(prose, completed, active, plan)
 
         assert not re.search(r"\w", prose.text)
-        has_all_six = all(map(text.count, ("focused", "Engages", "Shows", "journey")))
+        has_all_six = all(map(text.count, ("focused", "Engages", "Shows"))) and re.search(
+            "journey|plan", text
+        )
         assert (100 if has_all_six else 1) <= tokens.count(text) <= 200
 
     rare = ("New to", "all of", "genres are", "genre is", " equally,", "equally in", "and in ")
     rare += ("Currently reading", "Last read", "Tobit", "(once)", "Has begun", "more guided")
+    rare += ("idle since", "steps done)", "next is Psalm ", "Has begun a plan", "has also begun")
+    rare += (", after ", "no other in progress", "no other scholar's")
     assert [words for words in rare if not any(words in text for text in said)] == []

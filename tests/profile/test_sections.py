@@ -26,8 +26,8 @@ def test_a_thick_profile_has_all_six_sections_in_order(user):
         " and has also looked at Nahum Sarna (4 times)."
         " Shows interest in Reformed perspectives (75% of the commentary notes opened"
         " from a known tradition); this describes reading, not personal belief."
-        " Completed Abraham, a guided study journey; currently on Covenant."
-        " Currently reading Romans 3; the chapters read before it were Romans 2 and Romans 1."
+        " Completed Abraham, a guided study journey; currently on Covenant (1 of 2 steps done)."
+        " Currently reading Romans 3, opened within the last day."
     )
     assert (profile.preferred_scholars, profile.preferred_traditions) == (
         ("calvin",),
@@ -107,9 +107,60 @@ def test_a_tradition_needs_more_than_30_percent_and_a_tie_goes_to_the_first_name
 
 def test_journeys_name_the_latest_completed_and_the_active_one(reader):
     assert "journey" not in reader.profile().prose
-    assert "; currently on Why? Last read" in reader.journey("Why?", None).profile().prose
     reader.journey("Exile", ago(days=9)).journey("Temple", ago(days=2)).journey("Law", ago(days=5))
-    assert "Completed Temple and 2 more guided journeys; currently on" in reader.profile().prose
+    assert "Temple and 2 more guided journeys, with no other in progress." in reader.profile().prose
+    prose = reader.journey("Why?", None, created=ago(days=1)).profile().prose
+    assert "Completed Temple and 2 more guided journeys; currently on Why? (0 of 1 step" in prose
+
+
+def test_an_idle_journey_has_its_steps_and_the_month_in_which_it_was_last_touched(reader):
+    prose = reader.journey("Holiness", *[None] * 6, created="2026-05-31 23:00:00").profile().prose
+    assert "currently on Holiness (0 of 6 steps done, idle since May 2026)." in prose
+
+
+@pytest.mark.parametrize("year", ["0001", "9999"])
+def test_a_journey_of_an_absurd_year_is_worded(reader, year):
+    prose = reader.journey("Law", None, created=f"{year}-12-31 23:59:59").profile().prose
+    assert ("(0 of 1 step done, idle since December 1)" in prose) == (year == "0001")
+
+
+@pytest.mark.parametrize("plan_type", ["journey", "book"])
+def test_a_cached_profile_ends_when_a_plan_has_been_idle_for_over_30_days(reader, plan_type):
+    reader.journey("Romans", ago(days=29), None, plan_type=plan_type)
+    first, last, idle = (reader.profile(NOW + timedelta(seconds=n)) for n in (0, 86_400, 86_401))
+    assert (last.cache_hit, idle.cache_hit) == (True, False)
+    assert ("idle" in last.prose, "idle since November 2026" in idle.prose) == (False, True)
+    assert first.raw_signals_hash == idle.raw_signals_hash
+
+
+def test_a_step_done_is_a_cache_miss_though_the_hash_stays(reader):
+    before = reader.journey("Covenant", ago(days=2), None, None).profile()
+    reader.sql("UPDATE study_plan_items SET completed_at = ? WHERE item_num = 1", ago(days=1))
+    after = reader.profile()
+    assert (after.cache_hit, after.raw_signals_hash) == (False, before.raw_signals_hash)
+    assert "Covenant (2 of 3 steps done)" in after.prose
+
+
+def test_a_plan_alone_brings_the_section_but_does_not_end_a_thin_profile(user):
+    user.read("job", 1, 2, 3, 4).journey("Prayer", ago(days=1), None, plan_type="topical")
+    user.sql("""UPDATE study_plan_items SET ref_json = '{"bookId":"psalms","chapterNum":51}'""")
+    thin = user.profile()
+    assert (thin.is_thin, "Prayer" in thin.prose) == (True, False)
+    profile = user.read("job", 5).profile()
+    assert " Has begun a plan on Prayer (1 of 2 steps done; next is Psalm 51). " in profile.prose
+    assert profile.extra_signals["journeys"] == [
+        {"status": "plan", "plan_type": "topical", "title": "Prayer", "steps": 2, "steps_done": 1}
+        | {"next_book_id": "psalms", "next_chapter_num": 51, "last_activity_at": ago(days=1)}
+    ]
+
+
+def test_a_tradition_needs_three_opens_of_its_own(reader):
+    for panel in ("calvin", "calvin", "sarna"):
+        profile = reader.opened(panel).profile()
+        assert ("Shows interest" in profile.prose, profile.preferred_traditions) == (False, ())
+    profile = reader.opened("calvin").opened("sarna").profile()
+    assert "Shows interest in Reformed perspectives (3 of 5 " in profile.prose
+    assert ("Jewish" in profile.prose, profile.preferred_traditions) == (False, ("Reformed",))
 
 
 @pytest.mark.parametrize(

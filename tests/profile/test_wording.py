@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 import amicus
 from tests.helpers import NOW, ago
 
@@ -12,7 +14,7 @@ def test_ten_chapters_of_one_book_name_it_how_much_of_it_and_the_month(user):
     assert user.read("mark", *range(1, 11), at="2026-09-30 23:59:59").profile().prose == (
         "Studied 10 chapters total, with none read in the last 30 days."
         " That reading covers 10 of 16 chapters in Mark."
-        " Last read Mark 10 in September 2026; the chapters read before it were Mark 9 and Mark 8."
+        " Last read Mark 10 in September 2026."
     )
 
 
@@ -49,6 +51,29 @@ def test_a_lapsed_reader_has_the_month_and_no_present_habit(user):
     assert "Last read Romans 9 in January 2026" in prose
     assert "40 times, and has also returned to Douglas" in prose
     assert not re.search("often|returns|follows", prose, re.IGNORECASE)
+
+
+def test_one_psalm_is_psalm_23_and_the_book_is_still_psalms(user):
+    user.read("job", 1, 2, 3, 4).read("psalms", 22, 23, at=ago(hours=1))
+    assert "2 of 150 chapters in Psalms. Currently reading Psalm 23," in user.profile().prose
+
+
+@pytest.mark.parametrize(
+    ("read", "said"),
+    [
+        ("romans 7, romans 8, romans 9", "Romans 9 in December 2026."),
+        ("romans 8, psalms 23, romans 9", "Romans 9 in December 2026, after Psalm 23."),
+        ("mark 15, mark 16, romans 9", "Romans 9 in December 2026, after Mark 16."),
+        ("romans 10, romans 2, romans 9", "in December 2026, after Romans 2 and Romans 10."),
+    ],
+)
+def test_earlier_chapters_are_named_unless_they_are_the_preceding_ones(user, read, said):
+    user.read("job", 1, 2, 3, 4, 5)
+    for hour, (book, chapter) in enumerate(map(str.split, read.split(", "))):
+        user.read(book, int(chapter), at=ago(days=5, hours=-hour))
+    prose = user.profile().prose
+    assert prose.endswith(said)
+    assert not re.search("Romans [78]", prose)
 
 
 def test_a_thin_profile_says_where_and_when_they_last_read(user):
@@ -89,7 +114,7 @@ def test_a_hidden_sections_facts_are_in_no_other_sentence(user):
         "focus": "Romans|epistle|14 days",
         "scholars": "Calvin|Sarna",
         "tradition": "Reformed|%",
-        "journeys": "Abraham|Covenant",
+        "journeys": "Abraham|Covenant|steps",
     }
     user.with_all_six_sections().read("romans", 3, at=ago(days=2))
     with amicus.open(user.path) as db:
@@ -106,7 +131,8 @@ def test_rules_and_evidence_are_in_words_that_the_person_knows(user, cli):
     with amicus.open(user.path) as db:
         told = {s.section: (s.rule, s.evidence) for s in db.profile.explain(NOW, all_sections=True)}
     assert told["tradition"] == (
-        "more than 30% of the commentary opened from a known tradition is from the same one",
+        "more than 30% of the commentary opened from a known tradition is from the same one,"
+        " which was opened 3 or more times",
         "commentary from a known tradition opened 139 times; Reformed 50 times (36%)",
     )
     assert told["position"] == ("any chapter has been read", "Job 1 was read on 15 January 2026")
