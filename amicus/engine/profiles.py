@@ -1,8 +1,10 @@
 """The table `profiles`: each person's signals are gathered here, and worded by the workers."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cache
 
+import orjson
 import polars as pl
 
 from amicus.engine.columns import DECLARED, good_rows
@@ -36,8 +38,8 @@ def build(
     keys = frames["user_files"]["user_key"]
     rows = signal_rows(pipeline, tables, frames, as_of)
     worded = drafts(pipeline, as_of, rows, mapper)
-    with_keys = [(key, *draft) for key, draft in zip(keys, worded, strict=True)]
-    return pl.DataFrame(with_keys, DECLARED["profiles"], orient="row")
+    named = (draft._asdict() | {"user_key": key} for key, draft in zip(keys, worded, strict=True))
+    return _frame(named, DECLARED["profiles"])
 
 
 def signal_rows(pipeline: Pipeline, tables: Tables, frames: Frames, as_of: datetime) -> list[str]:
@@ -61,11 +63,18 @@ def _made_from(pipeline: Pipeline, tables: Tables, frames: Frames, as_of: dateti
     """For each user, the raw tables behind their profile, and how long a host's query holds."""
 
     @cache
-    def of(choices: Choices) -> tuple[list[str], int | None]:
+    def of(choices: Choices) -> dict[str, object]:
         names = inputs(pipeline, choices)
         follows_clock = any(table.follows_clock for table in tables.upstream(names))
-        return tables.sources_of(names), int(as_of.timestamp()) + 1 if follows_clock else None
+        moves_at = int(as_of.timestamp()) + 1 if follows_clock else None
+        return {"sources": tables.sources_of(names), "clock_moves_it_at": moves_at}
 
     chosen = frames["user_files"].select(*Choices._fields).iter_rows()
     rows = [of(Choices(compat, tuple(hidden), tuple(shown))) for compat, hidden, shown in chosen]
-    return pl.DataFrame(rows, _MADE_FROM, orient="row")
+    return _frame(rows, _MADE_FROM)
+
+
+def _frame(rows: Iterable[dict[str, object]], schema: pl.Schema) -> pl.DataFrame:
+    """Polars reads lists from JSON several times faster than it takes them from Python."""
+    encoded = pl.Series([orjson.dumps(row).decode() for row in rows], dtype=pl.String)
+    return encoded.str.json_decode(pl.Struct(schema)).struct.unnest()

@@ -23,7 +23,9 @@ class Stamp(NamedTuple):
     spans: dict[str, list[int]]  # By section: where its sentence begins and ends.
     valid_from: int  # Epoch seconds.
     valid_until: int
-    last_activity_at: int | None  # None also in the stamp of an earlier release.
+    # The stamp of an earlier release lacks these two.
+    last_activity_at: int | None
+    generated_at: str | None  # The row's. Plain SQL, which has no digests, tells our row by it.
 
     def has_activity_after(self, moment: datetime) -> bool:
         return self.last_activity_at is not None and self.last_activity_at > moment.timestamp()
@@ -46,8 +48,8 @@ def stamp_of(stored: Stored) -> Stamp | None:
             "valid_until": int(end),
             **rest,
         }:
-            latest = rest.get("last_activity_at")
-            return Stamp(digest, sources, row, extra, preferred, spans, start, end, latest)
+            newer = rest.get("last_activity_at"), rest.get("generated_at")
+            return Stamp(digest, sources, row, extra, preferred, spans, start, end, *newer)
     return None
 
 
@@ -101,6 +103,7 @@ def stamped(state: FileState, draft: Draft, version: str, as_of: datetime) -> St
         int(as_of.timestamp()),
         valid_until(stored.row, draft.changes_at),
         draft.last_activity_at,
+        stored.row.generated_at,
     )
     stamp = stamp._replace(digest=_digest(state, stamp, version))
     return stored._replace(cache_stamp=json.dumps(stamp._asdict()))

@@ -12,7 +12,7 @@ from amicus.profile import tokens
 from amicus.profile.rules import Rules
 from amicus.profile.sections import SECTIONS, Facts, Finding, Section
 from amicus.profile.signals import emptied, is_thin
-from amicus.profile.words import plain, sentence
+from amicus.profile.words import Names, plain, sentence
 from amicus.text import one_line
 from amicus.userfile.stored import Choices
 
@@ -61,9 +61,8 @@ def compose(
     if thin:
         shown = [section for section in shown if section.in_thin_profile]
 
-    def worded(title_tokens: int) -> tuple[Sentences, Sentences]:
-        clipped = replace(visible, names=replace(facts.names, title_tokens=title_tokens))
-        found = {section.name: _find(section, clipped) for section in shown}
+    def worded(known: Facts) -> tuple[Sentences, Sentences]:
+        found = {section.name: _find(section, known) for section in shown}
         brief = {name: finding.brief for name, finding in found.items() if finding.brief}
         full = {name: finding.full for name, finding in found.items() if finding.full}
         return brief, brief if thin else full
@@ -74,11 +73,12 @@ def compose(
     def fits(sentences: Sentences) -> bool:
         return tokens.count(joined(sentences)) <= facts.rules.max_tokens
 
-    brief, full = worded(facts.names.title_tokens)
+    brief, full = worded(visible)
     text = joined(full)
     if (count := tokens.count(text)) <= facts.rules.max_tokens:
         return Prose(text, count, full, thin, is_shortened=False)
-    sentences = _shortened([(brief, full), *map(worded, _SHORTER_TITLES)], fits)
+    clipped = (replace(visible, names=Names(facts.names.catalog, n)) for n in _SHORTER_TITLES)
+    sentences = _shortened([(brief, full), *map(worded, clipped)], fits)
     text = joined(sentences)
     return Prose(text, tokens.count(text), sentences, thin, is_shortened=True)
 
@@ -136,6 +136,8 @@ def _find(section: Section, facts: Facts) -> Finding:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         fault = f"raised {type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
     match found:
+        case Finding(str(), None, None):
+            return found
         case Finding(str(evidence), str() | None as brief, str() | None as full):
             brief, full = plain(brief or ""), plain(full or "")
             if brief or full:

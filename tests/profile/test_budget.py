@@ -70,7 +70,7 @@ def facts(book="job", scholars=("jerome",), titles=("A",), count=10, genres=("wi
     return Facts(signals, Names(CATALOG), NOW, extra=defaultdict(list, extra))
 
 
-@given(awkward)
+@given(awkward | st.lists(st.text("a's1(.é \xa0\x1c", max_size=4)).map(" ".join))
 @example("<|endoftext|>")
 def test_our_count_is_gpt2s_but_for_special_tokens(gpt2, text):
     assert tokens.count(text) == (7 if text == "<|endoftext|>" else gpt2(text))
