@@ -2,14 +2,13 @@
 
 It is what an operator would write instead: one process opens each file, aggregates in SQLite,
 and writes if the result differs. The tests also use it as an oracle, so it must share no rule with
-the pipeline: only the catalog and the wording.
+the pipeline: only the catalog, the wording and the encoder of canonical JSON.
 
 It does not report bad rows. It leaves out those whose time or count SQLite cannot read, but SQLite
 is more lenient than the pipeline (it takes 30 February), so they agree only on sound files.
 """
 
 import argparse
-import hashlib
 import json
 import sqlite3
 import sys
@@ -19,10 +18,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, cast
 
-import rfc8785
-
 from amicus import catalog
 from amicus.profile import prose
+from amicus.profile.canonical import canonical, hash_of
 from amicus.profile.sections import Facts
 from amicus.profile.signals import ExtraSignals, Signals
 from amicus.profile.words import Names
@@ -34,6 +32,7 @@ CATALOG = catalog.bundled()
 NAMES = Names(CATALOG)
 GENRES = {book.book_id: book.genre for book in CATALOG.books.values()}
 TRADITIONS = {scholar.scholar_id: scholar.tradition for scholar in CATALOG.scholars.values()}
+STATUS = {"journey": "active", "book": "plan", "topical": "plan"}  # Of an unfinished plan.
 SCHOLAR_IDS = {
     name: scholar.scholar_id
     for scholar in CATALOG.scholars.values()
@@ -81,13 +80,18 @@ OPENS = """
     SELECT scholar_id, panel_type, count(*) FROM study_session_events
     WHERE event_type IN ('panel_open', 'scholar_view') GROUP BY scholar_id, panel_type
 """
-JOURNEYS = f"""
-    SELECT title, archived_at IS NOT NULL, {seconds("created_at")},
-        count(*) - count(completed_at), max({seconds("completed_at")})
+PLANS = f"""
+    SELECT study_plans.id, plan_type, title, archived_at IS NOT NULL, {seconds("created_at")},
+        count(*), count(completed_at), max({seconds("completed_at")})
     FROM study_plans JOIN study_plan_items ON plan_id = study_plans.id
-    WHERE plan_type = 'journey' AND {seconds("created_at")} IS NOT NULL
+    WHERE plan_type != 'custom' AND {seconds("created_at")} IS NOT NULL
         AND (completed_at IS NULL OR unixepoch(completed_at) IS NOT NULL)
     GROUP BY study_plans.id
+"""
+NEXT_CHAPTER = """
+    SELECT json_extract(ref_json, '$.bookId'), json_extract(ref_json, '$.chapterNum')
+    FROM study_plan_items WHERE plan_id = :plan_id AND completed_at IS NULL
+    ORDER BY item_num LIMIT 1
 """
 # Each table's part of a monthly row.
 MONTHLY = (
@@ -157,7 +161,11 @@ def figures(
 ) -> tuple[dict[str, Any], ExtraSignals, dict[str, Any]]:
     """The nine signals, the rows that the prose needs beside them, and the app's two windows."""
     found = {**reading_signals(con, as_of), **scholar_signals(con), **journey_signals(con)}
-    extra = {"baseline": found.pop("top_books"), "tradition": found.pop("tradition_counts")}
+    extra = {
+        "baseline": found.pop("top_books"),
+        "tradition": found.pop("tradition_counts"),
+        "journeys": found.pop("under_way"),
+    }
     return found, extra, found.pop("app_windows")
 
 
@@ -214,17 +222,33 @@ def scholar_signals(con: sqlite3.Connection) -> dict[str, Any]:
 
 def journey_signals(con: sqlite3.Connection) -> dict[str, Any]:
     completed: dict[str, int] = {}
-    under_way = []
-    for title, archived, created, open_items, last_completion in rows(con, JOURNEYS):
-        if not open_items:
-            if title not in completed or last_completion > completed[title]:
-                completed[title] = last_completion
-        elif not archived:
-            activity = created if last_completion is None else max(created, last_completion)
-            under_way.append((-activity, title))
+    unfinished: dict[str, list[Row]] = {}
+    for plan_id, kind, title, archived, created, steps, done, last_done in rows(con, PLANS):
+        if done == steps:
+            if kind == "journey":
+                completed[title] = max(last_done, completed.get(title, last_done))
+        elif not archived and kind in STATUS:
+            activity = created if last_done is None else max(created, last_done)
+            unfinished.setdefault(STATUS[kind], []).append((-activity, title, plan_id, steps, done))
+    latest = {status: progress(con, status, min(plans)) for status, plans in unfinished.items()}
     return {
         "completed_journeys": sorted(completed, key=lambda title: (completed[title], title)),
-        "active_journey": min(under_way)[1] if under_way else None,
+        "active_journey": latest["active"]["title"] if "active" in latest else None,
+        "under_way": list(latest.values()),
+    }
+
+
+def progress(con: sqlite3.Connection, status: str, plan: Row) -> dict[str, Any]:
+    negated_activity, title, plan_id, steps, done = plan
+    [(book_id, chapter)] = rows(con, NEXT_CHAPTER, plan_id=plan_id)
+    return {
+        "status": status,
+        "title": title,
+        "steps": steps,
+        "steps_done": done,
+        "next_book_id": book_id,
+        "next_chapter_num": chapter,
+        "last_activity_at": datetime.fromtimestamp(-negated_activity, UTC).isoformat(),
     }
 
 
@@ -259,12 +283,12 @@ def monthly_rows(con: sqlite3.Connection) -> list[Row]:
 def profile_row(con: sqlite3.Connection, as_of: datetime) -> tuple[str, str, str]:
     """The prose, the hash and the JSON."""
     found, extra, app_windows = figures(con, as_of)
-    hashed = canonical = rfc8785.dumps(found)
+    hashed = stored = canonical(cast(Signals, found))
     if rows(con, CONSENT):  # The app sends a profile only if it has the app's own hash.
         recent = {"recent_chapters": visits(rows(con, APPS_RECENT_CHAPTERS))}
-        hashed = rfc8785.dumps(found | app_windows | recent | NOT_SEEN_BY_THE_APP)
+        hashed = canonical(cast(Signals, found | app_windows | recent | NOT_SEEN_BY_THE_APP))
     text = prose.compose(Facts(cast(Signals, found), NAMES, as_of, extra=extra)).text
-    return text, hashlib.sha256(hashed).hexdigest(), canonical.decode()
+    return text, hash_of(hashed), stored
 
 
 def is_hit(con: sqlite3.Connection, profile: tuple[str, str, str], as_of: datetime) -> bool:

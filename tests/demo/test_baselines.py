@@ -63,13 +63,17 @@ def test_the_apps_files_give_the_expected_results(app_database, name):
 
 
 def test_it_agrees_with_the_library_on_sample_users(sample, tmp_path):
-    for original in sample[:12]:
+    said = ""
+    for original in sample[:23]:
         path = shutil.copyfile(original, tmp_path / original.name)
         plain_loop.refresh(path, AS_OF)
         stored = query(path, "SELECT * FROM partner_profile_cache")
         with amicus.open(path) as db:
             db.profile.generate(as_of=AS_OF, force=True)
         assert query(path, "SELECT * FROM partner_profile_cache") == stored
+        said += stored[0][1]
+    clauses = ("idle since", "next is", "Has begun a plan", "has also begun a plan", ", after ")
+    assert [clause for clause in clauses if clause not in said] == []
 
 
 def test_times_are_instants_cut_to_the_second_and_ties_are_broken(con):
@@ -133,7 +137,7 @@ def test_journeys_are_ordered_by_time_and_then_title(con):
             (plan_id, title, created, archived),
         )
         con.executemany(
-            "INSERT INTO study_plan_items VALUES (?, ?, '', '', NULL, ?)",
+            "INSERT INTO study_plan_items VALUES (?, ?, '', '{}', NULL, ?)",
             [(plan_id, *item) for item in enumerate(items)],
         )
     found = plain_loop.signals(con, AS_OF)

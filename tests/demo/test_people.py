@@ -15,7 +15,8 @@ PHRASES = (
     "Recently focused on Romans",
     "Engages deeply with John Calvin",
     "Shows interest in Reformed perspectives",
-    "currently on Covenant",
+    "currently on Covenant (4 of 6 steps done; next is Jeremiah 31)",
+    "a plan on Romans (9 of 16 steps done; next is Romans 10)",
     "Currently reading Romans 9",
 )
 
