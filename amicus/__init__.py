@@ -10,6 +10,7 @@ from amicus.chats.transfer.importing import ImportReport
 from amicus.errors import (
     AmicusError,
     ConflictError,
+    ExtensionError,
     FileError,
     InvalidInputError,
     LimitError,
@@ -32,6 +33,7 @@ __all__ = [
     "ConflictError",
     "CountedQuery",
     "Database",
+    "ExtensionError",
     "FileError",
     "ImportReport",
     "InvalidInputError",

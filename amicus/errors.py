@@ -60,6 +60,16 @@ class NotAUserDatabaseError(FileError):
     """The file is SQLite, but has none of the app's tables."""
 
 
+class UnmountedError(FileError):
+    """So many of a source's users have gone that the folder is probably not all there."""
+
+    def advised(self, remedy: str) -> str:
+        return f"{self.cause} and nothing was changed; if they were meant to go, {remedy}"
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.advised('run again with --accept-removals')}"
+
+
 @contextmanager
 def writing_to(path: Path) -> Iterator[None]:
     """Turn a failure to write into one line that names the place and the cause."""

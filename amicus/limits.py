@@ -27,5 +27,4 @@ IMPORT_BYTES = 256 * 2**20  # Of JSON: for a zip, what its conversations unpack 
 IMPORT_NESTING = 64
 REQUEST_BYTES = 8 * 2**20  # To the local page: room for the largest message, as JSON.
 COPY_BYTES = 2**30  # Of a backup that is unpacked or copied to be read.
-RUN_WAIT_SECONDS = 3_600.0  # For another run on the same source,
-SILENT_RUN_SECONDS = 30.0  # unless it shows no sign of life for this long.
+RUN_WAIT_SECONDS = 3_600.0  # For another run on the same source.

@@ -13,8 +13,6 @@ from amicus.assets import metadata
 from amicus.assets.resources import Mount
 from amicus.engine.checks import INVARIANTS, Invariant, inputs, violations
 from amicus.engine.pipeline import Pipeline
-from amicus.fleet import run
-from amicus.settings import Settings
 from amicus.warehouse.store import Warehouse
 
 
@@ -35,17 +33,28 @@ def step(mount: Mount, name: str, specs: list[dg.AssetSpec]) -> Callable[..., dg
         for asset in (spec.key for spec in specs)
         if asset.path[-1] in check.assets
     ]
-    return dg.multi_asset(name=mount.named(name), specs=specs, check_specs=checks, can_subset=True)
+    return dg.multi_asset(
+        name=mount.named(name),
+        specs=specs,
+        check_specs=checks,
+        can_subset=True,
+        required_resource_keys={mount.resource_key},
+    )
+
+
+def inputs_of(context: dg.OpExecutionContext, pipeline: Pipeline) -> list[str]:
+    """List the tables that the step's selected checks read."""
+    selected = {key.name for key in context.selected_asset_check_keys}
+    return [table for check in _checks(pipeline) if check.name in selected for table in check.reads]
 
 
 def results(
-    context: dg.OpExecutionContext, warehouse: Warehouse, pipeline: Pipeline, settings: Settings
+    context: dg.OpExecutionContext, warehouse: Warehouse, pipeline: Pipeline, gone: Sequence[str]
 ) -> Iterator[dg.AssetCheckResult]:
     """Evaluate the step's selected checks. Each says when the files were last read."""
-    checks = {check.name: check for check in _checks(pipeline)}
+    checks = {check.name: check for check in _checks(pipeline, gone)}
     keys = sorted(context.selected_asset_check_keys)
-    run.build(warehouse, pipeline, settings, [t for key in keys for t in checks[key.name].reads])
-    read_at = times.to_iso(datetime.fromtimestamp(warehouse.ledger.read_at, UTC))
+    read_at = times.to_iso(datetime.fromtimestamp(warehouse.metadata.read_at, UTC))
     for key in keys:
         failures = checks[key.name].failures(warehouse)
         yield dg.AssetCheckResult(
@@ -58,7 +67,7 @@ def results(
         )
 
 
-def _checks(pipeline: Pipeline) -> Iterator[Check]:
+def _checks(pipeline: Pipeline, gone: Sequence[str] = ()) -> Iterator[Check]:
     for each in INVARIANTS:
         reads, claim = inputs(each), str(each.__doc__).format(rules=pipeline.rules)
         yield Check(each.__name__, reads[:1], claim, partial(_broken, each, pipeline), reads, True)
@@ -68,7 +77,7 @@ def _checks(pipeline: Pipeline) -> Iterator[Check]:
     claim = "Every file that differed could be written."
     yield Check("files_are_writable", targets, claim, lambda w: w.summary().unwritable)
     claim = "The source has at least nine tenths of the users that the run before found."
-    yield Check("fleet_has_not_shrunk", ["user_files"], claim, _gone)
+    yield Check("fleet_has_not_shrunk", ["user_files"], claim, partial(_shrunk, gone))
     claim = "No source row is of a wrong type or time."
     yield _is_empty("no_rows_are_left_out", "rejected_rows", claim, by=("source_table", "reason"))
     claim = "The catalog has every book and scholar in use."
@@ -80,18 +89,20 @@ def _broken(invariant: Invariant, pipeline: Pipeline, warehouse: Warehouse) -> d
     return dict.fromkeys(users, "a fault in the pipeline, and not in this file")
 
 
-def _gone(warehouse: Warehouse) -> dict[str, str]:
+def _shrunk(gone: Sequence[str], warehouse: Warehouse) -> dict[str, str]:
     """No file keeps their keys, so only the step that found them gone can name them."""
     summary = warehouse.summary()
     cause = f"{summary.users} of {summary.shrank_from} users are left"
-    return dict.fromkeys(warehouse.gone or ["the source"], cause) if summary.shrank_from else {}
+    return dict.fromkeys(gone or ["the source"], cause) if summary.shrank_from else {}
 
 
 def _is_empty(name: str, table: str, claim: str, by: Sequence[str]) -> Check:
     def failures(warehouse: Warehouse) -> dict[str, str]:
         counts = warehouse.scan(table).group_by("user_key", kind=pl.concat_str(by, separator=": "))
         causes = counts.len().select("user_key", cause=pl.format("{} ({})", "kind", "len"))
-        by_user = causes.group_by("user_key").agg(pl.col("cause").sort().str.join("; "))
+        # The ids themselves are text from a person's file, which the log would outlive.
+        listed = pl.col("cause").sort().str.join("; ") + f"; the table {table} lists them"
+        by_user = causes.group_by("user_key").agg(listed)
         return dict(by_user.sort("user_key").collect().iter_rows())
 
     return Check(name, [table], claim, failures, [table])

@@ -1,5 +1,6 @@
 """A run's settings as Dagster's config, which is what the launchpad shows."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,9 +8,10 @@ from typing import Any
 from pydantic import Field
 
 from amicus import demo, home
-from amicus.fleet.logs import log
 from amicus.settings import SHARED_VARIABLES, Settings, load_settings
 from amicus.settings.model import FIELDS, names_in
+
+log = logging.getLogger(__name__)
 
 KEYS = names_in("run", "one run")
 NO_SOURCE = "AMICUS_SOURCE is not set, nor source in amicus.toml, so this runs on sample users"

@@ -21,11 +21,15 @@ _FILES_NAMED = 50
 
 
 def materializations(
-    mount: Mount, warehouse: Warehouse, selected: list[str], verdicts: list[dg.AssetCheckResult]
+    mount: Mount,
+    warehouse: Warehouse,
+    selected: list[str],
+    built: list[str],
+    verdicts: list[dg.AssetCheckResult],
 ) -> Iterator[Event]:
     """Record the `selected` tables, and before them any other that the step had to build."""
-    others = dict.fromkeys(name for name in warehouse.built if name not in selected)
-    ready = (name for name in selected if name in warehouse.built or warehouse.is_current(name))
+    others = dict.fromkeys(name for name in built if name not in selected)
+    ready = (name for name in selected if name in built or warehouse.is_current(name))
     users = len(warehouse.users())
     for name in (*others, *ready):
         kind = dg.MaterializeResult if name in selected else dg.AssetMaterialization
@@ -64,12 +68,12 @@ def _of_table(warehouse: Warehouse, name: str, users: int) -> dict[str, Any]:
         "path": dg.MetadataValue.path(warehouse.path(name)),
     }
     if name == "user_files":
-        summary, ledger = warehouse.summary(), warehouse.ledger
+        summary, stored = warehouse.summary(), warehouse.metadata
         metadata |= files("notes", summary.notes) | {
-            "source": dg.MetadataValue.path(printable(ledger.source)),
-            "as_of": times.to_iso(ledger.time),
+            "source": dg.MetadataValue.path(printable(stored.source)),
+            "as_of": times.to_iso(stored.time),
             "left_unopened": summary.users + len(summary.other_databases) - summary.read,
-            "passed_over": ledger.passed_over,
+            "passed_over": stored.passed_over,
             "opted_out": len(summary.opted_out),
         }
     return metadata

@@ -6,8 +6,11 @@ import dagster as dg
 
 from amicus import times
 from amicus.assets.metadata import Event
-from amicus.assets.resources import Mount, Refresh
+from amicus.assets.resources import Mount
+from amicus.engine import builtin
 from amicus.report import figures, stored, totals
+from amicus.warehouse.locating import folder_of
+from amicus.warehouse.store import locked
 
 REPORT = "fleet_report"
 
@@ -22,12 +25,14 @@ def report_asset(mount: Mount) -> dg.AssetsDefinition:
         kinds={"duckdb", "html"},
     )
 
-    @dg.multi_asset(name=mount.named("report"), specs=[spec])
-    @mount.bound
-    def write(context: dg.OpExecutionContext, refresh: Refresh) -> Iterator[Event]:
+    @dg.multi_asset(
+        name=mount.named("report"), specs=[spec], required_resource_keys={mount.resource_key}
+    )
+    def write(context: dg.OpExecutionContext) -> Iterator[Event]:
         from amicus.report import page  # Altair is slow to import, and no other step needs it.
 
-        with refresh.opened(context) as (warehouse, pipeline, settings):
+        pipeline = builtin.load(settings := mount.resource(context).settings())
+        with locked(folder_of(settings)) as warehouse:
             found = stored.read_figures(warehouse, pipeline, settings)
             path = stored.write_page(warehouse, page.render(found))
         for warning in found.warnings:

@@ -1,46 +1,35 @@
 """The stored tables, in three steps: those extracted, those built from them, and the totals."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import dagster as dg
 
 from amicus.assets import checks, metadata
 from amicus.assets.metadata import Event
-from amicus.assets.resources import Mount, Refresh
+from amicus.assets.resources import Mount
+from amicus.assets.running import refreshed
 from amicus.engine.runner import Table
 from amicus.engine.tables import tables_of
-from amicus.fleet import run
-from amicus.fleet.extract import extract
-from amicus.report import stored, totals
+from amicus.report import totals
 
 
 def table_assets(mount: Mount) -> list[dg.AssetsDefinition]:
     tables = tables_of(mount.pipeline).values()
     return [
-        _step(mount, "extract", [_spec(mount, t) for t in tables if not t.build], extract),
-        _step(mount, "build", [_spec(mount, t) for t in tables if t.build]),
-        _step(mount, "totals", [_totals(mount)], stored.record_totals),
+        _step(mount, "extract", [_spec(mount, table) for table in tables if not table.build]),
+        _step(mount, "build", [_spec(mount, table) for table in tables if table.build]),
+        _step(mount, "totals", [_totals(mount)]),
     ]
 
 
-def _step(
-    mount: Mount, name: str, specs: list[dg.AssetSpec], make: Callable[..., None] | None = None
-) -> dg.AssetsDefinition:
-    """The runner builds the selected tables, unless the step has its own way to `make` them."""
-
-    @checks.step(mount, name, [spec.with_io_manager_key(mount.named("refresh")) for spec in specs])
-    @mount.bound
-    def store(context: dg.OpExecutionContext, refresh: Refresh) -> Iterator[Event]:
+def _step(mount: Mount, name: str, specs: list[dg.AssetSpec]) -> dg.AssetsDefinition:
+    @checks.step(mount, name, [spec.with_io_manager_key(mount.resource_key) for spec in specs])
+    def store(context: dg.OpExecutionContext) -> Iterator[Event]:
         names = [spec.key.path[-1] for spec in specs if spec.key in context.selected_asset_keys]
-        with refresh.opened(context) as (warehouse, pipeline, settings):
-            if lost := set(names) - {*tables_of(pipeline), totals.NAME}:
-                raise dg.Failure(f"This run's rules have no {min(lost)}: reload the code location.")
-            if make and names:
-                make(warehouse, pipeline, settings)
-            else:
-                run.build(warehouse, pipeline, settings, names)
-            verdicts = list(checks.results(context, warehouse, pipeline, settings))
-            events = list(metadata.materializations(mount, warehouse, names, verdicts))
+        wanted = [*names, *checks.inputs_of(context, mount.pipeline)]
+        with refreshed(context, mount, wanted) as (warehouse, pipeline, done):
+            verdicts = list(checks.results(context, warehouse, pipeline, done.gone))
+            events = list(metadata.materializations(mount, warehouse, names, done.tables, verdicts))
         yield from (*events, *verdicts)
 
     return store

@@ -9,12 +9,11 @@ from pydantic import Field
 
 from amicus.assets import checks, metadata
 from amicus.assets.metadata import Event
-from amicus.assets.resources import Mount, Refresh
-from amicus.fleet import run
-from amicus.fleet.extract import extract
+from amicus.assets.resources import Mount
+from amicus.assets.running import refreshed
 from amicus.userfile.targets import PROFILE, Target
-from amicus.warehouse.manifest import Summary
 from amicus.warehouse.store import Warehouse
+from amicus.warehouse.summary import Summary
 
 # A nightly run may be two hours late. Two missed nights are a failure.
 _NIGHTLY = dg.FreshnessPolicy.time_window(timedelta(hours=50), warn_window=timedelta(hours=26))
@@ -35,20 +34,14 @@ def write_back_asset(mount: Mount) -> dg.AssetsDefinition:
     every = mount.pipeline.targets
 
     @checks.step(mount, "write_back", [_spec(mount, target) for target in every])
-    @mount.bound
-    def publish(
-        context: dg.OpExecutionContext, config: WriteBackConfig, refresh: Refresh
-    ) -> Iterator[Event]:
+    def publish(context: dg.OpExecutionContext, config: WriteBackConfig) -> Iterator[Event]:
         """Writes only what differs, and never over a source that changed since it was read."""
+        # There are none when only a check is selected.
         targets = [t for t in every if mount.key(t.name) in context.selected_asset_keys]
-        with refresh.opened(context) as (warehouse, pipeline, settings):
-            if targets:  # There are none when only a check is selected.
-                if warehouse.ledger.run != warehouse.run:  # Never an earlier run's data.
-                    extract(warehouse, pipeline, settings)
-                run.write(warehouse, pipeline, settings, targets)
-            verdicts = list(checks.results(context, warehouse, pipeline, settings))
-            events = list(metadata.materializations(mount, warehouse, [], []))
-            user, summary = settings.user, warehouse.summary()
+        with refreshed(context, mount, [t.name for t in targets]) as (warehouse, pipeline, done):
+            verdicts = list(checks.results(context, warehouse, pipeline, done.gone))
+            events = list(metadata.materializations(mount, warehouse, [], done.tables, []))
+            user, summary = mount.resource(context).settings().user, warehouse.summary()
             has_failed = bool(targets) and (user in summary.failed or summary.has_only_failures)
             # Only a run that could write to everyone counts towards freshness.
             is_whole = user is None and not summary.for_another_time
@@ -81,7 +74,7 @@ def _details(
         **metadata.files("deferred_files", summary.deferred),
         **metadata.failures(summary.failed),
     }
-    asked = [entry for entry in users if user in (None, entry.user_key)]
+    asked = [key for key in users if user in (None, key)]
     if show_prose and target == PROFILE and len(asked) == 1:
         prose = warehouse.rows_of(["profiles"], asked)["profiles"]["profile_prose"].item()
         details["prose"] = dg.MetadataValue.text(prose)

@@ -1,22 +1,23 @@
 """What starts runs: the nightly schedule, and the sensor on the source."""
 
+import time
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 
 from amicus.assets.resources import Mount
 from amicus.engine import builtin
 from amicus.fleet import changes
-from amicus.fleet.other_warehouses import folder_of
 from amicus.pipelines import history
 from amicus.pipelines.environment import Deployment
 from amicus.warehouse import lock
+from amicus.warehouse.locating import folder_of
 from amicus.warehouse.store import Warehouse
 
 _MOST_TRIES = 3
 _NEXT = "The next change, or the schedule, starts another."
-_SILENCE = timedelta(minutes=5)
+_SILENT_SECONDS = 300
+_ENDED_WELL = {dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.CANCELED}
 _ACTIVE = (dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING)
 
 
@@ -50,35 +51,52 @@ def on_change(mount: Mount, deployment: Deployment) -> dg.SensorDefinition:
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        settings = mount.refresh.settings()
-        if lock.is_claimed(folder := folder_of(settings)):
-            return dg.SkipReason("A run is at work on the source.")
-        work = changes.waiting(Warehouse(folder), builtin.load(settings), settings)
-        runs = context.instance.get_run_records(dg.RunsFilter(tags=tags), limit=_MOST_TRIES)
-        if work and context.cursor == work and (reason := _reason_to_wait(runs)):
+        settings, instance = mount.refresh.settings(), context.instance
+        runs = instance.get_run_records(dg.RunsFilter(tags=tags), limit=_MOST_TRIES)
+        # A run holds the lock only during each step, so its own record says that it is not over.
+        if lock.is_claimed(folder := folder_of(settings)) or (
+            runs and not (runs[0].dagster_run.is_finished or _was_killed(runs[0], instance))
+        ):
+            return dg.SkipReason("A run is at work on the source, or has been asked for.")
+        warehouse = Warehouse(folder)
+        content = changes.waiting(warehouse, builtin.load(settings), settings)
+        if (
+            content
+            and content == context.cursor
+            and (reason := _reason_not_to_repeat(runs, warehouse))
+        ):
             return dg.SkipReason(reason)
-        context.update_cursor(work or "")
-        if not work:
+        context.update_cursor(content or "")
+        if not content:
             return dg.SkipReason("Nothing has changed, except perhaps in files that are busy.")
-        history.trim(context.instance, job, tags, deployment.keep_runs)
+        history.trim(instance, job, tags, deployment.keep_runs)
         # No run key: content can return to an earlier state, and Dagster would skip that run.
         return dg.RunRequest()
 
     return sensor
 
 
-def _reason_to_wait(runs: Sequence[dg.RunRecord]) -> str | None:
-    """Say why not to ask again for the same work. `runs` are the sensor's, the latest first."""
-    if not runs or not (runs[0].dagster_run.is_finished or _has_failed(runs[0])):
+def _reason_not_to_repeat(runs: Sequence[dg.RunRecord], warehouse: Warehouse) -> str | None:
+    """Say why not to ask again for the same content. `runs` are the sensor's, the latest first."""
+    if not runs:
         return "Changes are waiting for a run that has been asked for."
-    if runs[0].dagster_run.status == dg.DagsterRunStatus.CANCELED:
+    statuses = [record.dagster_run.status for record in runs]
+    if statuses[0] == dg.DagsterRunStatus.CANCELED:
         return f"Changes are waiting: the run was cancelled. {_NEXT}"
-    if len(runs) == _MOST_TRIES and all(map(_has_failed, runs)):
+    if len(runs) == _MOST_TRIES and _ENDED_WELL.isdisjoint(statuses):
         return f"Changes are waiting: {_MOST_TRIES} runs failed. {_NEXT}"
+    is_untouched = warehouse.metadata.read_at < int(runs[0].start_time or 0)
+    if statuses[0] == dg.DagsterRunStatus.SUCCESS and is_untouched:
+        return (
+            f"Stopped: the last run succeeded, and left nothing in {warehouse.folder}."
+            " The sensor and its runs must see the same AMICUS_HOME."
+        )
     return None
 
 
-def _has_failed(record: dg.RunRecord) -> bool:
-    """A run that was killed outright stays "started", but does not hold the source's lock."""
-    is_old = datetime.now(UTC) - record.update_timestamp > _SILENCE
-    return record.dagster_run.is_failure or (record.dagster_run.status in _ACTIVE and is_old)
+def _was_killed(record: dg.RunRecord, instance: dg.DagsterInstance) -> bool:
+    """A run that was killed outright stays "started", and logs nothing more."""
+    run = record.dagster_run
+    events = instance.get_records_for_run(run.run_id, limit=1, ascending=False).records
+    last_sign = max([record.update_timestamp.timestamp(), *(event.timestamp for event in events)])
+    return run.status in _ACTIVE and time.time() - last_sign > _SILENT_SECONDS

@@ -2,8 +2,7 @@
 
 import dagster as dg
 
-from amicus.assets.launchpad import NO_SOURCE
-from amicus.fleet.logs import log
+from amicus.assets.launchpad import NO_SOURCE, log
 from amicus.pipelines.mount import definitions_of
 from amicus.settings import load_settings
 

@@ -43,6 +43,8 @@ def refresh_all(settings: Settings) -> None:
             job.execute_in_process(_QUIET, opened, tags=_TAGS)
     except dg.DagsterExecutionInterruptedError:
         raise KeyboardInterrupt from None
+    except dg.Failure as failure:  # It is worded for the UI, and its cause for a command.
+        raise failure.__cause__ or AmicusError(str(failure)) from None
     except DBAPIError as error:
         raise FileError(home.dagster(), f"Dagster cannot record the run: {error.orig}") from error
     except dg.DagsterError as error:

@@ -7,9 +7,9 @@ import dagster as dg
 from pydantic import Field
 
 from amicus.assets.report import REPORT
-from amicus.assets.resources import Mount, Refresh
+from amicus.assets.resources import Mount
 from amicus.assets.write_back import WriteBackConfig
-from amicus.fleet.scan import find_user
+from amicus.fleet.scan import find_user, scan
 from amicus.store import bad_rows
 from amicus.store.database import opened
 from amicus.userfile.targets import MONTHS, PROFILE
@@ -39,15 +39,18 @@ def _regenerate_profile(mount: Mount) -> dg.JobDefinition:
     """This is an op, since one person's profile says nothing about the state of an asset."""
     name = mount.named("regenerate")
 
-    @dg.op(name=name, out={})
-    @mount.bound
+    @dg.op(name=name, out={}, required_resource_keys={mount.resource_key})
     def regenerate(
-        context: dg.OpExecutionContext, config: RegenerateConfig, refresh: Refresh
+        context: dg.OpExecutionContext, config: RegenerateConfig
     ) -> Iterator[dg.AssetObservation]:
-        settings = refresh.settings(**config.model_dump(exclude={"show_prose"}, exclude_none=True))
+        asked = config.model_dump(exclude={"show_prose"}, exclude_none=True)
+        settings = mount.resource(context).settings(**asked)
         if not settings.write_back:
             raise dg.Failure("This source is read without write-back, so no profile is stored.")
-        with opened(find_user(settings).path, settings) as db, bad_rows.only_counted():
+        with (
+            opened(find_user(settings, scan(settings)).path, settings) as db,
+            bad_rows.only_counted(),
+        ):
             profile = db.profile.generate(settings.force, settings.as_of or None)
         if profile.opted_out:
             outcome = "has opted out, and has no profile"

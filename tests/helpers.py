@@ -9,10 +9,11 @@ from pathlib import Path
 
 import amicus
 from amicus import demo, home, times
-from amicus.engine import builtin
 from amicus.engine.columns import good_rows
+from amicus.engine.tables import tables_of
 from amicus.fleet import run
-from amicus.settings import load_settings
+from amicus.fleet.progress import unwatched
+from amicus.settings import RECORDED, load_settings
 from amicus.warehouse.store import Warehouse
 
 NOW = datetime(2026, 12, 20, 12, tzinfo=UTC)
@@ -127,23 +128,15 @@ class Run:
 
 @contextmanager
 def opened(source, as_of=NOW, **options):
-    """What each step of a run takes: the locked warehouse, the pipeline and the settings."""
-    settings = load_settings(source=source, as_of=as_of, **options)
-    with run.opened(settings) as warehouse:
-        yield warehouse, builtin.load(settings), settings
+    """What a run takes: the locked warehouse, the pipeline and the settings."""
+    settings = load_settings(source=source, as_of=as_of, **{"reset": RECORDED} | options)
+    with run.started(settings) as (warehouse, pipeline):
+        yield warehouse, pipeline, settings
 
 
-def refresh(source, as_of=NOW, **options):
-    """What `refresh_all` does but for the totals, without Dagster."""
-    with opened(source, as_of, **options) as step:
-        run.refresh(*step)
-    return Run(source, options.get("warehouse"))
-
-
-def materialize(source, name, as_of=None, **options):
-    """What one table's or write-back's asset does when it is materialized alone."""
+def refresh(source, as_of=NOW, progress=unwatched, **options):
+    """A whole run but for the totals."""
     with opened(source, as_of, **options) as (warehouse, pipeline, settings):
-        if targets := [target for target in pipeline.targets if target.name == name]:
-            run.write(warehouse, pipeline, settings, targets)
-        else:
-            run.build(warehouse, pipeline, settings, [name])
+        wanted = [*tables_of(pipeline), *(target.name for target in pipeline.targets)]
+        run.refresh(warehouse, pipeline, settings, wanted, progress=progress)
+    return Run(source, options.get("warehouse"))

@@ -1,6 +1,8 @@
 """Running the real jobs, and reading what they told Dagster."""
 
+from contextlib import contextmanager
 from functools import cache
+from unittest import mock
 
 import dagster as dg
 
@@ -24,6 +26,12 @@ def launch(source, as_of=NOW, *, job="refresh_all", assets=None, instance=None, 
         asset_selection=assets and [dg.AssetKey(name) for name in assets],
         raise_on_error=False,
     )
+
+
+def materialize(source, name, as_of=None, **settings):
+    """One asset alone, which must succeed."""
+    settings = {key: value for key, value in settings.items() if value is not None}
+    assert launch(source, as_of, assets=[name], **settings).success
 
 
 @cache
@@ -59,6 +67,19 @@ def observed(result):
 
 def logged(result, instance):
     return "\n".join(entry.user_message for entry in instance.all_logs(result.run_id))
+
+
+@contextmanager
+def watching(instance, hear):
+    """Calls `hear` with each entry of a run's log, as it is stored."""
+    store = instance.handle_new_event
+
+    def heard(entry, **options):
+        store(entry, **options)
+        hear(entry)
+
+    with mock.patch.object(instance, "handle_new_event", heard):
+        yield
 
 
 def failed_checks(result):

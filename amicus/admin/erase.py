@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 
-import polars as pl
-
 from amicus import home
-from amicus.admin.people import WHAT_A_KEY_IS, Person
+from amicus.admin.person import WHAT_A_KEY_IS, Person
 from amicus.errors import AmicusError, FileError, NotFoundError
-from amicus.fleet.other_warehouses import every_warehouse, remove_users
 from amicus.settings import Settings
 from amicus.userfile import copies
-from amicus.warehouse import erasures, lock
-from amicus.warehouse.store import Warehouse
+from amicus.userfile.parts import Parts
+from amicus.warehouse import erasures
+from amicus.warehouse.store import Warehouse, every_warehouse, locked
 
 
 @dataclass(frozen=True)
@@ -40,14 +38,14 @@ def erase(settings: Settings, key: str, *, force: bool = False) -> Erased:
     # A first run has no manifest yet, and may be reading their file.
     for folder in sorted(path.parent for path in home.sources().glob("*/warehouse")):
         try:
-            with lock.claimed(folder):
-                if _erase_in(warehouse := Warehouse(folder), person):
+            with locked(folder) as warehouse:
+                if _erase_in(warehouse, person):
                     removed_from.append(folder.name)
                 elif person.key in warehouse.manifest:
                     same_key_in.append(folder.name)
         except FileError as error:
             failures.append(str(error))
-    copies.scratch_folder()  # This clears what a killed command has left there.
+    copies.remove_abandoned()
     if failures:
         raise AmicusError(f"the erasure is unfinished, so repeat it: {'; '.join(failures)}")
     file = person.file.path if person.is_listed else None
@@ -64,30 +62,25 @@ def undo(settings: Settings, key: str) -> str:
 
 def _is_in_a_warehouse(person: Person) -> bool:
     return any(
-        not person.keys_in(warehouse).isdisjoint(warehouse.manifest)
+        answer == "yes" and key in warehouse.manifest
         for warehouse in every_warehouse()
+        for key, answer in person.keys_in(warehouse).items()
     )
 
 
 def _erase_in(warehouse: Warehouse, person: Person) -> bool:
-    """Return whether the warehouse held anything of theirs."""
-    if not (keys := person.keys_in(warehouse)):
-        return False
-    marks, scope = person.marks(), warehouse.folder.name
-    entries = warehouse.manifest
-    for key in keys:
-        path = entries[key].path if key in entries else ""
-        marks |= erasures.marks_of([scope], key, path or person.file.path)
+    """Return whether the warehouse held anything of theirs.
+
+    Rows that may be theirs go too. A stranger's come back with the next run, as they get no mark.
+    """
+    keys, marks, scope = person.keys_in(warehouse), person.marks(), warehouse.folder.name
+    if scope in person.scopes:  # Runs now pass over this key, whoever had it before.
+        keys.setdefault(person.key, "unsure")
+    for key in (key for key, answer in keys.items() if answer == "yes"):
+        path = warehouse.manifest[key].identity.path if key in warehouse.manifest else ""
+        marks |= erasures.marks_of([scope], key, Parts(path or person.file.path))
     erasures.add(marks)
-
-    names = warehouse.names()
-    if all(warehouse.has(name) and not _has_rows(warehouse.scan(name), keys) for name in names):
+    if not (keys and warehouse.forget(keys)):
         return False
-    remove_users(warehouse, keys)
+    warehouse.commit()
     return True
-
-
-def _has_rows(table: pl.LazyFrame, keys: set[str]) -> bool:
-    if "user_key" not in table.collect_schema():
-        return False
-    return bool(table.select(pl.col("user_key").is_in(list(keys)).any()).collect().item())

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from amicus import home
 from amicus.errors import InvalidInputError, NotFoundError
-from amicus.fleet.other_warehouses import every_warehouse
-from amicus.warehouse import lock
-from amicus.warehouse.store import MANIFEST, TOTALS, Warehouse
+from amicus.warehouse import lock, older
+from amicus.warehouse.locating import names_for
+from amicus.warehouse.store import Warehouse, every_warehouse
+from amicus.warehouse.tables import MANIFEST, TOTALS
 
 
 @dataclass(frozen=True)
@@ -24,16 +25,6 @@ class Listed:
 
 def listed() -> list[Listed]:
     return list(map(_describe, every_warehouse()))
-
-
-def names_for(source: Path) -> list[str]:
-    """Name the warehouses that this source was the last to be read into."""
-    real = source.resolve()
-    return [
-        warehouse.folder.name
-        for warehouse in every_warehouse()
-        if warehouse.ledger.source == str(real) or warehouse.folder.name == home.source_id(real)
-    ]
 
 
 def find(name_or_path: str) -> Listed:
@@ -53,6 +44,7 @@ def remove(name: str) -> None:
     """Delete a warehouse with its totals, once any run on it is done. Erasures stay."""
     with lock.claimed(folder := home.sources() / name):
         shutil.rmtree((warehouse := Warehouse(folder)).tables)
+        older.remove_leftovers(folder, ())
         # The manifest goes last, so that a removal which is cut short is still listed.
         last = warehouse.path(MANIFEST)
         for path in sorted(folder.iterdir(), key=lambda path: path == last):
@@ -63,11 +55,11 @@ def remove(name: str) -> None:
 
 
 def _describe(warehouse: Warehouse) -> Listed:
-    ledger, totals = warehouse.ledger, warehouse.path(TOTALS)
-    read_at = ledger.read_at or (totals.exists() and int(totals.stat().st_mtime))
+    metadata, totals = warehouse.metadata, warehouse.path(TOTALS)
+    read_at = metadata.read_at or (totals.exists() and int(totals.stat().st_mtime))
     return Listed(
         name=warehouse.folder.name,
-        source=Path(ledger.source) if ledger.source else None,
+        source=Path(metadata.source) if metadata.source else None,
         users=sum(entry.was_user for entry in warehouse.manifest.values()),
         last_run=datetime.fromtimestamp(read_at, UTC) if read_at else None,
         warehouse=warehouse.tables,

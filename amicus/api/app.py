@@ -38,11 +38,11 @@ def create_app(settings: Settings, token: str) -> Flask:
 
     @app.get("/healthz")
     def healthz() -> Response:
-        return _json({"ok": True}) if answers.listing.can_be_listed() else _unavailable()
+        return _json({"ok": True}) if not answers.listing.why_unavailable() else _unavailable()
 
     @app.errorhandler(AmicusError)
     def failed(error: AmicusError) -> Response:
-        if not answers.listing.can_be_listed():
+        if answers.listing.why_unavailable():
             return _unavailable()  # A 404 would tell the caller that the person has gone.
         key = (request.view_args or {}).get("key")
         if isinstance(error, NotFoundError | NotAUserDatabaseError):

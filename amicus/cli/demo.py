@@ -11,7 +11,7 @@ from amicus.cli import options, running, summary
 from amicus.cli.output import print_json, say
 from amicus.cli.profile import print_profile
 from amicus.cli.usage import print_months
-from amicus.settings import Settings, load_settings
+from amicus.settings import RECORDED, SHARED_VARIABLES, Settings, load_settings
 from amicus.store import documents
 
 _EARLIER_WEEKS = 3
@@ -39,7 +39,7 @@ def command(folder: Path | None, users: int, as_of: datetime | None, as_json: bo
     folder = folder or home.private_folder(home.demo())
     _run_earlier_weeks(folder, users, as_of)
     first = _make_users(folder, users, as_of)
-    result = running.run(settings := _settings(folder, as_of))
+    result = running.run(settings := _settings(folder, as_of), with_history=True)
     report = _write_report(settings)
     with amicus.open(first) as db:
         profile, months = db.profile.inspect(as_of), db.usage.monthly()
@@ -74,18 +74,17 @@ def _make_users(folder: Path, users: int, as_of: datetime) -> Path:
 
 def _run_earlier_weeks(folder: Path, users: int, as_of: datetime) -> None:
     """Start the trend afresh: make the smaller sample of each earlier week, and total it."""
-    from amicus.fleet.extract import extract
-    from amicus.report import stored
+    from amicus.fleet.run import refresh
+    from amicus.report import stored, totals
 
     _make_users(folder, 1, as_of)  # First, since it refuses a folder of real users.
-    with running.opened(_settings(folder, as_of)) as (warehouse, _):
+    with running.started(_settings(folder, as_of)) as (warehouse, *_):
         stored.edit_totals(warehouse, lambda days: days.clear())
     for weeks in range(_EARLIER_WEEKS if users <= _MOST_USERS_WITH_A_PAST else 0, 0, -1):
         then = as_of - timedelta(weeks=weeks)
         _make_users(folder, round(users * (1 - weeks / 12)), then)
-        with running.opened(settings := _settings(folder, then)) as (warehouse, pipeline):
-            extract(warehouse, pipeline, settings)
-            stored.record_totals(warehouse, pipeline, settings)
+        with running.started(settings := _settings(folder, then)) as (warehouse, pipeline, _):
+            refresh(warehouse, pipeline, settings, [totals.NAME])
             # That sample has other histories than today's, so it closes none of its months.
             stored.edit_totals(
                 warehouse, lambda days: days.with_columns(previous_month_is_whole=False)
@@ -95,7 +94,7 @@ def _run_earlier_weeks(folder: Path, users: int, as_of: datetime) -> None:
 def _write_report(settings: Settings) -> Path:
     from amicus.report import page, stored
 
-    with running.opened(settings) as (warehouse, pipeline):
+    with running.started(settings) as (warehouse, pipeline, _):
         # Each run saw the sample as it stood on that run's day, so all of them belong in the trend.
         stored.edit_totals(warehouse, lambda days: days.with_columns(is_live=True))
         found = stored.read_figures(warehouse, pipeline, settings)
@@ -104,7 +103,15 @@ def _write_report(settings: Settings) -> Path:
 
 def _settings(folder: Path, as_of: datetime) -> Settings:
     """The samples are ours and new, so they may be fewer than before, and of any time."""
-    return load_settings(source=folder, as_of=as_of, accept_removals=True, force=True)
+    return load_settings(
+        variables=SHARED_VARIABLES,  # The project's own warehouse must not get sample users.
+        find_file=False,
+        source=folder,
+        as_of=as_of,
+        accept_removals=True,
+        force=True,
+        reset=RECORDED,
+    )
 
 
 def _suggest(folder: Path, first: Path) -> None:

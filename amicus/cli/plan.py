@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import astuple
 from difflib import SequenceMatcher
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -21,7 +20,7 @@ _WORDS_AROUND = 6
 
 
 @click.command("plan")
-@click.argument("path", type=options.PATH)
+@options.source
 @click.option(
     "--examples",
     metavar="N",
@@ -30,14 +29,15 @@ _WORDS_AROUND = 6
     show_default=True,
     help="Show this many of the profiles that change.",
 )
+@options.write_back
 @options.of_a_run
-def command(path: Path, examples: int, as_json: bool, **asked: Any) -> int:
+def command(examples: int, as_json: bool, **given: Any) -> int:
     """Say what `amicus run PATH` would change, and change nothing."""
-    settings = load_settings(source=path, **asked)
-    with running.opened(settings, dry_run=True) as (warehouse, pipeline):
+    settings = load_settings(**given)
+    with running.started(settings, dry_run=True) as (warehouse, pipeline, progress):
         from amicus.fleet.plan import plan
 
-        found = plan(warehouse, pipeline, settings)
+        found = plan(warehouse, pipeline, settings, progress)
         result = summary.of(warehouse, settings) | {
             "changed": len(found.changes),
             "removed": found.removed,

@@ -29,14 +29,14 @@ def command(output: Path | None, as_json: bool, **given: Any) -> None:
     settings = load_settings(**given)
     if output and _may_be_a_database(output, settings.path()):
         raise click.UsageError(f"--output {output} could replace a database; name an .html file")
-    from amicus.fleet.other_warehouses import folder_of
-    from amicus.fleet.run import opened
     from amicus.report import stored
+    from amicus.warehouse.locating import folder_of
+    from amicus.warehouse.store import locked
 
     pipeline = builtin.assemble(rules_file.load(settings.rules))
     if not folder_of(settings).is_dir():
         raise stored.no_warehouse(settings)
-    with opened(settings) as tables:
+    with locked(folder_of(settings)) as tables:
         found = stored.read_figures(tables, pipeline, settings)
     for warning in found.warnings:
         say(f"warning: {warning}", err=True)

@@ -4,28 +4,24 @@ import atexit
 import gc
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from amicus.cli import summary
-from amicus.engine import builtin
 from amicus.engine.pipeline import Pipeline
-from amicus.fleet import logs
-from amicus.fleet.scan import scan
+from amicus.fleet.progress import Progress, unwatched
 from amicus.settings import Settings
 from amicus.sqlite.connection import Connection
-from amicus.userfile.copies import GZIP
+from amicus.userfile.parts import is_archive, packing_of
 
 if TYPE_CHECKING:
     from amicus.warehouse.store import Warehouse
 
-Progress = Callable[[str, int, int], None]
 
-
-def run(settings: Settings, *, dry_run: bool = False, with_history: bool = True) -> dict[str, Any]:
+def run(settings: Settings, *, dry_run: bool = False, with_history: bool = False) -> dict[str, Any]:
     """Run the whole pipeline, and return the summary. Only a run with history needs Dagster."""
-    with opened(settings, dry_run=dry_run) as (warehouse, pipeline):
+    with started(settings, dry_run=dry_run) as (warehouse, pipeline, progress):
         if with_history and not dry_run:
             from amicus.pipelines.in_process import refresh_all
             from amicus.warehouse.store import Warehouse
@@ -34,29 +30,25 @@ def run(settings: Settings, *, dry_run: bool = False, with_history: bool = True)
             warehouse = Warehouse(warehouse.folder)  # As the job's steps have left it.
         else:
             from amicus.fleet.run import refresh
-            from amicus.report.stored import record_totals
 
-            refresh(warehouse, pipeline, settings)
-            if not dry_run:
-                record_totals(warehouse, pipeline, settings)
+            refresh(warehouse, pipeline, settings, progress=progress)
         return summary.of(warehouse, settings)
 
 
 @contextmanager
-def opened(settings: Settings, *, dry_run: bool = False) -> Iterator[tuple["Warehouse", Pipeline]]:
-    """Lock the source for the whole command, and show its progress on the terminal."""
-    require_source(settings)
-    pipeline = builtin.load(settings)
-    with (
-        _rare_garbage_collection(),
-        private_files(),
-        progress_bar() as show,
-        logs.listening(logs.progress, lambda record: show(*record.args)),
-    ):
-        from amicus.fleet.run import opened
+def started(
+    settings: Settings, *, dry_run: bool = False
+) -> Iterator[tuple["Warehouse", Pipeline, Progress]]:
+    """Lock the source for the whole command, with a progress bar on the terminal."""
+    with _rare_garbage_collection(), private_files(), progress_bar() as progress:
+        from amicus.fleet.run import started
+        from amicus.warehouse import recorded
+        from amicus.warehouse.locating import folder_of
 
-        with opened(settings, dry_run=dry_run) as warehouse:
-            yield warehouse, pipeline
+        recorded.require_kept(folder_of(settings), settings)  # Before any file is opened.
+        require_source(settings)
+        with started(settings, dry_run=dry_run) as (warehouse, pipeline):
+            yield warehouse, pipeline, progress
 
 
 def require_source(settings: Settings) -> None:
@@ -64,7 +56,13 @@ def require_source(settings: Settings) -> None:
     source = settings.path()
     if source.is_dir():
         return
-    if not (source.exists() and settings.write_back) or source.name.endswith(GZIP):
+    if (
+        not (source.exists() and settings.write_back)
+        or packing_of(source.name)
+        or is_archive(source.name)
+    ):
+        from amicus.fleet.scan import scan
+
         scan(settings)  # It names what is wrong, and opens nothing.
         return
     with Connection.to_read(str(source)) as connection:
@@ -84,7 +82,7 @@ def private_files() -> Iterator[None]:
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     if not sys.stderr.isatty():
-        yield lambda what, done, total: None
+        yield unwatched
         return
     from rich.console import Console
     from rich.progress import MofNCompleteColumn

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from amicus.cli.output import print_json, say
 from amicus.profile.words import counted
 from amicus.settings import Settings
+from amicus.userfile.parts import UNPACK_ARCHIVES, packing_of
 from amicus.userfile.publish import WHY_NOT_STORED
 
 if TYPE_CHECKING:
@@ -21,7 +22,8 @@ def of(warehouse: "Warehouse", settings: Settings) -> dict[str, Any]:
     is_folder, bad_rows = source.is_dir(), warehouse.scan("rejected_rows")
 
     def path(user_key: str) -> str:
-        return str(source / user_key if is_folder else source)
+        packing = packing_of(warehouse.manifest[user_key].identity.path)
+        return f"{source / user_key}{packing}" if is_folder else str(source)
 
     summary = {
         "users": found.users,
@@ -39,8 +41,9 @@ def of(warehouse: "Warehouse", settings: Settings) -> dict[str, Any]:
         "read": found.read,
         "opened": found.opened,
         "skipped": list(map(path, found.other_databases)),
-        "passed_over": warehouse.ledger.passed_over,
-        "as_of": warehouse.ledger.time,
+        "passed_over": warehouse.metadata.passed_over,
+        "archives": warehouse.metadata.archives,
+        "as_of": warehouse.metadata.time,
         "rows_left_out_count": bad_rows.select("user_key").count().collect().item(),
         "rows_left_out": [
             {"path": path(user), "table": table, "key": key, "reason": reason}
@@ -95,13 +98,18 @@ def warn(summary: dict[str, Any], *, as_json: bool) -> None:
     _lines([f"skipped {path}: not a user.db" for path in summary["skipped"]])
     deferred = zip(summary["deferred_files"], summary["deferred_because"], strict=True)
     _lines([f"deferred {path} to the next run: {why}" for path, why in deferred])
-    if count := summary["passed_over"]:
-        where = "in trash or system folders, excluded, erased, or copies of others"
+    if count := summary["archives"]:
+        say(f"passed over {counted(count, 'archive')}: {UNPACK_ARCHIVES}", err=True)
+    if count := summary["passed_over"] - summary["archives"]:
+        where = "in trash or system folders, excluded, erased, packed, or copies of others"
         say(f"passed over {counted(count, 'database')}: {where}", err=True)
     for failure in summary["failed"]:
         say(f"failed {failure['path']}: {failure['error']}".replace("\n", " "), err=True)
     if not (summary["users"] or summary["passed_over"]):
-        say("No user.db was found: a folder is searched for *.db, at any depth.", err=True)
+        say(
+            "No user.db was found: we look for *.db, *.sqlite and *.sqlite3, at any depth.",
+            err=True,
+        )
 
 
 def counts(summary: dict[str, Any], written: str) -> str:

@@ -26,7 +26,7 @@ def command() -> None:
 )
 @options.together(options.rules, options.require_opt_in, options.scripture_db)
 @options.together(options.as_of, options.as_json)
-def export(key: str, output: Path, as_json: bool, **given: Any) -> None:
+def export(key: str, output: Path, as_json: bool, **given: Any) -> int:
     """Write a zip of KEY's profile, usage, conversations and rows in every warehouse."""
     if output.suffix.lower() != ".zip":
         raise click.UsageError(f"--output must name a .zip file, not {output}")
@@ -36,11 +36,20 @@ def export(key: str, output: Path, as_json: bool, **given: Any) -> None:
     if not done.has_file:
         lack = f"{settings.source} has no file for {key}"
         say(f"warning: {lack}, so there are only warehouse rows", err=True)
+    for name in done.left_out:
+        say(
+            f"warning: rows of {name} are left out, as nothing shows that they are this person's;"
+            " after a run on their present file, export again",
+            err=True,
+        )
+    for what in done.missing:
+        say(f"amicus: the export lacks {what}", err=True)
     if as_json:
         print_json(done)
     else:
         rows = f"rows from {counted(len(done.warehouses), 'warehouse')}"
         say(f"Wrote {output}: {counted(len(done.files), 'file')}, with {rows}.")
+    return 1 if done.missing else 0
 
 
 @command.command()

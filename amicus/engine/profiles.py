@@ -14,7 +14,6 @@ from amicus.engine.updates import drafts
 from amicus.errors import InvalidInputError
 from amicus.userfile.stored import Choices
 
-DRAFTS_PER_BATCH = 250
 _MADE_FROM = pl.Schema({"sources": list[str], "clock_moves_it_at": int})
 
 

@@ -1,99 +1,98 @@
-"""Bringing the manifest and the raw tables up to date. Only files that changed are read."""
+"""The first step: reading the files that changed into the manifest and the raw tables."""
 
 import time
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Iterator, Sequence
 from functools import partial
-from operator import attrgetter
-from pathlib import Path
+from typing import NamedTuple
 
+import polars as pl
 from more_itertools import constrained_batches, flatten
 
 from amicus import code_version, limits, times
 from amicus.engine.pipeline import Pipeline
 from amicus.engine.raw import raw_tables
+from amicus.engine.runner import Frames
 from amicus.engine.tables import tables_of
-from amicus.errors import FileError
-from amicus.fleet.files import read_files
-from amicus.fleet.logs import reported
-from amicus.fleet.other_warehouses import spread_opt_outs
-from amicus.fleet.scan import find_user, scan
+from amicus.errors import UnmountedError
+from amicus.fleet.files import FILES_PER_BATCH, Done, ToRead, read_files
+from amicus.fleet.progress import Progress, counted
+from amicus.fleet.scan import Scan, find_user, scan, why_unmounted
 from amicus.fleet.workers import workers
 from amicus.settings import Settings
-from amicus.userfile.extract import Read
-from amicus.warehouse import erasures, recorded
-from amicus.warehouse.manifest import Entry, Manifest
-from amicus.warehouse.store import MANIFEST, Warehouse, in_batches
+from amicus.userfile import copies
+from amicus.warehouse import erasures
+from amicus.warehouse.locating import scopes_of
+from amicus.warehouse.manifest import Known, Manifest, Visit, Visits
+from amicus.warehouse.store import Warehouse
+from amicus.warehouse.tables import MANIFEST, SNAPSHOTS, in_batches
 
-FILES_PER_BATCH, _BYTES_PER_BATCH = 32, 32 * 2**20
-_MANY_USERS = 10  # To lose, before a source that still has some is taken for unmounted.
-_EMPTIED = "was a user.db, and now has none of the app's tables; remove it if that is meant"
-_CHOICES_LOST = "the person's choices are gone from the file, so what they hid is sent again"
-_ROW_STAYS = "opted out, but the cached profile stays, since nothing shows that it is ours"
+_FILE_BYTES_PER_BATCH = 32 * 2**20
 
 
-def extract(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> None:
-    """Read the files that changed, and fix the warehouse's `as_of`."""
-    recorded.require_kept(warehouse.folder, settings)
-    source = settings.path()
-    found = scan(settings)
-    now = times.resolve(None)
-    ledger, before = warehouse.ledger, warehouse.manifest
-    only = find_user(settings, found) if settings.user is not None else None
-    known = before if _is_extracted(warehouse, pipeline, settings) else {}
-    manifest = warehouse.manifest = {
-        key: _carried_over(entry, file)
-        for key, file in found.files.items()
-        if (entry := known.get(key)) and (only not in (None, file) or entry.vouches_for(file.path))
-    }
-    due = [file for key, file in found.files.items() if key not in manifest]
-    manifest |= {folder.user_key: folder for folder in found.unreadable_folders}
+class Extracted(NamedTuple):
+    tables: list[str]  # Those whose rows were replaced.
+    gone: list[str]  # Users whose files have gone. No table keeps their keys.
 
-    if due or not known or before.keys() - manifest.keys():
-        ledger.number += 1
-        _take_in(warehouse, pipeline, settings, due, deadline=0)
-    if locked := [file for file in due if manifest[file.user_key].outcome == "locked"]:
-        _take_in(warehouse, pipeline, settings, locked, time.time() + limits.LOCK_WAIT_SECONDS)
-    for file in due:
-        _compare(manifest[file.user_key], before.get(file.user_key), settings)
-    users_before = [key for key, entry in before.items() if entry.was_user]
-    warehouse.gone = [key for key in users_before if key not in manifest]
-    if not settings.accept_removals:
-        _require_mounted(source, len(users_before), len(warehouse.gone), manifest)
 
-    warehouse.manifest = dict(sorted(manifest.items()))
+def extract(
+    warehouse: Warehouse, pipeline: Pipeline, settings: Settings, progress: Progress
+) -> Extracted:
+    """Replace the rows of each file that changed. Nothing is committed."""
+    began, found, before = times.resolve(None), scan(settings), warehouse.manifest
+    is_whole = is_extracted(warehouse, pipeline, settings)
+    manifest = _unchanged(before, found, settings) if is_whole else {}
+    visits = _open_matters(warehouse.visits, manifest)
+    due = [ToRead(k, file, before.get(k)) for k, file in found.files.items() if k not in manifest]
+    for key, error in found.unreadable_folders.items():
+        manifest[key] = Known("unreadable", was_user=False)
+        visits[key] = Visit(outcome="failed", error=error)
+
+    tables = list[str]()
+    if due or not is_whole or not before.keys() <= manifest.keys():
+        warehouse.metadata.revision += 1
+        tables, done = _read(warehouse, pipeline, settings, manifest, due, progress, wait=0)
+        manifest |= {file.key: file.known for file in done}
+        visits |= {file.key: file.visit for file in done}
+    if locked := [file for file in due if visits[file.key].outcome == "locked"]:
+        wait = limits.LOCK_WAIT_SECONDS  # They share it, after all the others are read.
+        _, done = _read(warehouse, pipeline, settings, manifest, locked, progress, wait=wait)
+        manifest |= {file.key: file.known for file in done}
+        visits |= {file.key: file.visit for file in done}
+
+    users_before = [key for key, file in before.items() if file.was_user]
+    gone = [key for key in users_before if key not in manifest]
+    left = sum(file.was_user for file in manifest.values())
+    if not settings.accept_removals and (
+        cause := why_unmounted(len(users_before), len(gone), left)
+    ):
+        raise UnmountedError(settings.path(), cause)
+
+    warehouse.remember({key: manifest[key] for key in sorted(manifest)}, visits)
     warehouse.keep_only(tables_of(pipeline))
-    _advance(warehouse, pipeline, times.resolve(settings.as_of or now))
-    ledger.source = str(source.resolve())
-    ledger.run = warehouse.run
-    ledger.read_at = int(now.timestamp())
-    ledger.read_with = _read_with(pipeline, settings)
-    ledger.users_before = len(users_before)
-    ledger.passed_over = found.count_passed_over()
-    warehouse.commit()
-    if not warehouse.dry_run:
-        recorded.record(warehouse.folder, settings)
-        erasures.hold_in(settings.warehouse, source, found.erased)
-        spread_opt_outs(warehouse.folder, manifest.values())
+    # Their rows go from every table now, however the later steps end.
+    off = (key for key, file in manifest.items() if file.status == "opted_out" and key in before)
+    if just_left := [key for key in off if before[key].status != "opted_out"]:
+        warehouse.remove_rows(just_left)
+    metadata = warehouse.metadata
+    metadata.source, metadata.read_at = str(settings.path().resolve()), int(began.timestamp())
+    metadata.read_with, metadata.users_before = _read_with(pipeline, settings), len(users_before)
+    metadata.passed_over, metadata.archives = found.passed_over, found.archives
+    if settings.warehouse and found.erased and not warehouse.dry_run:
+        erasures.widen(scopes_of(settings), settings.warehouse, found.erased)
+    return Extracted([name for name in tables if name != SNAPSHOTS], gone)
 
 
-def catch_up(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> None:
-    """Make the stored extraction fit these settings. Files are read only if it is not whole."""
-    ledger = warehouse.ledger
-    as_of = settings.time() if settings.as_of else ledger.time
-    if not _is_extracted(warehouse, pipeline, settings):
-        extract(warehouse, pipeline, settings)
-    elif (as_of, pipeline.version) != (ledger.time, ledger.version):
-        _advance(warehouse, pipeline, as_of)
-        ledger.run = ""
-        warehouse.commit()
-
-
-def _is_extracted(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> bool:
+def is_extracted(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> bool:
     """Whether the manifest and the raw tables are whole, and were read as these settings would."""
-    names = (MANIFEST, *tables_of(pipeline).extracted)
+    names = (MANIFEST, SNAPSHOTS, *tables_of(pipeline).extracted)
     is_whole = all([warehouse.is_current(name) for name in names])  # noqa: C419 - each may warn
-    return is_whole and warehouse.ledger.read_with == _read_with(pipeline, settings)
+    return is_whole and warehouse.metadata.read_with == _read_with(pipeline, settings)
+
+
+def snapshots_of(files: Sequence[Done]) -> Frames:
+    rows = [(file.key, *file.snapshot) for file in files if file.snapshot]
+    columns = {"user_key": pl.String, "state_json": pl.String, "is_checked": pl.Boolean}
+    return {SNAPSHOTS: pl.DataFrame(rows, columns, orient="row")}
 
 
 def _read_with(pipeline: Pipeline, settings: Settings) -> str:
@@ -101,75 +100,61 @@ def _read_with(pipeline: Pipeline, settings: Settings) -> str:
     return code_version.digest(pipeline.code_version, asked)
 
 
-def _take_in(
-    warehouse: Warehouse, pipeline: Pipeline, settings: Settings, due: list[Entry], deadline: float
-) -> None:
-    """Read files into the manifest, and put their rows beside those of the users already in it."""
-    manifest = warehouse.manifest
+def _unchanged(before: Manifest, found: Scan, settings: Settings) -> Manifest:
+    """Pick the files that need not be read. One that failed is always tried again."""
+    if settings.user is not None:
+        find_user(settings, found)
+    kept = {}
+    for key, file in found.files.items():
+        if known := before.get(key):
+            has_failed = known.status in ("unreadable", "not_computed")
+            if settings.user not in (None, key) or (known.is_unchanged(file) and not has_failed):
+                if known.identity.path != file.path:  # Its folder was moved.
+                    known = known._replace(identity=known.identity._replace(path=file.path))
+                kept[key] = known
+    return kept
+
+
+def _open_matters(visits: Visits, unchanged: Manifest) -> Visits:
+    """Keep what still holds of the last run: a file that is not read stays failed or deferred."""
+    return {
+        key: Visit(outcome=visit.outcome, error=visit.error, note=note)
+        for key, visit in visits.items()
+        if key in unchanged
+        and (
+            (note := visit.note if unchanged[key].status == "other_database" else None)
+            or visit.outcome != "stored"
+        )
+    }
+
+
+def _read(
+    warehouse: Warehouse,
+    pipeline: Pipeline,
+    settings: Settings,
+    kept: Manifest,
+    due: list[ToRead],
+    progress: Progress,
+    wait: float,
+) -> tuple[list[str], list[Done]]:
+    """Put these files' rows beside those of the `kept`. Returns the tables, and the files."""
+    revision, done = warehouse.metadata.revision, list[Done]()
+    read = partial(read_files, pipeline, settings, copies.folder(), time.time() + wait)
     batches = list(
-        constrained_batches(due, _BYTES_PER_BATCH, FILES_PER_BATCH, attrgetter("file_size"), False)
+        constrained_batches(
+            due, _FILE_BYTES_PER_BATCH, FILES_PER_BATCH, lambda file: file.parts.size, strict=False
+        )
     )
 
-    def users() -> Iterator[tuple[str, Read]]:
-        read = mapper(partial(read_files, pipeline, settings, warehouse.work, deadline), batches)
-        for entry, found in reported("Reading", flatten(read), len(due)):
-            manifest[entry.user_key] = entry
-            if found:
-                yield entry.user_key, found
+    def frames(files: Iterator[Done]) -> Iterator[Frames]:
+        for some in in_batches(files, size=lambda file: file.known.size):
+            for key, known, visit, *_ in some:  # Without their rows, which would fill the memory.
+                known = known._replace(changed_in=revision, outdated_in=revision)
+                done.append(Done(key, known, visit))
+            rows = {file.key: file.rows for file in some if file.rows}
+            yield raw_tables(pipeline.sources, rows) | snapshots_of(some)
 
     with workers(settings, warehouse.work, len(batches)) as mapper:
-        by_size = in_batches(users(), size=lambda user: manifest[user[0]].size)
-        tables = (raw_tables(pipeline.sources, dict(batch)) for batch in by_size)
-        warehouse.replace_rows(warehouse.users(), tables)
-
-
-def _advance(warehouse: Warehouse, pipeline: Pipeline, as_of: datetime) -> None:
-    """Give a new number to each user whose results may differ at `as_of`, and save the manifest."""
-    ledger = warehouse.ledger
-    tables = tables_of(pipeline)
-    now = int(as_of.timestamp())
-    follows_clock = now != ledger.as_of and any(table.follows_clock for table in tables.values())
-    is_all = pipeline.version != ledger.version or now < ledger.as_of or follows_clock
-    due = [user for user in warehouse.users() if is_all or user.valid_until <= now]
-    if due or is_all:
-        ledger.number += 1
-    for entry in due:
-        entry.outdated_in, entry.valid_until = ledger.number, 0
-        if not entry.changed_in or pipeline.version != ledger.version:  # It has none if just read.
-            entry.changed_in = ledger.number
-    ledger.as_of, ledger.version = now, pipeline.version
-    warehouse.mark_current(tables.extracted)
-    warehouse.store_manifest()
-
-
-def _carried_over(entry: Entry, file: Entry) -> Entry:
-    entry.read, entry.opened, entry.written, entry.note = False, False, "", None
-    entry.path, entry.identity = file.path, file.identity
-    return entry
-
-
-def _compare(entry: Entry, old: Entry | None, settings: Settings) -> None:
-    """Judge a file that was just read by what it was before."""
-    if entry.can_be_written:
-        if old and old.state_json and old.state.choices().hidden and not entry.state.stored.choices:
-            entry.note = _CHOICES_LOST
-        if entry.status == "opted_out" and entry.state.has_other_row and settings.write_back:
-            entry.note = _ROW_STAYS
-    elif old and old.was_user:
-        entry.error = _EMPTIED if entry.status == "other_database" else entry.error
-        entry.status, entry.was_user = "unreadable", True
-        entry.state_json = old.state_json and old.state.choices_only().to_json()
-    elif entry.user_key == settings.user or not settings.path().is_dir():
-        entry.status = "unreadable"
-    elif entry.status == "other_database":
-        entry.outcome, entry.error = "stored", None
-
-
-def _require_mounted(source: Path, before: int, lost: int, manifest: Manifest) -> None:
-    has_none = not any(entry.was_user for entry in manifest.values())
-    if lost and (has_none or (lost >= _MANY_USERS and 2 * lost > before)):
-        raise FileError(
-            source,
-            f"{lost:,} of its {before:,} users have gone, so it is taken for unmounted and"
-            " nothing was changed; if they were meant to go, run again with --accept-removals",
-        )
+        files = counted(flatten(mapper(read, batches)), "Reading", len(due), progress)
+        keys = (key for key, file in kept.items() if file.can_be_written)
+        return warehouse.replace_rows(keys, frames(files)), done

@@ -1,21 +1,24 @@
 """What a run would do. It takes the run's own steps, on a warehouse that is never committed."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median_low
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from more_itertools import roundrobin
 
 from amicus.engine.pipeline import Pipeline
 from amicus.engine.tables import tables_of
 from amicus.fleet import run
-from amicus.fleet.extract import extract
+from amicus.fleet.progress import Progress
 from amicus.profile import cache, prose, tokens
 from amicus.settings import Settings
+from amicus.userfile.extract import FileState
 from amicus.userfile.targets import MONTHS
 from amicus.warehouse.store import Warehouse
+from amicus.warehouse.tables import SNAPSHOTS
 
 _SECTION = ("gain", "lose", "reworded")
 _MONTH = ("added", "removed", "changed")
@@ -57,30 +60,41 @@ class Plan:
     monthly_rows: dict[str, int]  # Added, changed and removed.
 
 
-def plan(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Plan:
+class _Held(NamedTuple):
+    """One person's results."""
+
+    prose: str | None
+    sentences: dict[str, str] | None  # By section. None if we did not write the prose.
+    months: dict[object, object]
+
+
+_NOTHING = _Held(None, {}, {})
+
+
+def plan(warehouse: Warehouse, pipeline: Pipeline, settings: Settings, progress: Progress) -> Plan:
+    """Compare with what the files hold or, without write-back, with the warehouse's tables."""
     assert warehouse.dry_run
-    extract(warehouse, pipeline, settings)
-    held = {key: e.state.stored for key, e in warehouse.manifest.items() if e.can_be_written}
-    run.build(warehouse, pipeline, settings, tables_of(pipeline))
-    run.write(warehouse, pipeline, settings, pipeline.targets)
+    stored = {} if settings.write_back else _in_tables(warehouse)
+    run.refresh(warehouse, pipeline, settings, tables_of(pipeline).extracted, progress=progress)
+    held = _in_files(warehouse) if settings.write_back else stored
+    run.refresh(warehouse, pipeline, settings, read_files=False, progress=progress)
+    results = _in_files(warehouse) if settings.write_back else _in_tables(warehouse)
 
     before, after, removed = list[str](), list[str](), 0
     by_kind: dict[frozenset[tuple[str, str]], list[Change]] = defaultdict(list)
     months = Counter(added=0, changed=0, removed=0)
-    for key, old in held.items():
-        new = warehouse.manifest[key].state.stored
-        if warehouse.manifest[key].status == "opted_out":
-            removed += bool(old.row and not new.row)
-            months["removed"] += 0 if new.copies else len(old.copies.get(MONTHS.name, ()))
-            continue
-        was, now = ({row[0]: row for row in s.copies.get(MONTHS.name, ())} for s in (old, new))
-        months.update(how for _, how in _differences(was, now, _MONTH))
-        before += [old.row.profile_prose] if old.row else []
-        after += [new.row.profile_prose] if new.row else []
-        text = old.row.profile_prose if old.row else ""
-        if new.row and text != new.row.profile_prose:
-            kind = frozenset(_differences(cache.sentences(old), cache.sentences(new), _SECTION))
-            by_kind[kind].append(Change(key, text, new.row.profile_prose))
+    for key, file in warehouse.manifest.items():
+        old, new = held.get(key, _NOTHING), results.get(key, _NOTHING)
+        if file.status == "opted_out":
+            removed += old.prose is not None and new.prose is None
+            months["removed"] += len(old.months) - len(new.months)
+        elif file.status == "user":
+            months.update(how for _, how in _differences(old.months, new.months, _MONTH))
+            before += [] if old.prose is None else [old.prose]
+            after += [] if new.prose is None else [new.prose]
+            if new.prose is not None and new.prose != (old.prose or ""):
+                kind = frozenset(_differences(old.sentences, new.sentences, _SECTION))
+                by_kind[kind].append(Change(key, old.prose or "", new.prose))
 
     tally = Counter(how for kind, changes in by_kind.items() for _ in changes for how in kind)
     names = (*(section.name for section in pipeline.sections), *sorted(name for name, _ in tally))
@@ -89,9 +103,34 @@ def plan(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Plan:
     return Plan(in_turn, removed, sections, Profiles.of(before), Profiles.of(after), dict(months))
 
 
+def _in_files(warehouse: Warehouse) -> dict[str, _Held]:
+    held = {}
+    for key, state_json, _ in warehouse.scan(SNAPSHOTS).collect().iter_rows():
+        stored = FileState.from_json(state_json).stored
+        # Of someone who has opted out we keep only how many rows there are, so those are numbered.
+        rows = enumerate(stored.copies.get(MONTHS.name, ()))
+        months: dict[object, object] = {row[0] if row else place: row for place, row in rows}
+        text = stored.row.profile_prose if stored.row else None
+        held[key] = _Held(text, cache.sentences(stored), months)
+    return held
+
+
+def _in_tables(warehouse: Warehouse) -> dict[str, _Held]:
+    if not (warehouse.has("profiles") and warehouse.has(MONTHS.made_from)):
+        return {}
+    months = warehouse.scan(MONTHS.made_from).collect().rows_by_key("user_key")
+    profiles = warehouse.scan("profiles").collect().iter_rows(named=True)
+    held = {}
+    for row in profiles:
+        key, text, spans = row["user_key"], row["profile_prose"], row.get("spans_json")
+        sentences = spans and {name: text[slice(*at)] for name, at in json.loads(spans).items()}
+        held[key] = _Held(text, sentences, {month[0]: month for month in months.get(key, ())})
+    return held
+
+
 def _differences(
-    old: Mapping[str, Any] | None, new: Mapping[str, Any] | None, words: tuple[str, str, str]
-) -> Iterator[tuple[str, str]]:
+    old: Mapping[Any, Any] | None, new: Mapping[Any, Any] | None, words: tuple[str, str, str]
+) -> Iterator[tuple[Any, str]]:
     """Give each key that came, went or changed, with the word for that."""
     if old is None or new is None:
         return  # The app's own prose, or an earlier format's, has no sections that we know.

@@ -1,78 +1,114 @@
-"""A run's steps: extract, build, check, write back. The assets and the commands call these."""
+"""A run: its steps, in their order. The commands and the assets all come through here."""
 
+import logging
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from math import ceil
-from operator import attrgetter
+from typing import NamedTuple
 
-from more_itertools import partition
-
-from amicus.engine import checks, runner
+from amicus.engine import builtin, checks
 from amicus.engine.pipeline import Pipeline
-from amicus.engine.profiles import DRAFTS_PER_BATCH
-from amicus.engine.runner import Tables
 from amicus.engine.tables import tables_of
-from amicus.fleet.extract import catch_up, extract
-from amicus.fleet.other_warehouses import folder_of
-from amicus.fleet.workers import workers
+from amicus.errors import AmicusError
+from amicus.fleet import opt_outs
+from amicus.fleet.build import build
+from amicus.fleet.clock import set_time
+from amicus.fleet.extract import Extracted, extract, is_extracted
+from amicus.fleet.progress import Progress, unwatched
 from amicus.fleet.write_back import write_back
+from amicus.report import totals
+from amicus.report.stored import record_totals
 from amicus.settings import Settings
-from amicus.userfile.targets import Target
-from amicus.warehouse import lock
-from amicus.warehouse.store import Warehouse, in_batches
+from amicus.userfile import copies
+from amicus.warehouse import recorded
+from amicus.warehouse.locating import folder_of, follow_move
+from amicus.warehouse.store import Warehouse, locked
+from amicus.warehouse.tables import TOTALS
+
+log = logging.getLogger(__name__)
+
+
+class Refreshed(NamedTuple):
+    tables: list[str]  # Those whose rows were read or computed.
+    gone: list[str]  # Users whose files have gone.
 
 
 @contextmanager
-def opened(settings: Settings, *, run: str = "", dry_run: bool = False) -> Iterator[Warehouse]:
-    """Open a source's warehouse, once other runs on it are done, and hold its lock."""
-    with lock.claimed(folder := folder_of(settings)):
-        yield Warehouse(folder, run=run, dry_run=dry_run)
+def started(settings: Settings, *, dry_run: bool = False) -> Iterator[tuple[Warehouse, Pipeline]]:
+    """Lock a source's warehouse for `refresh`. Whatever fails, opt-outs and clean-up are done."""
+    recorded.require_kept(folder_of(settings), settings)
+    try:
+        pipeline = builtin.load(settings)
+        folder = folder_of(settings) if dry_run else follow_move(settings)
+        with locked(folder, dry_run=dry_run) as warehouse:
+            yield warehouse, pipeline
+    except Exception as failure:
+        try:
+            if not dry_run:
+                opt_outs.carry_out(settings)
+        except AmicusError as error:
+            if str(error) != str(failure):
+                log.warning("opt-outs wait for the next run: %s", error)
+        raise
+    finally:
+        copies.remove_abandoned()  # A worker that was stopped leaves its copy.
 
 
-def refresh(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> None:
-    """Take every step, as Dagster's `refresh_all` does."""
-    extract(warehouse, pipeline, settings)
-    build(warehouse, pipeline, settings, tables_of(pipeline))
-    write(warehouse, pipeline, settings, pipeline.targets)
+def refresh(
+    warehouse: Warehouse,
+    pipeline: Pipeline,
+    settings: Settings,
+    wanted: Collection[str] | None = None,
+    *,
+    read_files: bool = True,
+    run_id: str = "",
+    progress: Progress = unwatched,
+) -> Refreshed:
+    """Bring the `wanted` tables, write-back targets and totals up to date. Default: all of them.
 
-
-def build(
-    warehouse: Warehouse, pipeline: Pipeline, settings: Settings, names: Collection[str]
-) -> None:
-    """Bring these tables up to date, and first any input that is not."""
-    catch_up(warehouse, pipeline, settings)
+    Without `read_files`, the last extraction is used if it is whole.
+    """
     tables = tables_of(pipeline)
-    due = [table.name for table in tables.upstream(names, stop=warehouse.is_current)]
-    timed = [name for name in due if any(table.uses_clock for table in tables.upstream([name]))]
-    # The clock outdates many more users than changes to files do, so its tables go apart.
-    for by_clock in (False, True):
-        if stage := [name for name in due if (name in timed) == by_clock]:
-            _update(warehouse, tables, settings, stage, by_clock)
-    if due:
+    if wanted is None:
+        wanted = [*tables, *(target.name for target in pipeline.targets), TOTALS]
+    targets = [target for target in pipeline.targets if target.name in wanted]
+    published = [table.name for table in tables.upstream(t.made_from for t in targets)]
+    totalled = totals.INPUTS if TOTALS in wanted else ()
+
+    if read_files or not is_extracted(warehouse, pipeline, settings):
+        extracted = _extract(warehouse, pipeline, settings, run_id, progress)
+    else:
+        extracted = _reuse_extraction(warehouse, pipeline, settings)
+    built = build(warehouse, pipeline, settings, [*wanted, *published, *totalled])
+    if targets:
+        checks.enforce(published, warehouse.scan, pipeline.rules)
+        write_back(warehouse, pipeline, settings, targets, progress)
+    if totalled and not warehouse.dry_run and record_totals(warehouse):
+        built.append(TOTALS)
+    return Refreshed([*extracted.tables, *built], extracted.gone)
+
+
+def _extract(
+    warehouse: Warehouse, pipeline: Pipeline, settings: Settings, run_id: str, progress: Progress
+) -> Extracted:
+    as_of = settings.time()
+    extracted = extract(warehouse, pipeline, settings, progress)
+    set_time(warehouse, pipeline, as_of)
+    warehouse.metadata.run_id = run_id
+    warehouse.commit()
+    if not warehouse.dry_run:
+        recorded.record(warehouse.folder, settings)
+        opt_outs.remove_from_other_warehouses(warehouse.folder, warehouse.manifest)
+    return extracted
+
+
+def _reuse_extraction(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Extracted:
+    """It keeps its `as_of`, unless another is given."""
+    metadata = warehouse.metadata
+    as_of = settings.time() if settings.as_of else metadata.time
+    if (as_of, pipeline.version) != (metadata.time, metadata.version):
+        set_time(warehouse, pipeline, as_of)
+        metadata.run_id = ""  # The run that made it must not publish another's results.
         warehouse.commit()
-
-
-def write(
-    warehouse: Warehouse, pipeline: Pipeline, settings: Settings, targets: Collection[Target]
-) -> None:
-    """Check the tables behind these targets, and write them."""
-    names = [table.name for table in tables_of(pipeline).upstream(t.made_from for t in targets)]
-    build(warehouse, pipeline, settings, names)
-    checks.enforce(names, warehouse.scan, pipeline.rules)
-    write_back(warehouse, pipeline, settings, targets)
-
-
-def _update(
-    warehouse: Warehouse, tables: Tables, settings: Settings, names: list[str], by_clock: bool
-) -> None:
-    """Build these tables' outdated rows, a batch of users at a time, from the stored inputs."""
-    as_of = warehouse.ledger.time
-    built_at = min(map(warehouse.built_at, names))
-    number = attrgetter("outdated_in" if by_clock else "changed_in")
-    kept, due = map(list, partition(lambda user: number(user) > built_at, warehouse.users()))
-    inputs = {each for name in names for each in tables[name].inputs} - set(names)
-    drafts = ceil(len(due) / DRAFTS_PER_BATCH) if "profiles" in names else 0
-    stored = (warehouse.rows_of(inputs, users) for users in in_batches(due, attrgetter("size")))
-    with workers(settings, warehouse.work, drafts) as mapper:
-        built = (runner.build(tables, names, frames, as_of, mapper) for frames in stored)
-        warehouse.replace_rows(kept, built)
+        if not warehouse.dry_run:
+            recorded.record(warehouse.folder, settings)
+    return Extracted([], [])

@@ -1,5 +1,6 @@
 """The report's reads and writes under AMICUS_HOME. No user's file is opened here."""
 
+import logging
 import tempfile
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -10,26 +11,29 @@ import polars as pl
 from amicus.engine.columns import good_rows
 from amicus.engine.pipeline import Pipeline
 from amicus.errors import FileError, writing_to
-from amicus.fleet import run
-from amicus.fleet.logs import log
 from amicus.report import figures, totals
 from amicus.report.figures import TABLES, Figures
 from amicus.report.queries import FileCounts
 from amicus.settings import Settings
-from amicus.warehouse.manifest import Summary
-from amicus.warehouse.store import MANIFEST, TOTALS, Warehouse
+from amicus.warehouse.store import Warehouse
+from amicus.warehouse.summary import Summary
+from amicus.warehouse.tables import MANIFEST, TOTALS
+
+log = logging.getLogger(__name__)
 
 
-def record_totals(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> None:
-    """Add the run's row to `fleet_totals`.
+def record_totals(warehouse: Warehouse) -> bool:
+    """Add the run's row to `fleet_totals`, and say whether it had one. Its inputs are current.
 
     A run in which every file failed adds no row, and neither does a look at another time.
     """
-    run.build(warehouse, pipeline, settings, totals.INPUTS)
     summary = warehouse.summary()
     if summary.has_only_failures or summary.for_another_time:
-        return
-    as_of, read_at = warehouse.ledger.time, datetime.fromtimestamp(warehouse.ledger.read_at, UTC)
+        return False
+    as_of, read_at = (
+        warehouse.metadata.time,
+        datetime.fromtimestamp(warehouse.metadata.read_at, UTC),
+    )
     is_live = as_of.date() == read_at.date()  # Even if the run has gone on past midnight.
     tables = {name: good_rows(warehouse.scan(name)) for name in totals.INPUTS}
     row = totals.row_of(tables, _file_counts(summary), as_of, is_live=is_live)
@@ -38,6 +42,7 @@ def record_totals(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) 
         days = pl.DataFrame()
     warehouse.replace_rows([], [{TOTALS: totals.with_row(days, row)}])
     warehouse.commit()
+    return True
 
 
 def edit_totals(warehouse: Warehouse, edit: Callable[[pl.LazyFrame], pl.LazyFrame]) -> None:
@@ -49,7 +54,7 @@ def edit_totals(warehouse: Warehouse, edit: Callable[[pl.LazyFrame], pl.LazyFram
 
 def read_figures(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Figures:
     """Compute the figures of the warehouse as it is."""
-    if not warehouse.ledger.number:
+    if not warehouse.metadata.revision:
         raise no_warehouse(settings)
     if lacking := [name for name in (MANIFEST, *TABLES) if not warehouse.has(name)]:
         cause = f"{', '.join(lacking)} missing or damaged in its warehouse"
@@ -64,7 +69,7 @@ def read_figures(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -
         warnings.append(f"The table {TOTALS} is damaged, so there is no trend.")
         days = pl.DataFrame()
     tables = {name: good_rows(warehouse.scan(name)) for name in TABLES}
-    files, as_of = _file_counts(warehouse.summary()), warehouse.ledger.time
+    files, as_of = _file_counts(warehouse.summary()), warehouse.metadata.time
     return figures.compute(tables, days, files, as_of, pipeline, warnings)
 
 

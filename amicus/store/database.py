@@ -115,8 +115,10 @@ def connected(
     if create:
         raise FileError(os.fspath(path), cause)
     from amicus.userfile import copies
+    from amicus.userfile.parts import Parts, parts_of, plain_name
 
-    with copies.opened_copy(os.fspath(path), copies.scratch_folder(), timeout) as connection:
+    file = parts_of(plain_name(name := os.fspath(path)), is_backup=True) or Parts(name)
+    with copies.opened_copy(file, timeout) as connection:
         connection.refuse_writes(cause)
         connection.require_user_file()
         yield connection

@@ -7,37 +7,33 @@ Each erasure is one file, named by the digest of its content, so that any damage
 import hashlib
 import os
 import tempfile
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
 
 from amicus import home
 from amicus.errors import FileError, writing_to
+from amicus.userfile.parts import Parts, plain_name
 
-Mark = tuple[str, str]  # A scope, and a digest of the person's key or file.
+# A scope, within which a key stands for one person, and a digest of their key or file.
+Mark = tuple[str, str]
 
 _ANYWHERE = "*"
 
 
-def scopes_of(source: Path, warehouse: str | None) -> set[str]:
-    """Name the places within which a key stands for one person."""
-    # A link such as `backups/latest` is the same source, wherever it points tonight.
-    ids = {home.source_id(source.resolve()), home.source_id(source.absolute())}
-    return {*ids, warehouse} if warehouse else ids
-
-
-def marks_of(scopes: Iterable[str], key: str, path: str) -> set[Mark]:
-    """Mark a key in these scopes, and its file anywhere. `path` has its links resolved."""
-    names = [path.removesuffix(".gz")]
-    with suppress(OSError):  # The file may be gone.
-        # A move keeps these. The inode alone would not do: a stranger's file may get it next.
-        found = os.stat(path)  # noqa: PTH116 - runs for every file of a fleet
-        names.append(f"{found.st_ino}:{found.st_mtime_ns}:{key}")
+def marks_of(scopes: Iterable[str], key: str, file: Parts) -> set[Mark]:
+    """Mark a key in these scopes, and its file anywhere. The file may be gone."""
+    names = [plain_name(file.path)]
+    if file.inode:  # A move keeps these. The inode alone would not do: it is used again.
+        names.append(f"{file.inode}:{file.modified}:{key}")
     of_key = _digest(os.fsencode(key))
     return {(scope, of_key) for scope in scopes} | {
         (_ANYWHERE, _digest(os.fsencode(name))) for name in names
     }
+
+
+def is_erased(scopes: Iterable[str], key: str, file: Parts, marks: frozenset[Mark]) -> bool:
+    return bool(marks) and not marks.isdisjoint(marks_of(scopes, key, file))
 
 
 def load() -> frozenset[Mark]:
@@ -68,17 +64,15 @@ def follow(old_scope: str, new_scope: str) -> None:
     _extend({mark: (new_scope, mark[1]) for mark in load() if mark[0] == old_scope})
 
 
-def hold_in(warehouse: str | None, source: Path, paths: dict[str, str]) -> None:
+def widen(scopes: Collection[str], warehouse: str, erased: Mapping[str, Parts]) -> None:
     """Make the erasures of these files, by key, hold for any folder that this warehouse reads."""
-    if warehouse and paths:
-        scopes = scopes_of(source, None)
-        _extend(
-            {
-                mark: (warehouse, _digest(os.fsencode(key)))
-                for key, path in paths.items()
-                for mark in marks_of(scopes, key, path)
-            }
-        )
+    _extend(
+        {
+            mark: (warehouse, _digest(os.fsencode(key)))
+            for key, file in erased.items()
+            for mark in marks_of(scopes, key, file)
+        }
+    )
 
 
 def _extend(implied: dict[Mark, Mark]) -> None:

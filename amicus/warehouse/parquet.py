@@ -11,6 +11,7 @@ import polars as pl
 from amicus.errors import FileError, writing_to
 
 _MARK = b"amicus-crc32:"
+_NAME = "amicus-table:{};"
 _BLANK = b"00000000"
 _PIECE = 2**20
 _TAIL = 2**18  # Holds the end of the footer, where the checksum is.
@@ -25,10 +26,14 @@ class Parquet(NamedTuple):
         with self.path.open("rb") as file:  # In a path, Polars would take `*` or `[` for a pattern.
             return pl.scan_parquet(file)
 
+    def in_memory(self) -> pl.LazyFrame:
+        """The same from the file's bytes, so that it can be pickled."""
+        return pl.scan_parquet(self.path.read_bytes())
 
-def write(rows: pl.LazyFrame, folder: Path) -> Parquet:
+
+def write(rows: pl.LazyFrame, folder: Path, table: str = "") -> Parquet:
     """Stream the rows to a new file in `folder`."""
-    metadata = {"amicus_checksum": (_MARK + _BLANK).decode()}
+    metadata = {"amicus_checksum": (_MARK + _BLANK).decode(), "amicus_table": _NAME.format(table)}
     with writing_to(folder), tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
         try:
             rows.sink_parquet(file.file, compression="lz4", metadata=metadata)
@@ -60,9 +65,10 @@ def verified(path: Path) -> Parquet | None:
 
 
 def is_ours(path: Path) -> bool:
-    """Whether we wrote the file, whatever has happened to it since."""
+    """Whether we wrote the file under this name. A copy that someone has made is theirs."""
     with path.open("rb") as file:
-        return _checksum_position(file) is not None
+        file.seek(max(file.seek(0, os.SEEK_END) - _TAIL, 0))
+        return _NAME.format(path.stem).encode(errors="replace") in file.read()
 
 
 def _checksum_position(file: IO[bytes]) -> int | None:

@@ -85,10 +85,10 @@ def test_a_gzipped_file_that_is_cut_short_or_too_large_fails_by_name(
     failed = run(source, "--no-write-back", code=1)["failed"]
 
     assert {Path(each["path"]).name: each["error"] for each in failed} == {
-        "ann.db": "is not a whole gzip file: it is cut short or damaged",
-        "huge.db": "unpacks to more than 64 MiB, the limit for one file",
-        "large.db": "unpacks to more than 64 MiB, the limit for one file",
-        "text.db": "not a SQLite database (or it is encrypted)",
+        "ann.db.gz": "is not a whole gzip file: it is cut short or damaged",
+        "huge.db.gz": "unpacks to more than 64 MiB, the limit for one file",
+        "large.db.gz": "unpacks to more than 64 MiB, the limit for one file",
+        "text.db.gz": "not a SQLite database (or it is encrypted)",
     }
     assert keys_in(next(home.rglob("warehouse"))) == {"bob.db", "eu/cy.db"}
 

@@ -11,7 +11,7 @@ import pytest
 from amicus import limits
 from amicus.engine import builtin
 from amicus.fleet import changes
-from amicus.fleet.scan import find_user, scan
+from amicus.fleet.scan import scan
 from amicus.settings import load_settings
 from tests.admin.conftest import PEOPLE, assert_refused, keys_in, pack, snapshot
 from tests.api.conftest import client_of, status
@@ -77,7 +77,7 @@ def test_the_sensor_and_a_run_for_one_user_pass_over_them(source, erase):
     with opened(source) as (warehouse, _, settings):
         assert changes.waiting(warehouse, builtin.load(settings), settings) is None
     with pytest.raises(ValueError, match=r"no user 'ann\.db'"):
-        find_user(load_settings(source=source, user="ann.db"))
+        refresh(source, user="ann.db")
 
 
 def test_it_holds_for_another_dated_folder_of_the_warehouse_even_once_that_is_removed(

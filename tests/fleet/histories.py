@@ -8,7 +8,8 @@ from pathlib import Path
 
 import amicus
 from tests.fleet.conftest import CONSENTED, TABLES
-from tests.helpers import NOW, User, materialize, refresh
+from tests.helpers import NOW, User, refresh
+from tests.jobs import materialize
 
 _KILLED = """
 import os, signal, sys
@@ -110,5 +111,5 @@ class History:
     def killed_run(self, user):
         """It has a change to take in."""
         self.reads(user)
-        moments = (self.rng.randint(1, 20), "ledger.parquet")  # A short run lacks the first.
+        moments = (self.rng.randint(1, 20), "metadata.json")  # A short run lacks the first.
         assert any(is_killed(self.source, self.clock, moment) for moment in moments)

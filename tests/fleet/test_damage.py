@@ -1,13 +1,16 @@
 """Whatever happens to the warehouse or the source, no wrong value is taken as true."""
 
 import random
+import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import polars as pl
 import pytest
 
-from amicus.warehouse.store import LEDGER, MANIFEST, Warehouse
+from amicus.warehouse.store import Warehouse
+from amicus.warehouse.tables import MANIFEST, SNAPSHOTS
 from tests.fleet.conftest import TABLES, everything_under, warehouse_rows
 from tests.helpers import Run, User, refresh
 
@@ -68,10 +71,11 @@ def test_a_damaged_table_is_built_again_with_a_warning(
 
 
 @pytest.mark.parametrize(
-    "name", [LEDGER, MANIFEST, "raw_reading_progress", "stg_chapters", "profiles"]
+    "name", ["metadata", MANIFEST, SNAPSHOTS, "raw_reading_progress", "stg_chapters", "profiles"]
 )
 def test_an_older_copy_of_a_table_is_not_taken_as_current(source, user, name):
-    path = refresh(source).warehouse.path(name)
+    warehouse = refresh(source).warehouse
+    path = warehouse.folder / "metadata.json" if name == "metadata" else warehouse.path(name)
     older = path.read_bytes()
     before = warehouse_rows(refresh(user.read("jude", 1).path.parent))
     path.write_bytes(older)
@@ -110,16 +114,21 @@ def test_an_empty_source_is_taken_for_unmounted_without_the_manifest_too(source,
     assert warehouse_rows(Run(source)) == before
 
 
-def test_what_an_analyst_saves_beside_the_tables_is_left_alone(source, user):
-    tables = refresh(source).warehouse.tables
+def test_what_an_analyst_saves_beside_the_tables_is_left_alone(source, user, run):
+    tables = Path(run(source, "--json").json["warehouse"])
     rows = pl.DataFrame({"month": ["2026-12"], "askers": [2]})
     rows.write_parquet(tables / "mine.parquet")
     rows.write_parquet(tables / "by_month.parquet", partition_by="month")
+    copies = [
+        shutil.copyfile(tables / f"{name}.parquet", tables / f"{name}_backup.parquet")
+        for name in ("fleet_totals", "profiles")
+    ]
 
     assert list(refresh(user.read("jude", 1).path.parent).report.written) == ["user.db"]
 
     for name in ("mine.parquet", "by_month.parquet"):
         assert pl.read_parquet(tables / name).equals(rows)
+    assert all(copy.exists() for copy in copies)
 
 
 def test_a_failed_file_is_tried_again_and_a_removed_one_leaves_every_table(source):

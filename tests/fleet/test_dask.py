@@ -9,7 +9,6 @@ import pytest
 from distributed import Client
 
 from amicus.errors import AmicusError
-from amicus.fleet.logs import listening, progress
 from amicus.warehouse.lock import is_claimed
 from tests.fleet.conftest import results, warehouse_rows
 from tests.helpers import NOW, User, folder_for, refresh
@@ -64,7 +63,7 @@ def stopped(process):
 
 
 def mid_write(accident):
-    return listening(progress, lambda record: record.args[:2] == ("Writing", 1) and accident())
+    return lambda what, done, total: (what, done) == ("Writing", 1) and accident()
 
 
 @pytest.fixture
@@ -81,8 +80,8 @@ def failure(user, monkeypatch):
             monkeypatch.setattr("amicus.fleet.workers._DASK_WAIT_SECONDS", 1)
             accident()
 
-        with mid_write(with_a_short_wait), pytest.raises(AmicusError) as error:
-            refresh(source, scheduler=address)
+        with pytest.raises(AmicusError) as error:
+            refresh(source, scheduler=address, progress=mid_write(with_a_short_wait))
         assert not is_claimed(folder_for(source))
         assert refresh(source).report.failed == {}
         assert user.cached() == first.cached() and files.integrity(user.path) == "ok"
@@ -97,8 +96,7 @@ def test_a_run_survives_a_killed_worker_as_a_local_one_and_fails_with_the_last(
     local, remote = fleet("local"), fleet("remote")
 
     with started_cluster(tmp_path, 2) as (address, _, workers):
-        with mid_write(workers[0].kill):
-            run = refresh(remote, scheduler=address)
+        run = refresh(remote, scheduler=address, progress=mid_write(workers[0].kill))
 
         assert workers[0].wait(30) == -9
         assert (len(run.report.written), run.report.failed) == (40, {})

@@ -12,7 +12,6 @@ from datetime import timedelta
 import amicus
 from amicus.engine.builtin import builtin
 from amicus.engine.tables import tables_of
-from amicus.fleet.logs import listening, progress
 from amicus.userfile.sources import SOURCES
 from benchmarks import plain_loop
 from tests.fleet.conftest import everything_under, results, warehouse_rows
@@ -78,22 +77,22 @@ def test_small_batches_change_no_row(fleet, monkeypatch):
             monkeypatch.setattr(module, "BATCH_BYTES", 100_000)
     in_batches = twice(folder := fleet("in batches"))
 
-    assert sum(user.size for user in Run(folder).warehouse.users()) > 300_000
+    assert sum(user.size for user in Run(folder).warehouse.users().values()) > 300_000
     assert in_batches == at_once
 
 
 def test_a_file_that_is_read_after_a_wait_joins_the_rows_of_the_others(user):
     User(user.read("job", 1).path.with_name("other.db")).read("acts", 1)
 
-    def unlock(record):
-        if record.args == ("Reading", 2, 2):
+    def unlock(*progress):
+        if progress == ("Reading", 2, 2):
             app.close()
 
-    with ExitStack() as app, listening(progress, unlock):
+    with ExitStack() as app:
         execute = app.enter_context(other_program(user.path))
         execute("PRAGMA locking_mode = EXCLUSIVE")
         execute("BEGIN EXCLUSIVE")
-        stored = refresh(user.path.parent)
+        stored = refresh(user.path.parent, progress=unlock)
 
     books = stored.table("book_counts")["user_key", "book_id"].rows()
     assert books == [("other.db", "acts"), ("user.db", "job")]
@@ -161,14 +160,14 @@ def test_private_text_never_leaves_the_file_and_deleted_history_leaves_no_trace(
 
 
 def test_a_file_that_is_freed_while_a_run_waits_to_write_gets_its_latest_profile(user):
-    def commit(record):
-        if record.args == ("Writing", 1, 1):
+    def commit(*progress):
+        if progress == ("Writing", 1, 1):
             app("COMMIT")
 
-    with other_program(user.read("job", 1, 2).path) as app, listening(progress, commit):
+    with other_program(user.read("job", 1, 2).path) as app:
         app("BEGIN IMMEDIATE")
         app("DELETE FROM reading_progress WHERE chapter_num = 2")
-        report = refresh(user.path.parent, app_waits=True).report
+        report = refresh(user.path.parent, progress=commit, app_waits=True).report
 
     assert (list(report.written), report.failed) == (["user.db"], {})
     assert "Studied 1 chapter" in user.cached()[0]

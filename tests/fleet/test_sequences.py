@@ -11,7 +11,8 @@ from amicus.profile import tokens
 from amicus.profile.prose import NEWCOMER
 from tests.fleet.conftest import contents, results, warehouse_rows
 from tests.fleet.histories import History, is_killed
-from tests.helpers import NOW, User, materialize, refresh
+from tests.helpers import NOW, User, refresh
+from tests.jobs import materialize
 
 SEEDS = range(int(os.environ.get("SEQUENCES", 1)))  # `make soak` asks for more.
 

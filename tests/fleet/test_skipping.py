@@ -86,10 +86,15 @@ def test_a_table_in_which_no_row_moves_is_not_rewritten(user):
     user.prefers("font", "large")
     assert rewritten() == set()
     user.used("2026-12-02", 1)
-    assert rewritten() == {"raw_amicus_usage", "stg_usage_days", "monthly_usage"}
+    assert rewritten() == {
+        *("raw_amicus_usage", "stg_usage_days"),
+        *("monthly_usage", "usage_daily", "user_months"),
+    }
 
 
-@pytest.mark.parametrize("moment", ["amicus.sqlite.wiping.tidy", "amicus.fleet.files.fingerprint"])
+@pytest.mark.parametrize(
+    "moment", ["amicus.sqlite.wiping.tidy", "amicus.userfile.visit.fingerprint"]
+)
 @pytest.mark.parametrize("app_first", [True, False])
 def test_an_app_write_just_around_ours_is_not_missed(user, monkeypatch, moment, app_first):
     real = pkgutil.resolve_name(moment)

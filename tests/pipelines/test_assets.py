@@ -1,4 +1,3 @@
-import logging
 import subprocess
 import sys
 from datetime import timedelta
@@ -12,7 +11,7 @@ from amicus import demo, times
 from amicus.pipelines.mount import build_defs
 from tests.fleet.conftest import TABLES, results
 from tests.helpers import NOW, Run, User, refresh
-from tests.jobs import QUIET, launch, logged, materialized
+from tests.jobs import QUIET, launch, logged, materialized, watching
 
 WRITTEN = ("partner_profile_cache", "amicus_usage_monthly")
 
@@ -112,14 +111,13 @@ def test_rollup_usage_leaves_the_profile_alone(source, user):
     assert "Studied 2 chapters" in user.cached()[0]
 
 
-def test_one_run_has_one_as_of_however_long_it_takes(source, user, monkeypatch):
+def test_one_run_has_one_as_of_however_long_it_takes(source, user, instance):
     others = [User(source / f"{number}.db") for number in range(3)]
-    progress = logging.getLogger("amicus.progress")
-    with time_machine.travel(times.resolve(None)) as clock:
-        an_hour_a_file = logging.Handler()
-        an_hour_a_file.emit = lambda record: clock.shift(timedelta(hours=1))
-        monkeypatch.setattr(progress, "handlers", [an_hour_a_file])
-        as_of = materialized(launch(source, as_of=None))["user_files"]["as_of"]
+    with (
+        time_machine.travel(times.resolve(None)) as clock,
+        watching(instance, lambda entry: clock.shift(timedelta(minutes=5))),
+    ):
+        as_of = materialized(launch(source, as_of=None, instance=instance))["user_files"]["as_of"]
         assert times.resolve(None) - times.parse(as_of) > timedelta(hours=2)
     assert {each.cached()[3] for each in (user, *others)} == {as_of}
 

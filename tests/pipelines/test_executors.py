@@ -8,7 +8,6 @@ import pytest
 
 from amicus import times
 from amicus.fleet import run
-from amicus.fleet.extract import extract
 from amicus.pipelines import instance as instance_folder
 from amicus.pipelines.mount import build_defs
 from tests.helpers import NOW, opened
@@ -103,11 +102,11 @@ def test_runs_whose_steps_alternate_each_publish_their_own_result(source, user):
     runs = {"a": (NOW + timedelta(hours=22), True), "b": (NOW, False)}
     for as_of, app_compat in runs.values():
         with opened(source, as_of, app_compat=app_compat) as step:
-            extract(*step)
+            run.refresh(*step, ["user_files"])
     seen = []
     for as_of, app_compat in runs.values():
-        with opened(source, as_of, app_compat=app_compat) as (warehouse, pipeline, settings):
-            run.write(warehouse, pipeline, settings, pipeline.targets)
+        with opened(source, as_of, app_compat=app_compat) as step:
+            run.refresh(*step, read_files=False)
         seen.append(user.cached())
     assert [(row[3], "Currently reading" in row[0]) for row in seen] == [
         (times.to_iso(runs["a"][0]), False),

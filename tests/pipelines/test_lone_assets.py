@@ -6,11 +6,10 @@ import dagster as dg
 
 from amicus import times
 from amicus.fleet import run
-from amicus.fleet.logs import listening, progress
 from amicus.pipelines.mount import build_defs
 from tests.fleet.conftest import TABLES, warehouse_rows
 from tests.helpers import NOW, Run, User, ago, opened, refresh
-from tests.jobs import failed_checks, launch, logged, materialized, observed, regenerate
+from tests.jobs import failed_checks, launch, logged, materialized, observed, regenerate, watching
 from tests.other_program import other_program
 
 LATER = NOW + timedelta(days=3)
@@ -60,7 +59,7 @@ def test_any_table_can_be_the_first_that_is_asked_for(defs, source, user):
         for table in upstream(defs, name) - extracted:
             stored.warehouse.path(table).unlink(missing_ok=True)
         with opened(source) as step:
-            run.build(*step, [name])
+            run.refresh(*step, [name], read_files=False)
         assert Run(source).table(name).rows() == expected[name]
 
 
@@ -151,12 +150,12 @@ def test_a_user_that_does_not_exist_is_named_and_turns_nothing_red(source, insta
 
 
 def test_no_job_logs_the_key_of_a_bad_row(source, user, instance, caplog):
-    def commit(record):
-        if record.args == ("Writing", 1, 1):
+    def commit(entry):
+        if entry.user_message == "Writing: 1 of 1 files":
             app("COMMIT")
 
     user.read("habakkuk", 1, at="never")
-    with other_program(user.path) as app, listening(progress, commit):
+    with other_program(user.path) as app, watching(instance, commit):
         app("BEGIN IMMEDIATE")  # So that the file is retried, in memory.
         retried = launch(source, instance=instance, app_waits=True)
     regenerated = regenerate(source, instance, user="user.db", force=True)

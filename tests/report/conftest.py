@@ -1,8 +1,9 @@
+import logging
+
 import pytest
 import time_machine
 
 from amicus import demo, times
-from amicus.fleet import logs
 from amicus.fleet.run import refresh
 from amicus.report import stored
 from tests.browser import browser  # noqa: F401
@@ -11,13 +12,17 @@ from tests.helpers import NOW, User, ago, folder_for, opened
 
 def run(source, as_of=NOW, *, on=None, warn=pytest.fail, **options):
     """A whole run, totals included, without Dagster. The clock says `on`, or else `as_of`."""
-    with (
-        time_machine.travel(times.resolve(on or as_of)),
-        logs.listening(logs.log, lambda record: warn(record.getMessage())),
-        opened(source, as_of, **options) as step,
-    ):
-        refresh(*step)
-        stored.record_totals(*step)
+    handler = logging.Handler(logging.WARNING)
+    handler.emit = lambda record: warn(record.getMessage())
+    logging.getLogger("amicus").addHandler(handler)
+    try:
+        with (
+            time_machine.travel(times.resolve(on or as_of)),
+            opened(source, as_of, **options) as step,
+        ):
+            refresh(*step)
+    finally:
+        logging.getLogger("amicus").removeHandler(handler)
 
 
 def totals_file(source):

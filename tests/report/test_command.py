@@ -7,8 +7,7 @@ import polars as pl
 import pytest
 
 from amicus import sql
-from amicus.fleet.extract import extract
-from amicus.fleet.run import write
+from amicus.fleet.run import refresh
 from amicus.userfile.targets import MONTHS
 from tests.helpers import NOW, User, ago, opened
 from tests.report.conftest import run, totals_file, values
@@ -55,8 +54,7 @@ def test_it_shows_the_last_run_under_its_rules_and_touches_nothing(cli, five, ho
 def test_a_run_of_part_of_the_pipeline_is_not_taken_for_a_refresh(cli, user):
     run(user.path, ago(days=3))
     with opened(user.read("job", 1).path, NOW) as step:
-        extract(*step)
-        write(*step, [MONTHS])
+        refresh(*step, [MONTHS.name])
     outcome = cli("report", user.path, "--json")
     assert values(outcome.json["trend"], "run_day") == [("2026-12-17",)]
     (warning,) = outcome.json["warnings"]

@@ -8,10 +8,8 @@ import polars as pl
 import pytest
 import time_machine
 
-from amicus.fleet.logs import listening, progress
 from amicus.fleet.run import refresh
 from amicus.report import totals
-from amicus.report.stored import record_totals
 from tests.helpers import NOW, User, ago, opened
 from tests.report.conftest import read, run, totals_file, values
 from tests.report.frames import figures_of, totals_of
@@ -133,11 +131,9 @@ def test_the_releases_rows_carry_over_close_no_month_and_show_no_small_figure():
 def test_a_run_on_the_clock_that_goes_on_past_midnight_is_live(source):
     with (
         time_machine.travel(NOW.replace(hour=23, minute=59)) as clock,
-        listening(progress, lambda record: clock.shift(60)),
         opened(source, as_of=None) as step,
     ):
-        refresh(*step)
-        record_totals(*step)
+        refresh(*step, progress=lambda *_: clock.shift(60))
     row = pl.read_parquet(totals_file(source)).select("run_day", "is_live").row(0)
     assert row == (NOW.date(), True)
 

@@ -118,7 +118,7 @@ def test_ctrl_c_ends_a_run_that_waits_for_another(reader):
 
 
 def test_the_wait_for_a_run_that_is_stopped_names_it_and_ends(reader, cli, caplog, monkeypatch):
-    monkeypatch.setattr(limits, "SILENT_RUN_SECONDS", 0.5)
+    monkeypatch.setattr(limits, "RUN_WAIT_SECONDS", 0.5)
     source, first = reader.path.parent, User(files.copy(reader.path, reader.path.with_name("a.db")))
 
     with locked(reader.path), started_patiently(source) as holder:
@@ -128,7 +128,7 @@ def test_the_wait_for_a_run_that_is_stopped_names_it_and_ends(reader, cli, caplo
 
     assert f"Waiting for another run on this source to finish: process {holder.pid}." in caplog.text
     assert result.code == 1
-    assert f"locked by process {holder.pid}, which has stopped; end it" in result.err
+    assert f"locked by process {holder.pid} for over 0.5 seconds" in result.err
     assert refresh(source).report.written.keys() == {"user.db"}
 
 

@@ -24,10 +24,10 @@ WAITS = {"timeout": races.WAITING, "app_waits": True}
 
 @contextmanager
 def between_extraction_and_write_back(source, **options):
-    with opened(source, **options) as (warehouse, pipeline, settings):
-        run.extract(warehouse, pipeline, settings)
+    with opened(source, **options) as step:
+        run.refresh(*step, ["user_files"])
         yield
-        run.write(warehouse, pipeline, settings, pipeline.targets)
+        run.refresh(*step, read_files=False)
 
 
 @pytest.fixture

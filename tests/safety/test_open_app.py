@@ -8,7 +8,6 @@ import polars as pl
 import pytest
 
 import amicus
-from amicus.fleet.logs import listening, progress
 from amicus.sqlite.connection import Connection
 from tests.helpers import NOW, Run, User, refresh
 from tests.other_program import on_disk, other_program
@@ -197,16 +196,15 @@ def test_an_opt_out_under_app_waits_goes_at_once_and_its_bytes_when_the_app_clos
 
 
 def test_an_opt_out_that_is_written_by_a_retry_is_deferred_until_its_bytes_are_gone(reader):
-    def commit(record):
-        if record.args == ("Writing", 1, 1):
+    def commit(*progress):
+        if progress == ("Writing", 1, 1):
             app("COMMIT")
 
     refresh(reader.path.parent)
     with other_program(reader.path) as app:
         app(OPT_OUT)
         app("BEGIN IMMEDIATE")
-        with listening(progress, commit):
-            report = refresh(reader.path.parent, app_waits=True).report
+        report = refresh(reader.path.parent, progress=commit, app_waits=True).report
         assert (reader.cached(), report.deferred) == (None, {"user.db": "in_use"})
 
     assert refresh(reader.path.parent).report.opted_out == ["user.db"]

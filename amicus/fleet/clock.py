@@ -1,0 +1,29 @@
+"""Giving a warehouse its one `as_of`, and finding whose results that or a new pipeline outdates."""
+
+from datetime import datetime
+
+from amicus.engine.pipeline import Pipeline
+from amicus.engine.tables import tables_of
+from amicus.warehouse.store import Warehouse
+from amicus.warehouse.tables import SNAPSHOTS
+
+
+def set_time(warehouse: Warehouse, pipeline: Pipeline, as_of: datetime) -> None:
+    """Mark the users whose results may differ at `as_of`, or under this pipeline."""
+    metadata, tables, now = warehouse.metadata, tables_of(pipeline), int(as_of.timestamp())
+    is_new_pipeline = pipeline.version != metadata.version
+    follows_clock = now != metadata.as_of and any(table.follows_clock for table in tables.values())
+    # Everyone gets a row of `user_months` for a new month.
+    is_new_month = (as_of.year, as_of.month) != (metadata.time.year, metadata.time.month)
+    is_all = is_new_pipeline or now < metadata.as_of or follows_clock or is_new_month
+    due = {key: user for key, user in warehouse.users().items() if is_all or user.is_due(now)}
+    if due or is_all:
+        metadata.revision += 1
+    for key, user in due.items():
+        changed_in = metadata.revision if is_new_pipeline else user.changed_in
+        due[key] = user._replace(
+            changed_in=changed_in, outdated_in=metadata.revision, valid_until=None
+        )
+    metadata.as_of, metadata.version = now, pipeline.version
+    warehouse.remember(warehouse.manifest | due, warehouse.visits)
+    warehouse.mark_current([*tables.extracted, SNAPSHOTS])
