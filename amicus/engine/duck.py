@@ -106,7 +106,7 @@ class _Stream:
 class _Plan:
     """A prepared query on a connection of its own, for one thread at a time."""
 
-    def __init__(self, query: str, inputs: Mapping[str, pl.DataFrame]) -> None:
+    def __init__(self, query: str, inputs: Mapping[str, pl.DataFrame], execute: str) -> None:
         self._empty = {name: frame.clear() for name, frame in inputs.items()}
         self._streams = {name: _Stream(frame) for name, frame in self._empty.items()}
         self._con = cursor()
@@ -115,14 +115,15 @@ class _Plan:
         for name, stream in self._streams.items():
             self._con.register(name, stream)
         self._con.execute(f"PREPARE kept AS {query}")
+        self._columns = _frame(self._con.sql(execute)).schema
 
-    def run(self, inputs: Mapping[str, pl.DataFrame], arguments: list[str]) -> pl.DataFrame:
-        statement = f"EXECUTE kept({', '.join(arguments)})" if arguments else "EXECUTE kept"
+    def run(self, inputs: Mapping[str, pl.DataFrame], execute: str) -> pl.DataFrame:
         self._show(inputs)
         try:
-            return _frame(self._con.sql(statement))
+            rows = self._con.execute(execute).fetchall()  # Arrow would take a second statement.
         finally:
             self._show(self._empty)
+        return pl.DataFrame(rows, self._columns, orient="row")
 
     def _show(self, frames: Mapping[str, pl.DataFrame]) -> None:
         for name, stream in self._streams.items():
@@ -134,12 +135,13 @@ def _run_kept_plan(
 ) -> pl.DataFrame:
     """Borrow an idle plan, or make one. A plan that fails is not used again."""
     text, arguments = _for_preparing(query, named)
+    execute = f"EXECUTE kept({', '.join(arguments)})" if arguments else "EXECUTE kept"
     idle = _idle_plans(text, tuple((name, *frame.schema.items()) for name, frame in inputs.items()))
     try:
         plan = idle.pop()
     except IndexError:
-        plan = _Plan(text, inputs)
-    rows = plan.run(inputs, arguments)
+        plan = _Plan(text, inputs, execute)
+    rows = plan.run(inputs, execute)
     idle.append(plan)
     return rows
 

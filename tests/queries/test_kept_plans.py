@@ -22,6 +22,8 @@ TWICE = "with twice as materialized (select 2 * n as n from numbers) from twice 
 @pytest.fixture(scope="module")
 def batches(tmp_path_factory):
     users = [User(path) for path in demo.generate(tmp_path_factory.mktemp("demo"), 4, as_of=NOW)]
+    for chapter, at in enumerate(("never", "0001-01-01 00:00:00", "9999-12-31 23:59:59")):
+        users[0].read("tobit", chapter, at=at)
     return [tables_of(users[0]), tables_of(), tables_of(*users[1:])]
 
 
