@@ -11,32 +11,39 @@ A fingerprint is given only when any later commit is sure to change it:
 import os
 import time
 
-_FINE_TICK_NS = 20_000_000  # Kernels stamp files with a clock that moves every 1 to 16 ms.
+from amicus.errors import FileError
+from amicus.sqlite import on_disk
+from amicus.sqlite.on_disk import Found
+
+FINE_TICK_NS = 20_000_000  # Kernels stamp files with a clock that moves every 1 to 16 ms.
 _COARSE_TICK_NS = 2_000_000_000  # FAT, HFS+ and some network file systems.
 
 
 def has_wal_content(path: str) -> bool:
     """`path` must not be a symlink: the WAL lies beside the real file."""
-    try:
-        return os.stat(path + "-wal").st_size > 0  # noqa: PTH116 - runs for every file of a fleet
-    except OSError:
-        return False  # Whatever else is wrong with the path, opening it will name.
+    return bool(on_disk.wal_size(path))
 
 
 def fingerprint(path: str, *, wait: bool = False) -> str | None:
     """None means "open it to find out". `wait` sits out a fine tick after a fresh write."""
-    now = time.time_ns()
-    # The WAL goes first: a checkpoint between the two looks then shows in the file.
-    if has_wal_content(path):
-        return None
     try:
-        found = os.stat(path)  # noqa: PTH116
-    except OSError:
+        found = on_disk.find(path)
+        return of_found(settled(found) if wait else found)
+    except FileError:
         return None
-    if wait and 0 < (remaining := _settles_at(found) - now) <= _FINE_TICK_NS:
-        time.sleep(remaining / 1e9)
-        return fingerprint(path)
-    return of_stat(found, now)
+
+
+def settled(found: Found) -> Found:
+    """Look again after a moment, if the file was written too recently to have a fingerprint."""
+    remaining = _settles_at(found.file) - found.time_ns
+    if found.wal_size or not 0 < remaining <= FINE_TICK_NS:
+        return found
+    time.sleep(remaining / 1e9)
+    return on_disk.find(found.path)
+
+
+def of_found(found: Found) -> str | None:
+    return None if found.wal_size else of_stat(found.file, found.time_ns)
 
 
 def of_stat(found: os.stat_result, now_ns: int) -> str | None:
@@ -49,4 +56,4 @@ def of_stat(found: os.stat_result, now_ns: int) -> str | None:
 def _settles_at(found: os.stat_result) -> int:
     """The time from which a write is sure to give the file new timestamps."""
     changed = found.st_ctime_ns if os.name == "posix" else found.st_mtime_ns
-    return changed + (_FINE_TICK_NS if changed % 10_000_000 else _COARSE_TICK_NS)
+    return changed + (FINE_TICK_NS if changed % 10_000_000 else _COARSE_TICK_NS)

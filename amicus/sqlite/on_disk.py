@@ -2,7 +2,10 @@
 
 import os
 import stat
+import time
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
@@ -10,29 +13,68 @@ from amicus.errors import FileError
 
 _LONGEST_NAME = 255  # In bytes, on all common file systems.
 
+State = tuple[int, int, int]
 
-def check(path: str, *, may_create: bool) -> str | None:
-    """Name what SQLite would only call "unable to open". Returns why we may not write, if so."""
+
+@dataclass
+class Found:
+    """One look at a file. What is decided on opening it is decided from this."""
+
+    path: str  # As it was given, for messages.
+    real: str  # With a link resolved.
+    time_ns: int  # From just before the look.
+    wal_size: int | None  # None if there is no WAL.
+    file: os.stat_result
+
+    @cached_property
+    def has_journal(self) -> bool:
+        return has_journal(self.real)
+
+    @property
+    def state_at_rest(self) -> State | None:
+        """The file's `state`, or None if a program may be using it."""
+        return _state(self.file) if self.wal_size is None and not self.has_journal else None
+
+
+def find(path: str) -> Found:
+    """Look at a file and its WAL. A path that names nothing is a `FileError` with the cause."""
     try:
-        found = os.stat(path)  # noqa: PTH116 - runs for every file of a fleet
+        found = _find(path, path)
+        if stat.S_ISLNK(found.file.st_mode):
+            return _find(path, os.path.realpath(path, strict=True))
+        return found
     except FileNotFoundError:
-        if may_create and Path(path).parent.is_dir():
-            return None
-        raise FileError(path, "no such folder" if may_create else "no such file") from None
+        raise FileError(path, "no such file") from None
     except OSError as error:
         raise FileError(path, str(error.strerror).lower()) from error
-    if not stat.S_ISREG(found.st_mode):
-        raise FileError(path, "is a folder" if stat.S_ISDIR(found.st_mode) else "not a file")
-    if found.st_size == 0 and not may_create:
+
+
+def check(path: str, *, may_create: bool = False) -> Found:
+    """Find a database, and name what SQLite would only call "unable to open"."""
+    found = find(path)
+    if not stat.S_ISREG(mode := found.file.st_mode):
+        raise FileError(path, "is a folder" if stat.S_ISDIR(mode) else "not a file")
+    if found.file.st_size == 0 and not may_create:
         raise FileError(path, "not a SQLite database: the file is empty")
+    return found
+
+
+def why_unwritable(found: Found) -> str | None:
     # Root may write anything, but a file without write permission was marked so on purpose.
-    if not (found.st_mode & 0o222 and os.access(path, os.W_OK)):
+    if not (found.file.st_mode & 0o222 and os.access(found.real, os.W_OK)):
         return "the file is read-only"
-    if found.st_nlink > 1:  # Each name would get its own WAL, and each would undo the other's.
+    if found.file.st_nlink > 1:  # Each name would get its own WAL, and each would undo the other's.
         return "has another hard link, so a write could corrupt it; use a copy or a symlink"
-    if len(os.fsencode(os.path.basename(real_path(path)) + "-wal")) > _LONGEST_NAME:  # noqa: PTH119
+    if len(os.fsencode(os.path.basename(found.real) + "-wal")) > _LONGEST_NAME:  # noqa: PTH119
         return "its name is too long for SQLite to add -wal to it; shorten the name"
     return None
+
+
+def wal_size(real: str) -> int | None:
+    try:
+        return os.stat(f"{real}-wal").st_size  # noqa: PTH116 - runs for every file of a fleet
+    except OSError:
+        return None  # Whatever else is wrong with the path, opening it will name.
 
 
 def real_path(path: str) -> str:
@@ -53,31 +95,32 @@ def make_shm_writable(real: str) -> None:
             shm.chmod(mode | stat.S_IWUSR)
 
 
-def identity(path: str) -> tuple[int, int] | None:
-    """Changes when the path comes to name another file. None if it names none."""
+def still_names(real: str, file: os.stat_result) -> bool:
+    """Whether the path names this file, and not another or none."""
     try:
-        found = os.stat(path)  # noqa: PTH116
+        return os.path.samestat(os.stat(real), file)  # noqa: PTH116
     except OSError:
-        return None
-    return found.st_dev, found.st_ino
+        return False
 
 
-def state(path: str) -> tuple[int, int, int] | None:
+def state(path: str) -> State | None:
     """Changes when the file does. None if it is gone."""
     try:
-        found = os.stat(path)  # noqa: PTH116
+        return _state(os.stat(path))  # noqa: PTH116
     except OSError:
         return None  # Opening it will name the cause.
-    return found.st_ino, found.st_size, found.st_ctime_ns
-
-
-def state_at_rest(path: str) -> tuple[int, int, int] | None:
-    """The file's `state`, or None if a program may be using it."""
-    real = real_path(path)
-    return None if os.path.exists(f"{real}-wal") or has_journal(real) else state(real)  # noqa: PTH110
 
 
 def uri(path: PurePath) -> str:
     """An absolute path as SQLite wants it: no host, even for a share, and a slash before `C:`."""
     text = path.as_posix()
     return "file://" + quote(os.fsencode(text if text.startswith("/") else f"/{text}"), safe="/:")
+
+
+def _find(path: str, real: str) -> Found:
+    # The WAL goes before the file: a checkpoint between the two looks then shows in the file.
+    return Found(path, real, time.time_ns(), wal_size(real), os.lstat(real))
+
+
+def _state(file: os.stat_result) -> State:
+    return file.st_ino, file.st_size, file.st_ctime_ns

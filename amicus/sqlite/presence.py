@@ -4,6 +4,10 @@ In WAL mode, each connection holds a shared lock on the file until it closes. `F
 other processes' locks and never our own. Unlike /proc/locks, it sees into other containers and
 needs no device numbers.
 
+Apple's SQLite is reported to take open file description (OFD) locks instead, which `F_GETLK` shows
+even to their own process. `F_OFD_GETLK` hides those that the asking descriptor holds. Our own lock
+is of one kind or the other, so a lock is someone else's only if both questions show one.
+
 The trap: closing any descriptor of a file drops all of this process's locks on it. So we ask
 through a descriptor that the process already has, and open one only when there is none.
 """
@@ -24,6 +28,8 @@ _FLOCK = {"linux": "h30x", "darwin": "20xh2x"}.get(sys.platform)
 
 if sys.platform != "win32":
     import fcntl
+
+    _QUESTIONS = (fcntl.F_GETLK, getattr(fcntl, "F_OFD_GETLK", 92))  # 92 is its number on macOS.
 
     os.register_at_fork(
         before=OPENING.acquire, after_in_parent=OPENING.release, after_in_child=OPENING.release
@@ -49,28 +55,54 @@ def is_locked_elsewhere(path: str) -> bool:
     return _has_shm(path) and os.path.exists(path)  # noqa: PTH110
 
 
+def next_descriptor() -> int | None:
+    """A guess at the descriptor that SQLite is about to get: the lowest that is free."""
+    with suppress(OSError):
+        os.close(descriptor := os.open(os.devnull, os.O_RDONLY))
+        return descriptor
+    return None
+
+
+def is_surely_alone(guess: int | None, file: os.stat_result) -> bool:
+    """A short cut for a file that we have open, which spares the search for its descriptor.
+
+    False says nothing: ask `is_open_elsewhere` then.
+    """
+    if _FLOCK and guess is not None:
+        with suppress(OSError), OPENING:
+            return not _meets_a_lock(guess, _FLOCK) and _is_the_file(guess, file)
+    return False
+
+
 def _has_shm(path: str) -> bool:
     return os.path.exists(f"{real_path(path)}-shm")  # noqa: PTH110 - runs for every file of a fleet
 
 
 def _probe(path: str, layout: str) -> bool:
-    def ask(descriptor: int) -> bool:
-        answer = fcntl.fcntl(descriptor, fcntl.F_GETLK, struct.pack(layout, fcntl.F_WRLCK))
-        return struct.unpack(layout, answer) != (fcntl.F_UNLCK,)
-
     file = os.stat(path)  # noqa: PTH116
-
-    def is_the_file(descriptor: int) -> bool:
-        with suppress(OSError):  # It has been closed since it was listed.
-            return os.path.samestat(os.fstat(descriptor), file)
-        return False
-
-    for descriptor in filter(is_the_file, map(int, reversed(os.listdir("/dev/fd")))):  # noqa: PTH208
-        locked = ask(descriptor)
-        if is_the_file(descriptor):  # Another thread may have closed it meanwhile.
-            return locked
+    answers = []
+    for descriptor in map(int, os.listdir("/dev/fd")):  # noqa: PTH208
+        if _is_the_file(descriptor, file):
+            answer = _meets_a_lock(descriptor, layout)
+            if _is_the_file(descriptor, file):  # Another thread may have closed it meanwhile.
+                answers.append(answer)
+    if answers:
+        return all(answers)  # Each sees an OFD lock that another of ours holds.
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     try:
-        return ask(descriptor)
+        return _meets_a_lock(descriptor, layout)
     finally:
         os.close(descriptor)
+
+
+def _meets_a_lock(descriptor: int, layout: str) -> bool:
+    wanted = struct.pack(layout, fcntl.F_WRLCK)
+    answers = (fcntl.fcntl(descriptor, question, wanted) for question in _QUESTIONS)
+    return all(struct.unpack(layout, answer) != (fcntl.F_UNLCK,) for answer in answers)
+
+
+def _is_the_file(descriptor: int, file: os.stat_result) -> bool:
+    try:
+        return os.path.samestat(os.fstat(descriptor), file)
+    except OSError:
+        return False  # It has been closed since it was listed.

@@ -6,9 +6,18 @@ from typing import TypeVar
 
 from amicus import limits
 from amicus.sqlite.connection import Connection
-from amicus.sqlite.handle import TornReadError
+from amicus.sqlite.handle import Handle, open_file, open_to_read, using
+from amicus.sqlite.transactions import TornReadError
 
 _Result = TypeVar("_Result")
+
+
+def read_bare(path: str, read: Callable[[Handle], _Result], timeout: float) -> _Result:
+    """Open, call `read` and close. If the file changed under it, do so again with locks."""
+    with suppress(TornReadError), using(open_to_read(path, timeout)) as handle:
+        return read(handle)
+    with using(open_file(path, "ro", timeout)) as handle:
+        return read(handle)
 
 
 def read_file(
@@ -17,8 +26,5 @@ def read_file(
     *,
     timeout: float = limits.LOCK_WAIT_SECONDS,
 ) -> _Result:
-    """Call `read` on `Connection.to_read(path)`, and again with locks if the file changed."""
-    with suppress(TornReadError), Connection.to_read(path, timeout=timeout) as connection:
-        return read(connection)
-    with Connection(path, mode="ro", timeout=timeout) as connection:
-        return read(connection)
+    """The same, for a function that takes a `Connection`."""
+    return read_bare(path, lambda handle: read(Connection(handle)), timeout)

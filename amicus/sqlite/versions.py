@@ -25,3 +25,8 @@ def has_wal_reset_bug() -> bool:
     if (first_fixed := _WAL_RESET_BACKPORTS.get((major, minor))) is not None:
         return patch < first_fixed
     return version < _WAL_RESET_FIXED
+
+
+def checks_by_writing() -> bool:
+    """Whether `quick_check` may take the write lock, to check a full-text index with an INSERT."""
+    return sqlite3.sqlite_version_info >= (3, 44, 0)

@@ -13,8 +13,8 @@ from contextlib import suppress
 from uuid import uuid4
 
 from amicus.errors import FileError, LockedError
-from amicus.sqlite import migrations
 from amicus.sqlite.connection import Connection
+from amicus.sqlite.schema import rows_if_made
 
 log = logging.getLogger(__name__)
 
@@ -87,6 +87,11 @@ def is_pending(connection: Connection) -> bool:
     return _pending_step(connection) is not None
 
 
+def is_pending_in(con: sqlite3.Connection, tables: set[str]) -> bool:
+    """The same, in the caller's transaction on a file that has these tables."""
+    return "amicus_pipeline_state" in tables and _step_in(con) is not None
+
+
 def finish(connection: Connection) -> bool:
     """False if another program is in the way. Any other obstacle is a `FileError`."""
     return _finish(connection, asked=True)
@@ -137,8 +142,12 @@ def _step(name: str) -> str:
 
 def _pending_step(connection: Connection) -> str | None:
     with connection.read() as con:
-        query = "SELECT value_json FROM amicus_pipeline_state WHERE name = 'wipe'"
-        return next((str(value) for (value,) in migrations.rows_if_made(con, query)), None)
+        return _step_in(con)
+
+
+def _step_in(con: sqlite3.Connection) -> str | None:
+    query = "SELECT value_json FROM amicus_pipeline_state WHERE name = 'wipe'"
+    return next((str(value) for (value,) in rows_if_made(con, query)), None)
 
 
 def _replace(connection: Connection, done: str, following: str | None) -> bool:

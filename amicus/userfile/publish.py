@@ -4,14 +4,16 @@ The app does not wait for locks, so nothing is read, checked or computed under o
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
 from amicus.settings import Settings
-from amicus.sqlite import wiping
-from amicus.sqlite.connection import ChangedError, Connection
+from amicus.sqlite import checks, locks, migrations, transactions, wiping
+from amicus.sqlite.connection import Connection
 from amicus.sqlite.fingerprint import fingerprint
-from amicus.sqlite.presence import is_open_elsewhere
-from amicus.userfile.extract import FileState, extract
+from amicus.sqlite.handle import Handle
+from amicus.sqlite.transactions import ChangedError, Revision
+from amicus.userfile.extract import FileState, read_state
 from amicus.userfile.sources import Source
 from amicus.userfile.stored import Stored, delete_daily_prompt, write_stored
 from amicus.userfile.targets import PROFILE, Target
@@ -35,7 +37,7 @@ class Update(NamedTuple):
     force: bool  # Write the profile even if it is the same.
     is_for_another_time: bool
     sources: Sequence[Source]
-    copies: Sequence[Target]
+    row_targets: Sequence[Target]  # Every target but the profile.
     valid_until: int  # The epoch second up to which its profile holds. 0 if none was computed.
     bad_rows: Sequence[tuple[str, ...]] = ()  # Left out of it: table, key and reason.
 
@@ -44,7 +46,9 @@ class Update(NamedTuple):
         """The names of the targets that it changes. A new stamp alone changes none."""
         before, after = self.state.stored, self.after
         names = [
-            t.name for t in self.copies if before.copies.get(t.name) != after.copies.get(t.name)
+            t.name
+            for t in self.row_targets
+            if before.copies.get(t.name) != after.copies.get(t.name)
         ]
         loses_stamp = before.cache_stamp is not None and after.cache_stamp is None
         if self.force or loses_stamp or (before.row, before.choices) != (after.row, after.choices):
@@ -55,84 +59,93 @@ class Update(NamedTuple):
     def writes_anything(self) -> bool:
         return self.force or self.state.stored != self.after
 
+    @property
+    def needs_wipe(self) -> bool:
+        """Whether deleted text is in the file's bytes, or will be once the update is stored."""
+        return self.state.needs_wipe or (self.state.opted_out and self.writes_anything)
 
-def obstacle(path: str, update: Update, settings: Settings) -> Outcome | None:
-    """Say why the file must be left alone, if it must. The file is not opened."""
+
+def obstacle(
+    update: Update, settings: Settings, is_open_elsewhere: Callable[[], bool]
+) -> Outcome | None:
+    """Say why the file must be left alone, if it must."""
     if settings.force:
         return None
     if update.is_for_another_time:
         return "other_time"
-    if update.state.is_apps and not settings.app_waits and is_open_elsewhere(path):
+    if update.state.is_apps and not settings.app_waits and is_open_elsewhere():
         return "in_use"
     return None
 
 
 def publish(
-    connection: Connection,
-    update: Update,
-    settings: Settings,
-    read_at: str | None = None,
-    is_checked: bool = False,
-) -> Outcome:
-    """Store the update. Repeating one is harmless.
+    handle: Handle, update: Update, settings: Settings, read_at: str | None = None
+) -> tuple[Outcome, Revision]:
+    """Store the update in a file that has been checked for damage. Repeating one is harmless.
 
-    While the file has the fingerprint `read_at`, it is not read again, and if it `is_checked` it
-    is not checked for damage again.
+    While the file has the fingerprint `read_at`, it is not read again. Returns the outcome, and the
+    revision at which the file was last seen to hold what the update was computed from.
     """
-
-    def is_untouched() -> bool:
-        return read_at is not None and read_at == fingerprint(connection.path)
-
-    if not update.writes_anything:
-        return "stored"
-    connection.require_writable()
-    if not (is_checked and is_untouched()):
-        connection.require_sound()  # It reads the whole file.
     for _ in range(_LOOKS):
-        with connection.read():
-            seen = connection.revision()
-            held = update.state.stored if is_untouched() else _held(connection, update, settings)
-        if held is None:
+        seen = transactions.revision(handle)
+        migration = locks.retry_while_busy(partial(migrations.pending, handle), handle.timeout)
+        if read_at and read_at == fingerprint(handle.real):
+            held = update.state.stored
+        elif (again := _read_again(handle, update, settings)) is None:
             break
+        elif transactions.revision(handle) != seen:
+            continue  # The app wrote while we read. We take no lock just to learn that.
+        else:
+            held = again
         if held == update.after and not update.force:
-            return "stored"
+            return "stored", seen
         # As late as can be, since the app may have started meanwhile.
-        if found := obstacle(connection.absolute_path, update, settings):
-            return found
+        if found := obstacle(update, settings, handle.is_open_elsewhere):
+            return found, seen
         try:
-            with connection.write(only_at=seen) as con:
+            with transactions.writing(handle, handle.timeout, only_at=seen) as con:
+                for statement in migration:
+                    con.execute(statement)
                 before = held._replace(row=None) if update.force else held
-                write_stored(con, before, update.after, update.copies)
+                write_stored(con, before, update.after, update.row_targets)
                 if update.state.opted_out:
                     delete_daily_prompt(con)
                     wiping.require(con)
         except ChangedError:
             continue
-        return "stored"
-    return "changed"
+        return "stored", seen
+    return "changed", seen
 
 
 def refresh(
     connection: Connection, compute: Callable[[], Update], settings: Settings
 ) -> tuple[Update, Outcome]:
     """Compute an update and publish it, and try again if the file changed in between."""
-    for _ in range(_ATTEMPTS):
-        update = compute()
-        if (outcome := publish(connection, update, settings)) != "changed":
+    for _attempt in range(_ATTEMPTS):
+        if not (update := compute()).writes_anything:
+            return update, "stored"
+        with connection.one_thread() as handle:
+            connection.require_writable()
+            checks.require_sound(handle)
+            outcome, _ = publish(handle, update, settings)
+        if outcome != "changed":
             break
-    if outcome == "stored" and update.state.opted_out and update.writes_anything:
+    if outcome == "stored" and update.state.opted_out:
         wiping.tidy(connection)
     return update, outcome
 
 
-def _held(connection: Connection, update: Update, settings: Settings) -> Stored | None:
+def _read_again(handle: Handle, update: Update, settings: Settings) -> Stored | None:
     """Read our rows again. None if anything that the update was computed from has changed."""
     then = update.state
-    now, _ = extract(
-        connection,
-        lambda state: (source for source in update.sources if source.name in then.digests),
-        update.copies,
-        require_opt_in=settings.require_opt_in,
-    )
+    with transactions.reading(handle, handle.timeout):
+        now, _ = read_state(
+            handle,
+            lambda state: (source for source in update.sources if source.name in then.digests),
+            update.row_targets,
+            require_opt_in=settings.require_opt_in,
+        )
     is_same = (now.consent, now.digests) == (then.consent, then.digests)
-    return now.stored if is_same and now.stored in (then.stored, update.after) else None
+    has_new_wipe = now.needs_wipe and not update.needs_wipe
+    is_expected = now.stored in (then.stored, update.after)
+    return now.stored if is_same and is_expected and not has_new_wipe else None

@@ -1,22 +1,24 @@
 """Reading the rows of a file's source tables.
 
 SQLite packs each column into a JSON array, which is several times faster than fetching rows.
-Only a table that holds a bad row is read row by row. What could be past a limit is measured first.
+One statement packs all the tables of a small file. Only a table that holds a bad row is read row by
+row. What could be past a limit is measured first.
 """
 
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from amicus import limits
 from amicus.errors import FileError
-from amicus.sqlite import migrations
-from amicus.sqlite.connection import Connection
+from amicus.sqlite import failures, migrations
+from amicus.sqlite.handle import Handle
+from amicus.sqlite.schema import Schema
 from amicus.userfile.sources import Column, Source
 
 NO_TABLE = "no table"  # The digest of a source whose table the file lacks.
@@ -26,7 +28,6 @@ _MAX_INTEGER = 2**53 - 1
 _SMALL_FILE_BYTES = 8 * 2**20  # The tables of such a file are read as quickly as they are measured.
 _LONGEST_ARRAY = 1_000_000_000  # SQLite's own default. Our limits are checked apart from it.
 _ROWS_AT_ONCE = 10_000
-_VIEWS = "SELECT lower(name) FROM sqlite_master WHERE type = 'view'"
 
 
 class BadRow(NamedTuple):
@@ -45,38 +46,50 @@ class SourceRows:
     size: int = 0  # Of the arrays, in bytes.
 
 
-def read_rows(
-    connection: Connection, con: sqlite3.Connection, sources: Iterable[Source], tables: set[str]
-) -> SourceRows:
+class _Table(NamedTuple):
+    """What was read of one source."""
+
+    row_count: int  # With the bad ones.
+    columns: tuple[str, ...]  # A JSON array each, of the good rows.
+    bad_rows: list[BadRow]
+
+
+def read_rows(handle: Handle, sources: Sequence[Source], schema: Schema) -> SourceRows:
     """Read `sources` in the caller's transaction, in which text comes as bytes.
 
-    A source whose table is not among the file's `tables` is empty.
+    A source whose table the file lacks is empty.
     """
-    found, rows = SourceRows(), 0
-    (pages,), (page_size,) = (con.execute(f"PRAGMA page_{n}").fetchone() for n in ("count", "size"))
-    views = {name.decode(errors="replace") for (name,) in con.execute(_VIEWS)}
+    con, found, rows = handle.con, SourceRows(), 0
 
     def require_room(more_rows: int, more_bytes: int) -> None:
         if rows + more_rows > limits.ROWS_PER_FILE:
-            raise _past_limit(connection, f"{limits.ROWS_PER_FILE:,} rows")
+            raise _past_limit(handle.path, f"{limits.ROWS_PER_FILE:,} rows")
         if found.size + more_bytes > limits.EXTRACT_BYTES_PER_FILE:
-            raise _past_limit(connection, f"{limits.EXTRACT_BYTES_PER_FILE // 2**20} MiB")
+            raise _past_limit(handle.path, f"{limits.EXTRACT_BYTES_PER_FILE // 2**20} MiB")
 
+    def read_alone(source: Source) -> _Table:
+        if source.table not in schema.tables:
+            return _Table(0, ("[]",) * len(source.columns), [])
+        with _naming_missing_columns(handle.path, source):
+            is_view, relation = source.table in schema.views, source.relation(schema.tables)
+            relation = _numbered(con, source, relation) if is_view else relation
+            require_room(*_measure(con, source, relation))
+            packed = _pack(con, ((source, relation),))
+            return packed.get(source) or _read_each_row(con, source, relation)
+
+    plain = schema.tables - schema.views
+    together = tuple(
+        (source, source.relation(schema.tables)) for source in sources if source.table in plain
+    )
+    packed = _pack(con, together) if together and _file_size(handle) <= _SMALL_FILE_BYTES else {}
     for source in sources:
-        count, packed, bad = 0, ("[]",) * len(source.columns), list[BadRow]()
-        if source.table in tables:
-            with _naming_missing_columns(connection, source):
-                is_view, relation = source.table in views, source.relation(tables)
-                relation = _numbered(con, source, relation) if is_view else relation
-                if is_view or pages * page_size > _SMALL_FILE_BYTES:
-                    require_room(*_measure(con, source, relation))
-                count, packed, bad = _read(con, source, relation)
-        digest, size = _digest(*packed, repr(bad))
+        count, columns, bad = packed.get(source) or read_alone(source)
+        digest, size = _digest(*columns, repr(bad))
         require_room(count, size)
         rows += count
         found.size += size
-        found.digests[source.name] = NO_TABLE if _lacks_table(source, tables) else digest
-        found.columns[source.name] = packed
+        found.digests[source.name] = NO_TABLE if _lacks_table(source, schema.tables) else digest
+        found.columns[source.name] = columns
         found.bad_rows += bad
     return found
 
@@ -92,13 +105,21 @@ def longest_value(con: sqlite3.Connection, size: int) -> Iterator[None]:
 
 
 @contextmanager
-def _naming_missing_columns(connection: Connection, source: Source) -> Iterator[None]:
+def _naming_missing_columns(path: str, source: Source) -> Iterator[None]:
     try:
         yield
     except sqlite3.OperationalError as error:
         if (column := str(error).removeprefix("no such column: ")) == str(error):
             raise
-        raise FileError(connection.path, f"table {source.table} has no column {column}") from None
+        raise FileError(path, f"table {source.table} has no column {column}") from None
+
+
+def _file_size(handle: Handle) -> int:
+    if handle.at_rest:
+        return handle.found.file.st_size
+    (pages,) = handle.con.execute("PRAGMA page_count").fetchone()
+    (page_size,) = handle.con.execute("PRAGMA page_size").fetchone()
+    return int(pages * page_size)
 
 
 def _lacks_table(source: Source, tables: set[str]) -> bool:
@@ -125,28 +146,29 @@ def _measure(con: sqlite3.Connection, source: Source, relation: str) -> tuple[in
     return count, int(total)
 
 
-def _read(
-    con: sqlite3.Connection, source: Source, relation: str
-) -> tuple[int, tuple[str, ...], list[BadRow]]:
-    """The number of rows, the columns of the good ones, and the bad ones."""
+def _pack(
+    con: sqlite3.Connection, relations: tuple[tuple[Source, str], ...]
+) -> dict[Source, _Table]:
+    """Pack sources in one statement. Leave out any that has a bad row, or that an error hides."""
+    packed = {}
     try:
         with longest_value(con, _LONGEST_ARRAY):
-            count, bad, *arrays = con.execute(_packing_query(source, relation)).fetchone()
-        if not bad:
-            # Each array's bytes are freed as it is decoded.
-            return count, tuple(arrays.pop(0).decode() for _ in source.columns), []
-        arrays.clear()
-    except sqlite3.OperationalError as error:
-        if "BLOB" not in str(error) and "JSON" not in str(error):
-            raise
+            for place, count, bad, *arrays in con.execute(_packing_query(relations)):
+                source, _ = relations[place]
+                if not bad:
+                    # Each array's bytes are freed as it is decoded.
+                    columns = tuple([arrays.pop(0).decode() for _ in source.columns])
+                    packed[source] = _Table(count, columns, [])
     except UnicodeDecodeError:
-        arrays.clear()
-    return _read_each_row(con, source, relation)
+        pass  # Reading row by row names that row.
+    except sqlite3.OperationalError as error:
+        # The same goes for a blob, which JSON cannot hold, and for a missing column.
+        if failures.code(error) != sqlite3.SQLITE_ERROR:
+            raise
+    return packed
 
 
-def _read_each_row(
-    con: sqlite3.Connection, source: Source, relation: str
-) -> tuple[int, tuple[str, ...], list[BadRow]]:
+def _read_each_row(con: sqlite3.Connection, source: Source, relation: str) -> _Table:
     cells = [f"{column.name}, {_has_its_type(column)}" for column in source.columns]
     key = " || ' ' || ".join(f"coalesce(CAST({name} AS TEXT), 'NULL')" for name in source.key)
     cursor = con.execute(f"SELECT {', '.join([key, *cells])} FROM {relation}")
@@ -164,7 +186,7 @@ def _read_each_row(
                 bad.append(BadRow(source.table, name, reason))
         for column, values in zip(pieces, zip(*good, strict=True), strict=False):
             column.append(json.dumps(values, ensure_ascii=False)[1:-1])
-    return count, tuple(f"[{', '.join(column)}]" for column in pieces), bad
+    return _Table(count, tuple(f"[{', '.join(column)}]" for column in pieces), bad)
 
 
 def _value(column: Column, cell: bytes | int | None, has_its_type: int) -> str | int | None:
@@ -177,12 +199,18 @@ def _value(column: Column, cell: bytes | int | None, has_its_type: int) -> str |
         raise ValueError(f"{column.name} is not valid UTF-8") from None
 
 
-@cache
-def _packing_query(source: Source, relation: str) -> str:
-    good = " AND ".join(map(_has_its_type, source.columns))
-    arrays = ", ".join(f"json_group_array({column.name})" for column in source.columns)
-    bad = f"count(*) FILTER (WHERE ({good}) IS NOT TRUE)"
-    return f"SELECT count(*), {bad}, {arrays} FROM {relation}"
+@lru_cache
+def _packing_query(relations: tuple[tuple[Source, str], ...]) -> str:
+    """A row for each source: its place, its counts of rows and of bad rows, and its arrays."""
+    width = max(len(source.columns) for source, _ in relations)
+    selects = []
+    for place, (source, relation) in enumerate(relations):
+        good = " AND ".join(map(_has_its_type, source.columns))
+        bad = f"count(*) FILTER (WHERE ({good}) IS NOT TRUE)"
+        arrays = [f"json_group_array({column.name})" for column in source.columns]
+        arrays += ["NULL"] * (width - len(arrays))
+        selects.append(f"SELECT {place}, count(*), {bad}, {', '.join(arrays)} FROM {relation}")
+    return "\nUNION ALL ".join(selects)
 
 
 def _has_its_type(column: Column) -> str:
@@ -203,5 +231,5 @@ def _digest(*texts: str) -> tuple[str, int]:
     return digest.hexdigest()[:16], size
 
 
-def _past_limit(connection: Connection, limit: str) -> FileError:
-    return FileError(connection.path, f"has more than {limit} to read, the limit for one file")
+def _past_limit(path: str, limit: str) -> FileError:
+    return FileError(path, f"has more than {limit} to read, the limit for one file")

@@ -98,7 +98,7 @@ def read_stored(
 def write_stored(
     con: sqlite3.Connection, before: Stored, after: Stored, targets: Iterable[Target] = ()
 ) -> None:
-    """Write what differs, in the caller's transaction."""
+    """Write what differs, in the caller's transaction. The file must hold `before`."""
     if after.row != before.row:
         if after.row:
             con.execute(
@@ -117,13 +117,11 @@ def write_stored(
     if after.choices and after.choices != before.choices:
         con.execute(_SET_STATE, ("settings", json.dumps(after.choices._asdict())))
     for target in targets:
-        if after.copies.get(target.name) != before.copies.get(target.name):
-            con.execute(f"DELETE FROM {target.name}")
-            con.executemany(
-                f"INSERT INTO {target.name} ({', '.join(target.columns)})"
-                f" VALUES ({', '.join('?' * len(target.columns))})",
-                after.copies.get(target.name, ()),
-            )
+        old, new = before.copies.get(target.name, []), after.copies.get(target.name, [])
+        if new != old:
+            if old:
+                con.execute(f"DELETE FROM {target.name}")
+            _insert(con, target, new)
 
 
 def delete_profile(con: sqlite3.Connection) -> None:
@@ -147,6 +145,19 @@ def text_as_bytes(con: sqlite3.Connection) -> Iterator[None]:
         yield
     finally:
         con.text_factory = str
+
+
+def _insert(con: sqlite3.Connection, target: Target, rows: Rows) -> None:
+    """Insert as many rows in one statement as SQLite takes."""
+    at_once = con.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER) // len(target.columns)
+    marks = f"({', '.join('?' * len(target.columns))})"
+    for start in range(0, len(rows), at_once):
+        some = rows[start : start + at_once]
+        con.execute(
+            f"INSERT INTO {target.name} ({', '.join(target.columns)})"
+            f" VALUES {', '.join([marks] * len(some))}",
+            [cell for row in some for cell in row],
+        )
 
 
 def _read_cache_row(con: sqlite3.Connection, path: str) -> CacheRow | None:

@@ -11,6 +11,7 @@ import amicus
 from amicus import ChatMessage, ChatSession
 from amicus.sqlite import wiping
 from amicus.sqlite.connection import Connection
+from amicus.sqlite.fingerprint import has_wal_content
 from tests.helpers import User
 from tests.other_program import on_disk, other_program
 from tests.sqlite.programs import content, killed_after
@@ -321,7 +322,7 @@ def test_opening_closing_and_tidying_write_nothing_beside_the_app(file, version,
         assert content(file) == before
     with Connection(file) as connection:
         assert wiping.tidy(connection) and not wiping.is_pending(connection)
-        assert not connection.has_wal_content() and 0 not in left_on_disk(file, 12)
+        assert not has_wal_content(str(file)) and 0 not in left_on_disk(file, 12)
 
 
 @pytest.mark.parametrize("sqlite", [WITH_THE_BUG, FIXED])

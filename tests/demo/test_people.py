@@ -7,7 +7,7 @@ import pytest
 import amicus
 from amicus import catalog, demo, times
 from amicus.demo import material
-from amicus.sqlite.connection import APP_TABLES
+from amicus.sqlite.checks import APP_TABLES
 from tests.demo.conftest import AS_OF, query
 
 PHRASES = (

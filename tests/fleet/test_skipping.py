@@ -93,7 +93,7 @@ def test_a_table_in_which_no_row_moves_is_not_rewritten(user):
 
 
 @pytest.mark.parametrize(
-    "moment", ["amicus.sqlite.wiping.tidy", "amicus.userfile.visit.fingerprint"]
+    "moment", ["amicus.sqlite.checkpoint.empty_wal", "amicus.userfile.visit.settled"]
 )
 @pytest.mark.parametrize("app_first", [True, False])
 def test_an_app_write_just_around_ours_is_not_missed(user, monkeypatch, moment, app_first):

@@ -12,7 +12,7 @@ import time_machine
 import amicus
 from amicus import limits
 from amicus.fleet import run
-from amicus.sqlite.connection import ChangedError, Connection
+from amicus.sqlite import transactions
 from tests.helpers import User, ago, opened, refresh
 from tests.jobs import launch, regenerate
 from tests.other_program import other_program
@@ -169,11 +169,11 @@ def test_a_file_mended_just_before_the_tick_is_seen_by_it(tick, user, source, mo
 def test_a_file_that_keeps_changing_gets_another_run_each_time(
     tick, source, record_run, monkeypatch
 ):
-    def always_changed(connection, *, only_at=None):
-        raise ChangedError
+    def always_changed(handle, timeout, *, only_at=None):
+        raise transactions.ChangedError
 
     with monkeypatch.context() as patch:
-        patch.setattr(Connection, "write", always_changed)
+        patch.setattr(transactions, "writing", always_changed)
         for _ in range(2):
             assert list(refresh(source).report.deferred) == ["user.db"]
             assert tick() == 1

@@ -9,7 +9,7 @@ from amicus.cli import main
 from amicus.sqlite import locks
 
 _attempts = locks.attempts
-locks.attempts = lambda timeout: _attempts(120)
+locks.attempts = lambda timeout, *pause: _attempts(120, *pause)
 
 if __name__ == "__main__":
     sys.exit(main())

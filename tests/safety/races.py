@@ -9,7 +9,7 @@ from datetime import timedelta
 
 import pytest
 
-from amicus.sqlite.connection import Connection
+from amicus.userfile import publish
 from tests.helpers import NOW, refresh
 from tests.other_program import other_program
 from tests.safety import app, files, kills, lock_times, victim
@@ -77,13 +77,14 @@ def busy_app(user, habit, as_of=NOW, *, timeout=SHIPPED, pause=RESTLESS, seed=0)
 
 @contextmanager
 def never_still(user, statement=SAVE_A_TOPIC):
-    """The app commits this whenever we are about to write."""
-    write = Connection.write
+    """The app commits this now, and whenever we read the file once more before a write."""
+    read_state = publish.read_state
 
     def overtaken(*args, **options):
         run(statement)
-        return write(*args, **options)
+        return read_state(*args, **options)
 
     with other_program(user.path) as run, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Connection, "write", overtaken)
+        run(statement)
+        patch.setattr(publish, "read_state", overtaken)
         yield

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 import amicus
-from amicus.sqlite.connection import Connection
+from amicus.sqlite import checks
 from tests.helpers import NOW, User, refresh
 from tests.safety import damage, files
 
@@ -29,7 +29,7 @@ def test_each_damaged_file_is_listed_and_left_alone_or_written_without_loss(tmp_
 
 
 def test_without_the_check_of_its_pages_a_damaged_file_would_lose_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr(Connection, "require_sound", lambda self: None)
+    monkeypatch.setattr(checks, "require_sound", lambda handle: None)
     monkeypatch.setattr(damage, "DAMAGES", [damage.false_free_page])
     monkeypatch.setattr(damage, "SCENES", [files.reader])
 

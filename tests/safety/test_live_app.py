@@ -33,7 +33,7 @@ def between_extraction_and_write_back(source, **options):
 @pytest.fixture
 def no_second_look(monkeypatch):
     """For controls: write-back trusts that the file is as it was read."""
-    monkeypatch.setattr(publish, "_held", lambda connection, update, _: update.state.stored)
+    monkeypatch.setattr(publish, "_read_again", lambda handle, update, _: update.state.stored)
 
 
 def clear_history(user):
@@ -145,7 +145,7 @@ def test_six_files_that_stay_locked_fail_by_name_and_cost_one_wait_after_the_oth
     six = [files.copy(reader.path, reader.path.with_name(f"{n}.db")) for n in range(6)]
     before, waits, opens, connect = files.contents(six[0]), [], [], sqlite3.connect
 
-    def attempts(timeout):  # Moves the clock in place of waiting.
+    def attempts(timeout, *_):  # Moves the clock in place of waiting.
         yield False
         waits.append((timeout, sum("user.db" in name for name in opens)))
         clock.shift(timeout)

@@ -4,16 +4,17 @@ import sqlite3
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from threading import Barrier
 
 import pytest
 
 import amicus
 from amicus.settings import Settings
-from amicus.sqlite import locks
+from amicus.sqlite import checkpoint, transactions
 from amicus.sqlite.connection import Connection
 from amicus.userfile import publish
-from amicus.userfile.extract import extract
+from amicus.userfile.extract import read_state
 from tests.helpers import NOW, refresh
 from tests.other_program import other_program
 from tests.safety import kills, lock_times, races
@@ -41,7 +42,7 @@ def app_waits(monkeypatch):
 @contextmanager
 def watching_the_lock():
     """What is read from a file, and which of our modules are called, under a write lock."""
-    reads, modules, attempt = set(), set(), locks.attempt
+    reads, modules = set(), set()
 
     def on_access(action, first, second, *_):
         if action == sqlite3.SQLITE_READ:
@@ -54,17 +55,17 @@ def watching_the_lock():
         if event == "call" and (module := frame.f_globals["__name__"]).startswith("amicus"):
             modules.add("amicus.sqlite" if module.startswith("amicus.sqlite.") else module)
 
-    def watched(con, statement, *, is_last):
-        cursor = attempt(con, statement, is_last=is_last)
-        if statement in ("BEGIN IMMEDIATE", "COMMIT"):
-            holding = con.in_transaction
-            con.set_authorizer(on_access if holding else None)
-            sys.setprofile(on_call if holding else None)
-        return cursor
+    class Watched(sqlite3.Connection):
+        def execute(self, statement, *parameters):
+            cursor = super().execute(statement, *parameters)
+            if statement in ("BEGIN IMMEDIATE", "COMMIT"):
+                self.set_authorizer(on_access if self.in_transaction else None)
+                sys.setprofile(on_call if self.in_transaction else None)
+            return cursor
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(locks, "attempt", watched)
-        patch.setattr(Connection, "empty_wal", lambda self, **options: False)
+        patch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Watched))
+        patch.setattr(checkpoint, "empty_wal", lambda handle, **options: False)
         try:
             yield reads, modules
         finally:
@@ -84,7 +85,7 @@ def test_nothing_is_read_or_computed_under_the_write_lock(tmp_path, scene, way_i
     assert modules == WRITERS and user.cached()
     # SQLite itself reads the row that it replaces, and what a migration makes or changes.
     own = {"PRAGMA data_version", "partner_profile_cache"}
-    migrating = ("sqlite_", "amicus_pipeline_", "amicus_usage_monthly", "PRAGMA table_info")
+    migrating = ("sqlite_", "amicus_pipeline_", "amicus_usage_monthly")
     assert all(scene is kills.first_run and name.startswith(migrating) for name in reads - own)
 
 
@@ -92,12 +93,12 @@ def test_the_watch_catches_a_look_under_the_lock(reader, monkeypatch):
     update, write = kills.update_for(reader.path), publish.write_stored
 
     def look_then_write(*args):
-        extract(connection, lambda state: update.sources)
+        read_state(connection.handle, lambda state: update.sources, (), require_opt_in=False)
         write(*args)
 
     monkeypatch.setattr(publish, "write_stored", look_then_write)
-    with Connection(reader.path) as connection, watching_the_lock() as (reads, modules):
-        publish.publish(connection, update, Settings())
+    with watching_the_lock() as (reads, modules), Connection(reader.path) as connection:
+        publish.publish(connection.handle, update, Settings())
 
     assert "reading_progress" in reads and "amicus.userfile.extract" in modules
 
@@ -118,19 +119,19 @@ def test_no_lock_is_taken_to_learn_that_the_app_has_written(reader):
     assert holds == []
 
 
-def test_a_write_just_before_our_lock_is_seen_and_not_even_a_migration_stays(reader, monkeypatch):
-    update, attempt = kills.update_for(reader.path), locks.attempt
+def test_a_write_just_before_our_lock_is_seen_and_not_even_a_migration_stays(reader):
+    update = kills.update_for(reader.path)
     schema = reader.sql("SELECT * FROM sqlite_master")
 
-    def overtaken(con, statement, *, is_last):
+    def overtake(statement):
         if statement == "BEGIN IMMEDIATE":
             app("DELETE FROM reading_progress")
-        return attempt(con, statement, is_last=is_last)
 
     with other_program(reader.path) as app, Connection(reader.path) as connection:
-        monkeypatch.setattr(locks, "attempt", overtaken)
-        assert publish.publish(connection, update, Settings(app_waits=True)) == "changed"
+        connection.handle.con.set_trace_callback(overtake)
+        outcome, _ = publish.publish(connection.handle, update, Settings(app_waits=True))
 
+    assert outcome == "changed"
     assert (reader.cached(), reader.sql("SELECT * FROM sqlite_master")) == (None, schema)
 
 
@@ -159,16 +160,16 @@ def test_hide_removes_the_sentence_and_the_daily_prompt_though_no_new_row_can_be
 
 
 def test_a_result_from_before_a_hide_on_the_same_connection_is_not_stored(reader):
-    write = Connection.write
+    writing = transactions.writing
 
-    def overtaken(self, *args, **options):
+    def overtaken(*args, **options):
         monkeypatch.undo()
-        db.profile.hide("scholars", as_of=NOW)  # As another thread may, between look and lock.
-        return write(self, *args, **options)
+        db.profile.hide("scholars", as_of=NOW)  # As another thread may, while we wait for the lock.
+        return writing(*args, **options)
 
     reader.profile()
     with amicus.open(reader.path) as db, pytest.MonkeyPatch.context() as monkeypatch:
-        monkeypatch.setattr(Connection, "write", overtaken)
+        monkeypatch.setattr(transactions, "writing", overtaken)
         profile = db.profile.generate(force=True, as_of=NOW)
 
     assert PHRASES["scholars"] not in profile.prose + reader.cached()[0]

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import amicus
-from amicus.sqlite.connection import Connection
+from amicus.sqlite import checks
 from tests.helpers import NOW, Run, User, refresh
 from tests.other_program import on_disk, other_program
 from tests.safety import files, lock_times
@@ -27,8 +27,8 @@ signal.raise_signal(signal.SIGKILL)
 KILLED_AFTER_ITS_COMMIT = """
 import signal
 from amicus.cli import main
-from amicus.sqlite import wiping
-wiping.tidy = lambda connection: signal.raise_signal(signal.SIGKILL)
+from amicus.sqlite import checkpoint, wiping
+checkpoint.empty_wal = wiping.tidy = lambda *_, **__: signal.raise_signal(signal.SIGKILL)
 main()
 """
 RUN, SHOW = ("run", "--no-history"), ("profile", "show")
@@ -215,15 +215,15 @@ def test_reading_a_file_with_a_rollback_journal_keeps_no_writer_from_committing(
     reader, monkeypatch
 ):
     reader.sql("PRAGMA journal_mode = DELETE")
-    require_user_file, statements = Connection.require_user_file, [READ_RUTH]
+    require_user_file, statements = checks.require_user_file, [READ_RUTH]
 
-    def in_the_middle_of_our_read(connection):
-        tables = require_user_file(connection)
+    def in_the_middle_of_our_read(handle):
+        schema = require_user_file(handle)
         if statements:
             app(statements.pop())
-        return tables
+        return schema
 
-    monkeypatch.setattr(Connection, "require_user_file", in_the_middle_of_our_read)
+    monkeypatch.setattr(checks, "require_user_file", in_the_middle_of_our_read)
     with other_program(reader.path) as app:
         refresh(reader.path)
 

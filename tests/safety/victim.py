@@ -5,8 +5,6 @@ it prints the exit code and the moment of death. A worker with no such moment li
 every moment that it passed.
 """
 
-import _sqlite3
-import ctypes
 import json
 import os
 import pickle
@@ -15,11 +13,11 @@ import sqlite3
 import sys
 import tempfile
 from collections import Counter
+from contextlib import ExitStack
 
 from amicus.settings import Settings
-from amicus.sqlite import wiping
-from amicus.sqlite.connection import Connection
-from amicus.userfile import publish, stored
+from amicus.userfile import publish, stored, visit
+from tests.sqlite.system_calls import INT, LONG, POINTER, replaced
 
 _STAGES = {
     "CREATE": "migration",
@@ -30,24 +28,12 @@ _STAGES = {
     "COMMIT": "commit",
     "PRAGMA wal_checkpoint": "checkpoint",
 }
-_INT, _LONG, _POINTER = ctypes.c_int, ctypes.c_int64, ctypes.c_void_p
 _DISK_CALLS = {
-    b"pwrite": (_LONG, _INT, _POINTER, _LONG, _LONG),
-    b"pwrite64": (_LONG, _INT, _POINTER, _LONG, _LONG),
-    b"ftruncate": (_INT, _INT, _LONG),
-    b"unlink": (_INT, _POINTER),
+    b"pwrite": (LONG, INT, POINTER, LONG, LONG),
+    b"pwrite64": (LONG, INT, POINTER, LONG, LONG),
+    b"ftruncate": (INT, INT, LONG),
+    b"unlink": (INT, POINTER),
 }
-
-
-class _Vfs(ctypes.Structure):
-    """`sqlite3_vfs`, as far as the two methods that SQLite offers for testing its disk calls."""
-
-    _fields_ = (
-        ("sizes", _INT * 3),
-        ("other_fields", _POINTER * 16),
-        ("set_call", ctypes.CFUNCTYPE(_INT, _POINTER, ctypes.c_char_p, _POINTER)),
-        ("get_call", ctypes.CFUNCTYPE(_POINTER, _POINTER, ctypes.c_char_p)),
-    )
 
 
 class Fuse:
@@ -58,7 +44,7 @@ class Fuse:
         self.stage = None
         self.passed = Counter()
         self.log = []
-        self._callbacks = []
+        self._hooks = ExitStack()  # They last for the process.
 
     def tick(self, kind, last_act=lambda: None):
         if self.stage:
@@ -82,15 +68,8 @@ class Fuse:
 
     def watch_disk(self):
         """Does nothing on a Python whose SQLite keeps its symbols to itself."""
-        library = ctypes.CDLL(getattr(_sqlite3, "__file__", None))
-        if find := getattr(library, "sqlite3_vfs_find", None):
-            find.restype = ctypes.POINTER(_Vfs)
-            vfs = find(None)
-            for name, types in _DISK_CALLS.items():
-                if address := vfs.contents.get_call(vfs, name):
-                    prototype = ctypes.CFUNCTYPE(*types)
-                    self._callbacks.append(prototype(self._counted(prototype(address))))
-                    vfs.contents.set_call(vfs, name, self._callbacks[-1])
+        for name, types in _DISK_CALLS.items():
+            self._hooks.enter_context(replaced(name, types, self._counted))
 
     def _counted(self, call):
         def counted(*args):
@@ -126,9 +105,9 @@ def _commit_half_way():
 
 def write(path, update):
     """What a worker does to one file."""
-    with Connection(path) as connection:
-        publish.publish(connection, update, Settings())
-        wiping.tidy(connection)
+    job = str(path), visit.Snapshot(update.state, None), update
+    [written] = visit.write_each([job], Settings(), dry_run=False)
+    assert written.outcome == "stored"
 
 
 def _work(path, update, fuse):

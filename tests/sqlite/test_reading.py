@@ -1,6 +1,7 @@
 import pytest
 
 from amicus.sqlite.connection import Connection
+from amicus.sqlite.fingerprint import has_wal_content
 from amicus.sqlite.reading import read_file
 from amicus.userfile.extract import extract
 from tests.other_program import other_program
@@ -36,7 +37,7 @@ def test_a_reader_that_outlasts_the_app_does_not_checkpoint_on_closing(user):
         app(WRITE)
     before = user.path.stat().st_mtime_ns
     connection.close()
-    assert user.path.stat().st_mtime_ns == before and connection.has_wal_content()
+    assert user.path.stat().st_mtime_ns == before and has_wal_content(str(user.path))
 
 
 def test_a_file_that_changes_under_a_read_is_read_again(user):
@@ -60,7 +61,7 @@ def test_a_killed_writer_with_a_rollback_journal_is_rolled_back(user):
     assert read_file(str(user.path), days) == 0
 
 
-def test_only_a_file_with_the_apps_ledger_is_the_apps(user, tmp_path):
+def test_only_a_file_with_the_apps_migrations_table_is_the_apps(user, tmp_path):
     def is_apps(connection):
         state, _ = extract(connection, sources=lambda state: ())
         return state.is_apps

@@ -7,10 +7,16 @@ import pytest
 import amicus
 from amicus.sqlite import migrations
 from amicus.sqlite.connection import Connection
+from amicus.sqlite.schema import read_schema
 from tests.other_program import other_program
 
 SCHEMA = "SELECT name, sql FROM sqlite_master ORDER BY name"
-TABLES = sorted(migrations.tables_of(len(migrations.names())))
+TABLES = sorted(migrations.all_tables())
+
+
+def lost_tables(connection):
+    with connection.read() as con:
+        return migrations.lost_tables(read_schema(con))
 
 
 def test_a_write_that_waits_for_a_lock_lets_other_threads_read(connection, monkeypatch):
@@ -75,13 +81,13 @@ def test_the_next_write_makes_a_dropped_table_again(tmp_path, table):
         with connection.write():
             whole = app(SCHEMA)
         app(f"DROP TABLE {table}")
-        assert connection.has_lost_tables(connection.require_user_file())
+        assert lost_tables(connection) == {table}
         with pytest.raises(ZeroDivisionError), connection.write():
             raise ZeroDivisionError
         with connection.write():
             pass
         assert app(SCHEMA) == whole
-        assert not connection.has_lost_tables(connection.require_user_file())
+        assert not lost_tables(connection)
 
 
 def test_init_makes_a_dropped_table_again(user, cli):
@@ -93,4 +99,4 @@ def test_init_makes_a_dropped_table_again(user, cli):
 
 def test_a_file_that_we_never_wrote_has_lost_nothing(user):
     with Connection(user.path) as connection:
-        assert not connection.has_lost_tables(connection.require_user_file())
+        assert not lost_tables(connection)
