@@ -179,3 +179,25 @@ def test_pydantic_takes_each_result_type(name):
 def test_a_profile_goes_through_pydantic_and_back(user):
     adapter, profile = pydantic.TypeAdapter(amicus.Profile), user.with_all_six_sections().profile()
     assert adapter.validate_python(json.loads(adapter.dump_json(profile))) == profile
+
+
+@pytest.fixture
+def format_5(tmp_path, home):
+    """The home that tests/report/test_released_home.py describes, and its warehouse's folder."""
+    return shutil.copytree(FIXTURES / "format-5-home", home) / "sources" / "prod"
+
+
+def test_a_home_of_format_5_is_read_as_it_is_and_left_in_todays_form_by_an_erasure(
+    format_5, tmp_path, cli, home
+):
+    before = contents(home)
+    assert [(w["name"], w["users"]) for w in cli("sources", "--json").json] == [("prod", 7)]
+    export = ("user", "export", tmp_path, "b.db", "--warehouse", "prod", "-o", tmp_path / "b.zip")
+    assert (cli(*export, "--json").json["warehouses"], contents(home)) == (["prod"], before)
+
+    assert cli("user", "erase", tmp_path, "b.db", "--warehouse", "prod").code == 0
+
+    assert "abakkuk" not in everything_under(home)
+    assert not (format_5 / "ledger.parquet").exists()
+    assert [(w["source"], w["users"]) for w in cli("sources", "--json").json] == [("/srv/users", 6)]
+    assert "6 of its 6 users have gone" in cli("run", tmp_path, "--warehouse", "prod").err

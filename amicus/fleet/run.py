@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from amicus.engine import builtin, checks
 from amicus.engine.pipeline import Pipeline
+from amicus.engine.raw import unknown_table_warnings
 from amicus.engine.tables import tables_of
 from amicus.errors import AmicusError
 from amicus.fleet import opt_outs
@@ -95,6 +96,8 @@ def _extract(
     set_time(warehouse, pipeline, as_of)
     warehouse.metadata.run_id = run_id
     warehouse.commit()
+    for warning in unknown_table_warnings(pipeline, warehouse.scan("user_files")):
+        log.warning(warning)
     if not warehouse.dry_run:
         recorded.record(warehouse.folder, settings)
         opt_outs.remove_from_other_warehouses(warehouse.folder, warehouse.manifest)

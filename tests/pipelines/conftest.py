@@ -36,3 +36,28 @@ def code_location(monkeypatch):
         return runpy.run_path(str(ROOT / "pipelines" / "definitions.py"))["defs"]
 
     return load
+
+
+@pytest.fixture
+def tick(defs, instance):
+    """Evaluates the sensor as the daemon would. Returns how many runs it asked for."""
+    sensor, cursor = defs.resolve_sensor_def("source_changed"), None
+
+    def evaluate():
+        nonlocal cursor
+        with dg.build_sensor_context(instance, cursor=cursor, definitions=defs) as context:
+            result = sensor.evaluate_tick(context)
+        cursor, evaluate.said = result.cursor, result.skip_message
+        assert all(request.run_key is None for request in result.run_requests)
+        return len(result.run_requests)
+
+    return evaluate
+
+
+@pytest.fixture
+def record_run(defs, instance):
+    """Puts a run of the sensor's in the history, as one that got no work done."""
+    job, tags = defs.resolve_job_def("refresh_all"), {"dagster/sensor_name": "source_changed"}
+    return lambda status: instance.create_run_for_job(
+        job, status=dg.DagsterRunStatus[status], tags=tags
+    )

@@ -5,7 +5,6 @@ from contextlib import ExitStack, closing
 from datetime import timedelta
 from itertools import count
 
-import dagster as dg
 import pytest
 import time_machine
 
@@ -17,22 +16,6 @@ from tests.helpers import User, ago, opened, refresh
 from tests.jobs import launch, regenerate
 from tests.other_program import other_program
 from tests.pipelines.test_checks import damaged_where_we_do_not_read
-
-
-@pytest.fixture
-def tick(defs, instance):
-    """Evaluates the sensor as the daemon would. Returns how many runs it asked for."""
-    sensor, cursor = defs.resolve_sensor_def("source_changed"), None
-
-    def evaluate():
-        nonlocal cursor
-        with dg.build_sensor_context(instance, cursor=cursor, definitions=defs) as context:
-            result = sensor.evaluate_tick(context)
-        cursor, evaluate.said = result.cursor, result.skip_message
-        assert all(request.run_key is None for request in result.run_requests)
-        return len(result.run_requests)
-
-    return evaluate
 
 
 def test_no_run_on_idle_ticks_and_one_for_each_change(tick, user, source):
@@ -100,15 +83,6 @@ def test_a_change_during_a_run_starts_the_next_when_that_one_is_over(tick, user)
     assert tick() == 1
 
 
-@pytest.fixture
-def record_run(defs, instance):
-    """Puts a run of the sensor's in the history, as one that got no work done."""
-    job, tags = defs.resolve_job_def("refresh_all"), {"dagster/sensor_name": "source_changed"}
-    return lambda status: instance.create_run_for_job(
-        job, status=dg.DagsterRunStatus[status], tags=tags
-    )
-
-
 def test_a_failed_run_is_tried_twice_more_and_again_after_a_change(tick, user, record_run):
     for _ in range(3):
         assert tick() == 1
@@ -138,7 +112,8 @@ def test_a_killed_run_is_tried_again_but_not_a_cancelled_one(tick, record_run, s
 def test_ten_killed_runs_do_not_hold_up_the_sensor(tick, record_run):
     for _ in range(10):
         record_run("STARTED")
-    assert tick() == 1
+    with time_machine.travel(timedelta(minutes=6)):
+        assert tick() == 1
 
 
 def test_a_file_that_could_not_be_written_starts_a_run_once_it_is_mended(tick, user, source):

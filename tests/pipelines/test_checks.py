@@ -109,10 +109,13 @@ def test_each_warning_names_its_files_and_stays_until_they_are_mended(source, us
     assert {check.severity for check in warnings.values()} == {dg.AssetCheckSeverity.WARN}
     assert result.success
     assert user.cached()
+    listed = "; the table rejected_rows lists them"
     assert failures["no_rows_are_left_out"] == {
-        "count.db": "amicus_usage: query_count is not an integer (2)",
-        "time.db": "reading_progress: completed_at is not a time (1)",
+        "count.db": f"amicus_usage: query_count is not an integer (2){listed}",
+        "time.db": f"reading_progress: completed_at is not a time (1){listed}",
     }
+    unknown = failures["books_and_scholars_are_known"]["book.db"]
+    assert unknown == "book (1); the table unknown_ids lists them"
 
 
 def test_a_check_alone_says_when_the_files_were_last_read(defs, source, user):
