@@ -53,7 +53,8 @@ def _file_of(settings: Settings, key: str) -> tuple[str, Parts, bool]:
         raise InvalidInputError(f"{key!r} is no key: {WHAT_A_KEY_IS}")
     source, files = settings.path().resolve(), dict[str, Parts]()
     if source.exists():
-        found = scan(replace(settings, write_back=False))  # So that packed files count too.
+        # Without write-back, packed files count too.
+        found = scan(replace(settings, write_back=False), must_be_readable=False)
         files = found.files | found.erased
     if key_of(key) in files:
         return key_of(key), files[key_of(key)], True

@@ -55,8 +55,11 @@ class _Listing:
     archives: int = 0
 
 
-def scan(settings: Settings) -> Scan:
-    """Search a folder for databases at any depth. Links to folders are not followed."""
+def scan(settings: Settings, *, must_be_readable: bool = True) -> Scan:
+    """Search a folder for databases at any depth. Links to folders are not followed.
+
+    A source that has only packed files, or only archives, is refused with the remedy.
+    """
     source, listing = settings.path(), _Listing()
     if not source.exists():
         raise FileError(source, "no such file or folder")
@@ -74,7 +77,7 @@ def scan(settings: Settings) -> Scan:
         scopes = scopes_of(settings)
         erased = {k: f for k, f in files.items() if erasures.is_erased(scopes, k, f, marks)}
         files = {key: file for key, file in files.items() if key not in erased}
-    if not (files or erased):
+    if must_be_readable and not (files or erased):
         if any(parts is None for *_, parts in found) and not listing.archives:
             remedy = "`amicus run`, `plan` and `serve` read them with --no-write-back"
             raise FileError(source, f"packed files cannot be written to; {remedy}")

@@ -16,6 +16,7 @@ from amicus.warehouse import parquet
 from amicus.warehouse.manifest import Identity, Known, Visit, Visits
 from amicus.warehouse.metadata import Metadata
 
+RETIRED_TABLES = ("stg_journeys",)  # Format 4 kept no list of its tables.
 _LEDGER = "ledger.parquet"  # The metadata, as JSON in one cell.
 
 

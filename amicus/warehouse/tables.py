@@ -52,7 +52,7 @@ class StoredTables:
 
     def names(self) -> list[str]:
         """List the tables on disk that may hold people's rows, those that were edited too."""
-        ours = {*BOOKKEEPING, *self.metadata.tables, *tables_of(builtin())}
+        ours = {*BOOKKEEPING, *self.metadata.tables, *tables_of(builtin()), *older.RETIRED_TABLES}
         paths = filter(Path.is_file, (*self.tables.glob("*.parquet"), *map(self.path, BOOKKEEPING)))
         found = {path.stem for path in paths if path.stem in ours or parquet.is_ours(path)}
         return sorted(found - {TOTALS} - self._dropped)
