@@ -143,6 +143,17 @@ class ChatStore:
             )
             return reader.require_thread(thread_id)
 
+    def update_thread(
+        self, thread_id: str, *, title: str | None = None, pinned: bool | None = None
+    ) -> Thread:
+        """`rename` and `set_pinned` together. None leaves one as it is."""
+        with self._connection.write(), snapshot(self._connection) as reader:
+            if title is not None:
+                self.rename(thread_id, title)
+            if pinned is not None:
+                self.set_pinned(thread_id, pinned)
+            return reader.require_thread(_checked(thread_id))
+
     def toggle_pin(self, thread_id: str) -> bool:
         """Returns the new state."""
         with self._connection.write(), snapshot(self._connection) as reader:

@@ -32,6 +32,8 @@ class HelperProcess:
         **kwargs: _Arguments.kwargs,
     ) -> _Result:
         """Call a function that can be pickled. An `AmicusError` of its is raised here."""
+        # Pickled twice, so that the helper can refuse a question and still read the next one.
+        question = pickle.dumps((function, args, kwargs))
         with self._lock:
             if not self._process or self._process.poll() is not None:
                 self.stop()
@@ -39,7 +41,7 @@ class HelperProcess:
             process = self._process
             assert process.stdin and process.stdout
             try:
-                pickle.dump((function, args, kwargs), process.stdin)
+                pickle.dump(question, process.stdin)
                 process.stdin.flush()
                 result = pickle.load(process.stdout)
             except BaseException as error:
@@ -63,8 +65,9 @@ def serve() -> None:
     """Answer calls, as the helper, until the pipe is closed."""
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        function, args, kwargs = pickle.load(sys.stdin.buffer)
+        question = pickle.load(sys.stdin.buffer)
         try:
+            function, args, kwargs = pickle.loads(question)
             result = function(*args, **kwargs)
         except AmicusError as error:
             result = error

@@ -26,6 +26,8 @@ from amicus.userfile.stored import Choices, delete_profile
 
 log = logging.getLogger(__name__)
 
+WITHOUT_WRITE_BACK = "the source is read without write-back"
+
 
 class ProfileStore:
     def __init__(self, connection: Connection, pipeline: Pipeline, settings: Settings) -> None:
@@ -169,6 +171,8 @@ class ProfileStore:
 
     def _refresh(self, settings: Settings, as_of: datetime) -> Profile:
         compute = partial(self._reader.compute, settings, as_of)
+        if not settings.write_back:
+            return result_of(compute(), as_of, WITHOUT_WRITE_BACK)
         try:
             self._connection.require_writable()
         except FileError as error:

@@ -72,10 +72,7 @@ class ProfileReader:
         self._look: Look | None = None
 
     def pipeline(self) -> Pipeline:
-        """Return the pipeline with today's catalog, since the app updates its content database."""
-        found = catalog.load(self._settings.scripture_db)
-        if found.digest != self._loaded.catalog.digest:
-            self._loaded = replace(self._loaded, catalog=found)
+        self._loaded = with_current_catalog(self._loaded, self._settings)
         return self._loaded
 
     def hit(self, as_of: datetime) -> Profile | None:
@@ -112,6 +109,12 @@ class ProfileReader:
         found = call(update, self._connection, self.pipeline(), settings, as_of)
         bad_rows.warn(self._connection.path, found.bad_rows)
         return found
+
+
+def with_current_catalog(pipeline: Pipeline, settings: Settings) -> Pipeline:
+    """Return the pipeline with today's catalog, since the app updates its content database."""
+    found = catalog.load(settings.scripture_db)
+    return pipeline if found.digest == pipeline.catalog.digest else replace(pipeline, catalog=found)
 
 
 def result_of(update: Update, as_of: datetime, why_not_stored: str | None) -> Profile:
