@@ -1,94 +1,137 @@
-"""`amicus serve` beside `amicus profile show`: `python -m benchmarks.serve [--users N]`.
+"""`amicus serve` under 16 callers: `python -m benchmarks.serve [--beside COMMIT] [--users N]`.
 
-Both have 16 callers at once, and each call is for another person. The first round finds no stored
-profile, so it is all misses; the second is all hits. The callers share the cores with the server.
+Each round asks once for each person's profile. The callers are coroutines on open connections, so
+that they leave the cores to the server. With `--beside`, that commit's server takes its turn in
+each round, on a copy of the same files.
 """
 
 import argparse
+import asyncio
 import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from functools import partial
-from http.client import HTTPConnection
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from amicus import demo
-from benchmarks.fleet import START
+import psutil
 
-CLIENTS = 16
+from amicus import demo
+
+CALLERS = 16
+AS_OF = datetime(2026, 12, 20, 12, tzinfo=UTC)
+ROUNDS = {
+    "Miss: no profile is stored": False,
+    "Hit: the file is opened": True,
+    "Hit: the file is known to be unchanged": True,
+}
+_ROOT = Path(__file__).parents[1]
 _TOKEN = "token-of-the-benchmark"
-_AMICUS = [sys.executable, "-m", "amicus"]
+
+
+class Server(NamedTuple):
+    port: int
+    process: psutil.Process
+
+    def processor_seconds(self) -> float:
+        return sum(sum(each.cpu_times()[:2]) for each in (self.process, *self.process.children()))
+
+
+class Figures(NamedTuple):
+    rate: float  # Answers a second.
+    wait_ms: float  # The median.
+    processor_ms: float  # Of the server and its workers, for each answer.
+
+    def __str__(self) -> str:
+        return f"{self.rate:,.1f}, {self.wait_ms:,.0f} ms, {self.processor_ms:.1f} ms"
 
 
 @contextmanager
-def serving(*args: object) -> Iterator[str]:
-    """Run `amicus serve` on a free port, and give its host and port."""
-    command = [*_AMICUS, "serve", *map(str, args), "--port", "0"]
-    env = os.environ | {"AMICUS_TOKEN": _TOKEN}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env) as process:
+def serving(code: Path, source: Path) -> Iterator[Server]:
+    """Run the `amicus serve` in `code`. It gives everyone's profile, consenting or not."""
+    command = [sys.executable, "-m", "amicus", "serve", source, "--port=0", f"--as-of={AS_OF}"]
+    env = os.environ | {"PYTHONPATH": str(code), "PYTHONDONTWRITEBYTECODE": ""}
+    env |= {"AMICUS_HOME": f"{source}-home", "AMICUS_TOKEN": _TOKEN, "AMICUS_REQUIRE_OPT_IN": "0"}
+    log = Path(f"{source}.log")
+    with (
+        log.open("w") as stderr,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stderr, env=env, cwd=code) as run,
+    ):
         try:
-            assert process.stdout
-            address = urlsplit(process.stdout.readline().strip()).netloc
-            assert address, "the command printed no address"
-            yield address
+            assert run.stdout
+            port = urlsplit(run.stdout.readline().decode().strip()).port
+            assert port, log.read_text()
+            yield Server(port, psutil.Process(run.pid))
         finally:
-            process.terminate()
+            run.terminate()
 
 
-def ask(address: str, key: str) -> tuple[int, Any]:
-    with closing(HTTPConnection(address, timeout=120)) as connection:
-        headers = {"Authorization": f"Bearer {_TOKEN}"}
-        connection.request("GET", f"/v1/users/{key}/profile", headers=headers)
-        response = connection.getresponse()
-        return response.status, json.load(response)
+async def ask_for(keys: Iterator[str], port: int, is_hit: bool) -> list[float]:
+    """Be one caller until no key is left, and return each wait."""
+    reader, writer = await asyncio.open_connection("127.0.0.1", port)
+    headers, waits = f"Host: localhost\r\nAuthorization: Bearer {_TOKEN}\r\n", []
+    for key in keys:
+        began = time.perf_counter()
+        writer.write(f"GET /v1/users/{key}/profile HTTP/1.1\r\n{headers}\r\n".encode())
+        head = await reader.readuntil(b"\r\n\r\n")
+        (length,) = re.findall(rb"content-length: (\d+)", head.lower())
+        profile = json.loads(await reader.readexactly(int(length)))
+        waits.append(time.perf_counter() - began)
+        assert profile.get("prose") and profile["cache_hit"] == is_hit, profile
+    writer.close()
+    return waits
 
 
-def show(folder: Path, key: str) -> Any:
-    command = [*_AMICUS, "profile", "show", str(folder / key), "--json", "--as-of", str(START)]
-    return json.loads(subprocess.check_output(command))
+async def measure(server: Server, keys: Sequence[str], is_hit: bool) -> Figures:
+    used, began, left = server.processor_seconds(), time.perf_counter(), iter(keys)
+    callers = await asyncio.gather(*(ask_for(left, server.port, is_hit) for _ in range(CALLERS)))
+    return Figures(
+        len(keys) / (time.perf_counter() - began),
+        statistics.median(wait for waits in callers for wait in waits) * 1000,
+        (server.processor_seconds() - used) / len(keys) * 1000,
+    )
 
 
-def measure(get: Callable[[str], Any], keys: Sequence[str], *, is_hit: bool) -> tuple[float, float]:
-    """Return the answers a second, and the median wait in milliseconds."""
-
-    def timed(key: str) -> float:
-        started = time.perf_counter()
-        assert get(key)["cache_hit"] == is_hit
-        return time.perf_counter() - started
-
-    started = time.perf_counter()
-    with ThreadPoolExecutor(CLIENTS) as clients:
-        waits = list(clients.map(timed, keys))
-    return len(keys) / (time.perf_counter() - started), statistics.median(waits) * 1000
+def unpacked(commit: str, folder: Path) -> Path:
+    folder.mkdir()
+    archive = subprocess.check_output(["git", "archive", commit], cwd=_ROOT)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    return folder
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--users", type=int, default=400, help="to ask the server for")
-    parser.add_argument("--commands", type=int, default=32, help="to run the command for")
+    parser.add_argument("--users", type=int, default=400)
+    parser.add_argument("--beside", metavar="COMMIT", help="an earlier commit to compare with")
     asked = parser.parse_args()
-    print(f"| {CLIENTS} callers | `serve` | `profile show` | Ratio |\n|---|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ |= {"AMICUS_HOME": f"{scratch}/home", "PYTHONDONTWRITEBYTECODE": ""}
-        served, shown = Path(scratch, "served"), Path(scratch, "shown")
-        keys = [path.name for path in demo.generate(served, asked.users, as_of=START)]
-        shutil.copytree(served, shown)
-        with serving(served, "--as-of", START) as address:
-            for label, is_hit in (("Miss", False), ("Hit", True)):
-                ours = measure(lambda key: ask(address, key)[1], keys, is_hit=is_hit)
-                other = measure(partial(show, shown), keys[: asked.commands], is_hit=is_hit)
-                cells = (f"{rate:,.1f} a second, {wait:,.0f} ms" for rate, wait in (ours, other))
-                print(f"| {label} | {' | '.join(cells)} | {ours[0] / other[0]:.0f}x |")
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as running:
+        people = Path(scratch, "people")
+        keys = [path.name for path in demo.generate(people, CALLERS + asked.users, as_of=AS_OF)]
+        codes = {"This code": _ROOT}
+        if asked.beside:
+            codes[asked.beside] = unpacked(asked.beside, Path(scratch, "code"))
+        servers = []
+        for number, code in enumerate(codes.values()):
+            source = shutil.copytree(people, Path(scratch, f"source-{number}"))
+            servers.append(running.enter_context(serving(code, source)))
+            asyncio.run(measure(servers[-1], keys[:CALLERS], is_hit=False))  # To warm it up.
+
+        columns = [*codes, "Ratio"] if asked.beside else list(codes)
+        print("Answers a second, the median wait, and the server's processor time for one.\n")
+        print(f"| {CALLERS} callers | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
+        for label, is_hit in ROUNDS.items():
+            ours, *others = (asyncio.run(measure(s, keys[CALLERS:], is_hit)) for s in servers)
+            cells = [ours, *others, *(f"{ours.rate / other.rate:.1f}x" for other in others)]
+            print(f"| {label} | {' | '.join(map(str, cells))} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,17 +3,21 @@
 import os
 import threading
 import time
+from pathlib import Path
 from typing import NamedTuple
 
-from amicus.errors import FileError, NotFoundError
-from amicus.fleet.scan import is_key, scan, why_unmounted
+from amicus import home
+from amicus.api.failures import UnavailableError
+from amicus.errors import ConflictError, FileError, InvalidInputError, LockedError, NotFoundError
+from amicus.fleet.scan import is_key, scan, why_unmounted, would_list
 from amicus.settings import Settings
-from amicus.userfile.parts import Parts, parts_of, plain_name
+from amicus.userfile.parts import Parts, is_part_of_a_database, parts_of, plain_name
 from amicus.warehouse import erasures
 from amicus.warehouse.locating import folder_of, scopes_of
 from amicus.warehouse.store import Warehouse
 
 _TRUSTED_SECONDS = 10  # For which a scan's verdict on the source, or on a key, causes no other.
+_KEY_BYTES = 200  # SQLite takes paths of 512, and a name needs room for `-journal`.
 _WITNESSES = 5  # Listed files whose loss shows at once that the source has changed.
 
 
@@ -38,10 +42,40 @@ class Listing:
 
     def file(self, key: str) -> Parts:
         """Find a user's database as it is now. Nothing is opened."""
-        file = self._listed(key) if is_key(key) else None
-        if not file or erasures.is_erased(self._scanned.scopes, key, file, erasures.current()):
-            raise NotFoundError(f"no user {key!r}")
+        root = self._root()
+        try:
+            file = self._listed(key) if is_key(key) else None
+            if not file or self._is_erased(key, file):
+                raise NotFoundError(f"no user {key!r}")
+        except (NotFoundError, FileError):
+            self.require_available()  # A 404 would tell the caller that the person has gone.
+            raise
+        finally:
+            if self._root() != root:  # The old folder may have been half deleted as we looked.
+                raise LockedError(key, "the source was switched to another folder")
         return file
+
+    def make_room(self, key: str) -> Parts:
+        """Say where a key's file is or belongs, and make its folders."""
+        self.require_available()
+        path = self._place_of(key)
+        file = parts_of(path, is_backup=True) or Parts(path)
+        if self._is_erased(key, file):
+            raise ConflictError(f"{key!r} is erased; `amicus user erase --undo` takes that back")
+        if file.path != path:
+            raise ConflictError(f"{key!r} is there as a packed backup")
+        try:
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+        except (FileExistsError, NotADirectoryError):
+            raise InvalidInputError(f"{key!r} leads through a file") from None
+        except OSError as error:
+            raise FileError(path, f"cannot be made: {str(error.strerror).lower()}") from error
+        self._scanned.paths[key] = path  # Or each new person would cost a scan.
+        return file
+
+    def require_available(self) -> None:
+        if cause := self.why_unavailable():
+            raise UnavailableError(cause)
 
     def why_unavailable(self) -> str | None:
         """Say why a run would refuse the source, if it would."""
@@ -69,6 +103,30 @@ class Listing:
                     if not self._has(key, file):
                         self._refused_until[name] = time.monotonic() + _TRUSTED_SECONDS
         return file if self._has(key, file) else None
+
+    def _place_of(self, key: str) -> str:
+        root = self._root()
+        if not os.path.isdir(root):  # noqa: PTH112
+            if key not in self._scanned.paths:
+                raise InvalidInputError("the source is a single file, so no other can be made")
+            return root
+        path = f"{root}/{key}"
+        is_ours = home.root().is_relative_to(root) and Path(path).is_relative_to(home.root())
+        if is_ours or not (key.isprintable() and would_list(key, self._settings.exclude)):
+            raise InvalidInputError(
+                f"a run would not list {key!r}: a key is a path within the source that ends in .db,"
+                " .sqlite or .sqlite3, and is not hidden or excluded"
+            )
+        if len(key.encode()) > _KEY_BYTES:
+            raise InvalidInputError(f"a new key may have at most {_KEY_BYTES} bytes")
+        if any(map(is_part_of_a_database, key.split("/")[:-1])):  # It would be in that one's way.
+            raise InvalidInputError(f"{key!r} has a folder that is named like a database")
+        if os.path.realpath(path) != path:
+            raise InvalidInputError(f"{key!r} leads through a link")
+        return path
+
+    def _is_erased(self, key: str, file: Parts) -> bool:
+        return erasures.is_erased(self._scanned.scopes, key, file, erasures.current())
 
     def _has(self, key: str, file: Parts) -> bool:
         return self._scanned.paths.get(key) == plain_name(file.path)

@@ -66,6 +66,11 @@ def is_database(name: str) -> bool:
     return bool(_PLAIN_DATABASE.search(plain_name(name)))
 
 
+def is_part_of_a_database(name: str) -> bool:
+    """Whether it is a database's name, or one that SQLite would give a file beside it."""
+    return is_database(re.sub(r"-(wal|shm|journal)\Z", "", plain_name(name)))
+
+
 def is_archive(name: str) -> bool:
     """Whether it may hold databases, and must be unpacked before we can read them."""
     return bool(_ARCHIVE.search(name))
