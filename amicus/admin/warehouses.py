@@ -1,4 +1,4 @@
-"""The warehouses in AMICUS_HOME: listing them, and removing one."""
+"""The warehouses in AMICUS_HOME: listing them, recounting a month, and removing one."""
 
 import shutil
 from contextlib import suppress
@@ -8,9 +8,10 @@ from pathlib import Path
 
 from amicus import home
 from amicus.errors import InvalidInputError, NotFoundError
+from amicus.report import stored
 from amicus.warehouse import lock, older
 from amicus.warehouse.locating import names_for
-from amicus.warehouse.store import Warehouse, every_warehouse
+from amicus.warehouse.store import Warehouse, every_warehouse, locked
 from amicus.warehouse.tables import MANIFEST, TOTALS
 
 
@@ -38,6 +39,12 @@ def find(name_or_path: str) -> Listed:
             f"{name_or_path} was read into {' and '.join(names)}; give one of those names"
         )
     return known[names[0]]
+
+
+def recount(name: str, month: str) -> stored.Recount:
+    """Replace a month's closed figure with its live total, once any run on it is done."""
+    with locked(home.sources() / name) as warehouse:
+        return stored.recount(warehouse, month)
 
 
 def remove(name: str) -> None:

@@ -86,9 +86,7 @@ def _run_earlier_weeks(folder: Path, users: int, as_of: datetime) -> None:
         with running.started(settings := _settings(folder, then)) as (warehouse, pipeline, _):
             refresh(warehouse, pipeline, settings, [totals.NAME])
             # That sample has other histories than today's, so it closes none of its months.
-            stored.edit_totals(
-                warehouse, lambda days: days.with_columns(previous_month_is_whole=False)
-            )
+            stored.edit_totals(warehouse, lambda days: days.with_columns(closed_months=[]))
 
 
 def _write_report(settings: Settings) -> Path:

@@ -9,14 +9,14 @@ import polars as pl
 
 from amicus.engine.pipeline import Pipeline
 from amicus.profile.sections import Section
-from amicus.report import privacy, queries, totals
+from amicus.report import closing, privacy, queries, totals
 from amicus.report.queries import FileCounts, Tables
 
 MONTHS_SHOWN = 12
 TABLES = (
     *totals.INPUTS,
     *("book_counts", "catalog_books", "catalog_scholars", "chat_topics", "scholar_counts"),
-    "unknown_ids",
+    *("plan_status", "scholar_opens_monthly", "unknown_ids"),
 )
 
 Row = dict[str, Any]
@@ -37,6 +37,8 @@ class Figures:
     books: list[Row]
     genres: list[Row]
     scholars: list[Row]
+    rising_scholars: list[Row]
+    journeys: list[Row]
     rows_left_out: list[Row]
     unknown_ids: list[Row]
     trend: list[Row]
@@ -51,19 +53,20 @@ def compute(
     warnings: Sequence[str] = (),
 ) -> Figures:
     """The figures at `as_of`. `tables` has each of `TABLES`, and `days` is `fleet_totals`."""
+    days, day = totals.upgraded(days), as_of.date()
+    has_ended = pl.col("month") <= closing.previous_month(day)
     inputs = {
         **queries.totals_inputs(tables, files, as_of),
         **_use_inputs(tables, as_of, pipeline.rules.monthly_quotas),
         **_study_inputs(tables, pipeline.sections),
-        totals.NAME: totals.upgraded(days).lazy(),
+        totals.NAME: days.drop(closing.COLUMN).lazy(),
+        "closed": closing.read(days, day).lazy().filter(has_ended),
     }
 
     def query(name: str) -> pl.DataFrame:
         return queries.run(name, inputs, as_of)
 
-    fleet = (
-        privacy.totals(query("totals")).drop("gap_askers", "^previous_month_.*$").row(0, named=True)
-    )
+    fleet = privacy.totals(query("totals")).drop("gap_askers").row(0, named=True)
     months = privacy.withheld(query("months"), "askers", along_with=("queries",))
     of_people = {
         "retention": privacy.retention(query("retention"), months),
@@ -73,6 +76,8 @@ def compute(
         "books": privacy.books(query("books"), inputs["books_read"]),
         "genres": privacy.enough(query("genres"), "readers"),
         "scholars": privacy.scholars(query("scholars")),
+        "rising_scholars": privacy.rising(query("rising_scholars")),
+        "journeys": privacy.enough(query("journeys"), "stopped"),
     }
     if fleet["profiles"] < privacy.FEWEST_PEOPLE:
         months = months.with_columns(askers=None, queries=None).filter(
@@ -124,6 +129,8 @@ def _study_inputs(tables: Tables, sections: Sequence[Section]) -> Tables:
         "unknown_ids": tables["unknown_ids"],
         "books_read": privacy.folded(privacy.folded(read, "book_id"), "genre"),
         "scholars_met": privacy.folded(met, "scholar_id", "kind"),
+        "scholar_opens_monthly": tables["scholar_opens_monthly"].drop("opens"),
+        "journey_plans": tables["plan_status"].filter(pl.col("steps") > 0, plan_type="journey"),
         "profile_sections": tables["profiles"].select("sections"),
         "known_sections": pl.LazyFrame(
             {"section": section.name, "is_optional": section.optional, "place": place}

@@ -15,7 +15,6 @@ _TOTALS = {
     "active_30_days": (),
     "askers_30_days": ("queries_30_days",),
     "gap_askers": ("queries_30_days",),  # Less this month's queries, it would leave theirs.
-    "previous_month_askers": ("previous_month_queries",),
 }
 _FLEET_COUNTS = ("run_day", "users", "opted_out", "failed", "deferred", "profiles", "rows_left_out")
 
@@ -82,6 +81,12 @@ def scholars(rows: pl.DataFrame) -> pl.DataFrame:
         .sort("is_folded", -pl.col("opens"), -pl.col("citations"), "scholar", nulls_last=True)
         .drop("cited_to")
     )
+
+
+def rising(rows: pl.DataFrame) -> pl.DataFrame:
+    """Rank by the least that each can have gained, so that a place reveals no withheld count."""
+    gain = pl.col("opened_by") - pl.col("opened_by_before").fill_null(FEWEST_PEOPLE - 1)
+    return withheld(enough(rows, "opened_by"), "opened_by_before").sort(-gain, "scholar")
 
 
 def quotas(rows: pl.DataFrame) -> pl.DataFrame:

@@ -37,7 +37,6 @@ def totals_inputs(tables: Tables, files: FileCounts, as_of: datetime) -> Tables:
     today = datetime.combine(as_of, time.min)
     first_day = today - timedelta(days=_ACTIVE_DAYS - 1)
     this_month = today.replace(day=1)
-    last_month = (this_month - timedelta(days=1)).replace(day=1)
     day, days = pl.col("usage_day"), asked_days(tables, as_of)
 
     def asked(when: pl.Expr) -> pl.LazyFrame:
@@ -51,7 +50,6 @@ def totals_inputs(tables: Tables, files: FileCounts, as_of: datetime) -> Tables:
         "read_30_days": tables["stg_chapters"].filter(is_recent).select("user_key").unique(),
         "asked_30_days": asked(day >= first_day),
         "asked_in_gap": asked((day >= first_day) != (day >= this_month)),
-        "asked_previous_month": asked(day.is_between(last_month, this_month, "left")),
     }
 
 

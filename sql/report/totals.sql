@@ -24,13 +24,6 @@ active as (
     select user_key from read_30_days
 ),
 
-previous_month as (
-    select
-        count(*) as askers,
-        cast(coalesce(sum(query_count), 0) as bigint) as queries
-    from asked_previous_month
-),
-
 rejected as (
     select count(*) as rows_left_out from rejected_rows
 )
@@ -49,11 +42,8 @@ select
     asked.askers_30_days,
     asked.queries_30_days,
     rejected.rows_left_out,
-    (select count(*) from asked_in_gap) as gap_askers,
-    previous_month.askers as previous_month_askers,
-    previous_month.queries as previous_month_queries
+    (select count(*) from asked_in_gap) as gap_askers
 from last_run
 cross join written
 cross join asked
-cross join previous_month
 cross join rejected

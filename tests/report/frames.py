@@ -1,6 +1,6 @@
 """Figures straight from frames, for claims that need many people and no file."""
 
-from datetime import datetime
+from datetime import date, datetime
 
 import polars as pl
 
@@ -22,17 +22,19 @@ def figures_of(people, *, days=None, as_of=NOW, **history):
     return figures.compute(_tables(people, **history), days, files, as_of, _PIPELINE)
 
 
-def totals_of(people, day, *, failed=0, is_live=True, **history):
-    """The row that a run on `day` adds to `fleet_totals`."""
-    files = FileCounts(people + failed, 0, failed, 0)
-    return totals.row_of(_tables(people, **history), files, times.parse(day), is_live=is_live)
+def with_run(days, people, day, *, on=None, failed=0, **history):
+    """`fleet_totals` after a run as of `day`. The clock says `on`, or else `day`."""
+    days = pl.DataFrame() if days is None else days
+    files, today = FileCounts(people + failed, 0, failed, 0), date.fromisoformat(on or day)
+    return totals.with_run(days, _tables(people, **history), files, times.parse(day), today)
 
 
-def _tables(people, *, asked=(), read=(), opened=(), cited=(), tokens=None):
+def _tables(people, *, asked=(), read=(), opened=(), cited=(), journeys=(), tokens=None):
     """The tables of `people` people, numbered from 0.
 
     Rows of `asked` are (people, day, queries), of `read` (people, book, chapters, day), and of
-    `opened` and `cited` (people, scholar, times). Each holds for every one of its people.
+    `cited` (people, scholar, times), of `opened` those and perhaps a month, and of `journeys`
+    (people, title, next step of 9, last activity, is archived). Each holds for all its people.
     """
 
     def table(rows=(), **columns):
@@ -43,10 +45,24 @@ def _tables(people, *, asked=(), read=(), opened=(), cited=(), tokens=None):
         return pl.LazyFrame({key: list(entries), "name": [one.name for one in entries.values()]})
 
     time = datetime.fromisoformat
+    usage = table(
+        [(who, time(day), n) for who, day, n in asked], usage_day=_TIME, query_count=_COUNT
+    )
+    opens = table(
+        [(*row, "2026-01")[:4] for row in opened], scholar_id=_TEXT, opens=_COUNT, month=_TEXT
+    )
+    month = pl.col("usage_day").dt.strftime("%Y-%m")
     return {
-        "stg_usage_days": table(
-            [(who, time(day), n) for who, day, n in asked], usage_day=_TIME, query_count=_COUNT
-        ),
+        "stg_usage_days": usage,
+        "monthly_usage": usage.group_by("user_key", month=month).agg(pl.sum("query_count")),
+        "scholar_opens_monthly": opens,
+        "plan_status": table(
+            [(who, title, step, time(day), off) for who, title, step, day, off in journeys],
+            title=_TEXT,
+            next_step=_COUNT,
+            last_activity_at=_TIME,
+            is_archived=pl.Boolean,
+        ).with_columns(plan_id=pl.int_range(pl.len()), plan_type=pl.lit("journey"), steps=9),
         "stg_chapters": table([(who, time(day)) for who, *_, day in read], visited_at=_TIME),
         "book_counts": table(
             [(who, book, _BOOKS[book].genre, n) for who, book, n, _ in read],
@@ -54,7 +70,7 @@ def _tables(people, *, asked=(), read=(), opened=(), cited=(), tokens=None):
             genre=_TEXT,
             chapters_read=_COUNT,
         ),
-        "scholar_counts": table(opened, scholar_id=_TEXT, open_count=_COUNT),
+        "scholar_counts": opens.group_by("user_key", "scholar_id").agg(open_count=pl.sum("opens")),
         "chat_topics": table(cited, topic_id=_TEXT, mentions=_COUNT).with_columns(
             kind=pl.lit("scholar")
         ),

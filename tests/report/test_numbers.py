@@ -200,6 +200,13 @@ def test_queries_dated_after_as_of_count_in_no_figure():
     assert (found.months[-1]["queries"], found.quotas[-1]["near_quota"]) == (1200, 5)
 
 
+def test_someone_who_opted_out_counts_so_while_the_app_has_their_file_open(user):
+    run(user.read("job", 1).path)
+    with other_program(user.prefers("amicusEnabled", "0").path):
+        run(user.path)
+    assert values([read(user.path).totals], "opted_out", "deferred") == [(1, 1)]
+
+
 def test_a_file_that_the_app_has_open_is_counted_as_deferred(user):
     with other_program(user.path):
         run(user.path)

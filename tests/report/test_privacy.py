@@ -159,6 +159,40 @@ def test_a_months_askers_less_its_retention_counts_are_not_one_person():
     ]
 
 
+def test_a_scholar_rises_on_five_people_and_the_order_reveals_no_small_count():
+    before = {"alter": 4, "calvin": 0, "catena": 5, "sarna": 1, "macarthur": 9, "netbible": 0}
+    now = {"alter": 7, "calvin": 5, "catena": 6, "sarna": 7, "macarthur": 9, "netbible": 4}
+    opened = [
+        (range(people), scholar, 30, month)
+        for month, counts in (("2026-10", before), ("2026-11", now), ("2026-12", before))
+        for scholar, people in counts.items()
+    ]
+    found = figures_of(25, opened=opened)
+    assert values(found.rising_scholars, "scholar", "opened_by_before", "opened_by") == [
+        ("John Calvin", 0, 5),
+        ("Nahum Sarna", None, 7),
+        ("Robert Alter", None, 7),
+        ("Catena Aurea", 5, 6),
+    ]
+
+
+def test_a_journey_is_named_only_where_five_people_stopped():
+    idle, lately = "2026-11-20T11:59:59", "2026-11-20T12:00:00"
+    journeys = [
+        *[(range(3), "Abraham", 2, idle, False), (range(3, 5), "Abraham", 7, lately, True)],
+        *[([5], "Abraham", 2, lately, False), ([6], "Abraham", None, idle, True)],
+        ([6], "Abraham", 1, "2026-01-01", True),  # An earlier attempt.
+        *[(range(4), "Holiness", 2, idle, False), (range(4, 25), "Holiness", None, idle, False)],
+    ]
+    found = figures_of(25, journeys=journeys)
+    assert found.journeys == [
+        {"journey": "Abraham", "started": 7, "stopped": 5, "median_step": 2, "steps": 9}
+    ]
+    html = page.render(found)
+    assert "5 of the 7 people who began Abraham stopped, half or more of them by step 2" in html
+    assert "Holiness" not in html
+
+
 def test_small_bands_of_profile_length_are_joined():
     found = figures_of(18, tokens=[5] * 2 + [25] * 3 + [35] * 6 + [45] * 5 + [195] * 2)
     assert values(found.tokens, "from_tokens", "to_tokens", "profiles") == [

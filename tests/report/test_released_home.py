@@ -55,3 +55,18 @@ def test_its_totals_closed_months_and_erasure_carry_over(source, cli, home, logg
     assert closed(cli, source) == CLOSED
     profiles = pl.read_parquet((home / TOTALS).with_stem("profiles"))
     assert profiles["user_key"].to_list() == [f"{name}.db" for name in "abcdefg"]
+
+
+def test_its_report_has_the_closed_months_before_any_new_run(source, cli):
+    assert closed(cli, source) == CLOSED
+    (warning,) = cli("report", source, "--warehouse", "prod", "--json").json["warnings"]
+    assert "not plan_status, scholar_opens_monthly." in warning
+
+
+def test_a_month_that_it_closed_can_be_recounted_and_then_stays_down(source, cli):
+    assert cli("sources", "recount", "prod", "2026-10").out == (
+        "2026-10 was closed at 80 queries by 8 people."
+        " It is now closed at 60 queries by 6 people.\n"
+    )
+    assert cli("run", source, "--warehouse", "prod", "--no-history").code == 0
+    assert closed(cli, source) == CLOSED | {"2026-10": (6, 60, "2026-12-02")}

@@ -1,10 +1,11 @@
-"""Cards on what people study: books, genres and scholars."""
+"""Cards on what people study: books, genres, scholars and journeys."""
 
 from collections.abc import Iterator
+from datetime import date
 
-from amicus.report import charts
+from amicus.report import charts, closing
 from amicus.report.cards.card import Card
-from amicus.report.cards.words import counted, leads, number, share
+from amicus.report.cards.words import counted, leads, month_name, number, people, share
 from amicus.report.charts import Bar
 from amicus.report.figures import Figures, Row
 from amicus.report.privacy import FEWEST_PEOPLE
@@ -19,6 +20,8 @@ def cards(figures: Figures) -> Iterator[Card]:
         yield _genres(figures.genres)
         yield _opens(figures.scholars)
         yield _citations(figures.scholars)
+        yield _rising(figures.rising_scholars, closing.previous_month(figures.as_of.date()))
+        yield _journeys(figures.journeys)
 
 
 def _named(rows: list[Row], field: str) -> list[Row]:
@@ -89,5 +92,49 @@ def _citations(rows: list[Row]) -> Card:
         f"Each scholar's share of {counted(citations, 'citation')} in saved answers, beside their"
         f" share of people's opens. Both count only scholars with {FEWEST_PEOPLE} people or more.",
         charts.bars(bars, {charts.OCHRE: "Cited in answers", charts.BLUE: "Opened by people"}),
+        rows,
+    )
+
+
+def _rising(rows: list[Row], month: str) -> Card:
+    before = closing.previous_month(date.fromisoformat(f"{month}-01"))
+    now, then = month_name(month), month_name(before)
+    if not rows:
+        caption = f"None was opened by {FEWEST_PEOPLE} people in {now}, and by more than in {then}."
+        return Card("rising_scholars", "No scholar is rising", caption)
+    bars = [
+        Bar(row["scholar"], row[field], number(row[field]), colour)
+        for row in rows[:_PAIRS]
+        for field, colour in (("opened_by_before", charts.PALE), ("opened_by", charts.BLUE))
+    ]
+    return Card(
+        "rising_scholars",
+        f"{rows[0]['scholar']} is rising, opened by {people(rows[0]['opened_by'])} in {now}"
+        f" and by {people(rows[0]['opened_by_before'])} in {then}",
+        "The scholars who gained most people between the last two whole months.",
+        charts.bars(bars, {charts.PALE: then, charts.BLUE: now}),
+        rows,
+    )
+
+
+def _journeys(rows: list[Row]) -> Card:
+    meaning = "To stop is to archive an unfinished journey, or leave it alone for over 30 days."
+    if not rows:
+        return Card("journeys", f"No journey has {FEWEST_PEOPLE} people who stopped", meaning)
+    bars = [
+        Bar(
+            f"{row['journey']} ({row['stopped']:,})",
+            row["median_step"] / row["steps"],
+            f"{row['median_step']:,} of {row['steps']:,}",
+        )
+        for row in rows[:_LEADERS]
+    ]
+    most = rows[0]
+    return Card(
+        "journeys",
+        f"{most['stopped']:,} of the {most['started']:,} people who began {most['journey']}"
+        f" stopped, half or more of them by step {most['median_step']:,}",
+        f"The median step at which people stopped, with their number in brackets. {meaning}",
+        charts.bars(bars),
         rows,
     )
