@@ -20,7 +20,7 @@ from amicus.settings import SettingsError
 from amicus.text import printable
 
 _COMMANDS = (
-    *("demo", "run", "plan", "report", "dev", "serve", "user", "sources", "config"),
+    *("demo", "run", "plan", "report", "sql", "dev", "serve", "user", "sources", "config"),
     *("init", "profile", "usage", "chats", "ui"),
 )
 

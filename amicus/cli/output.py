@@ -35,7 +35,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     table = Table(box=None, pad_edge=False)
     for index, header in enumerate(headers):
         numeric = all(isinstance(row[index], int) for row in body)
-        table.add_column(header, justify="right" if numeric else "left", overflow="fold")
+        table.add_column(Text(header), justify="right" if numeric else "left", overflow="fold")
     for row in body:
         table.add_row(*(Text(one_line(printable(str(cell)))) for cell in row))
     console = Console()
