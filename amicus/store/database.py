@@ -13,6 +13,7 @@ from amicus.engine.pipeline import Pipeline
 from amicus.errors import FileError
 from amicus.profile import rules_file
 from amicus.settings import SHARED_VARIABLES, Settings, load_settings
+from amicus.settings.model import ARGUMENT, DEFAULT
 from amicus.sqlite.connection import Connection
 from amicus.store.profile import ProfileStore
 from amicus.store.usage import UsageStore
@@ -111,7 +112,9 @@ def connected(
         with Connection.to_user_file(path, create=create, timeout=timeout) as connection:
             yield connection
         return
-    cause = f"{settings.label('write_back')} is false, so nothing is written to the file"
+    origin = settings.origin("write_back")
+    where = f" in {origin}" if origin not in (ARGUMENT, DEFAULT) else ""
+    cause = f"write_back is false{where}, so nothing is written to the file"
     if create:
         raise FileError(os.fspath(path), cause)
     from amicus.userfile import copies

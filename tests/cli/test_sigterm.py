@@ -42,7 +42,7 @@ def test_it_is_interrupted_and_leaves_no_copy(user, tmp_path, home, start, comma
         'write_back = false\nrules.extensions = ["waits:extension"]'
     )
     backup = tmp_path / "user.db.gz"
-    backup.write_bytes(gzip.compress(user.read("job", 1).path.read_bytes()))
+    backup.write_bytes(gzip.compress(user.with_all_six_sections().path.read_bytes()))
     arguments = [*command, backup, "--config", tmp_path / "amicus.toml"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 

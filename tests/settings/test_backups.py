@@ -12,8 +12,6 @@ from tests.fleet.conftest import contents
 from tests.helpers import User, ago
 from tests.manual import ROOT
 
-REFUSAL = "write_back is false, so nothing is written to the file"
-
 
 @pytest.fixture(params=["plain", "gzipped", "with a wal", "with a journal"])
 def backup(request, project, tmp_path):
@@ -36,8 +34,8 @@ def backup(request, project, tmp_path):
     return path
 
 
-def test_commands_read_it_and_refuse_to_change_it(backup, cli, home, logged):
-    before = contents(backup.parent)
+def test_commands_read_it_and_refuse_to_change_it(backup, cli, project, home, logged):
+    before, file = contents(backup.parent), project / "amicus.toml"
 
     for flags in ([], ["--force"]):
         shown = cli("profile", "show", backup, "--json", *flags).json
@@ -59,7 +57,7 @@ def test_commands_read_it_and_refuse_to_change_it(backup, cli, home, logged):
     ]:
         outcome = cli(*command.split(), backup, *rest)
         assert (outcome.code, outcome.err.count("\n")) == (1, 1), command
-        assert outcome.err.startswith(f"amicus: {backup}: ") and REFUSAL in outcome.err, command
+        assert outcome.err.startswith(f"amicus: {backup}: write_back is false in {file}"), command
 
     assert (contents(backup.parent), contents(home), logged()) == (before, {}, [])
 
@@ -91,7 +89,7 @@ def test_the_library_reads_a_project_file_only_when_it_is_named(project, monkeyp
 
 def test_the_library_refuses_a_write_and_removes_its_copy_on_closing(backup, home):
     db = amicus.open(backup, write_back=False)
-    with pytest.raises(amicus.FileError, match=REFUSAL):
+    with pytest.raises(amicus.FileError, match="write_back is false, so nothing is written"):
         db.usage.increment()
     db.close()
     assert contents(home) == {}
