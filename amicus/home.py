@@ -33,6 +33,10 @@ def erasures() -> Path:
     return root() / "erasures"
 
 
+def copies() -> Path:
+    return root() / "copies"
+
+
 def demo() -> Path:
     return root() / "demo"
 

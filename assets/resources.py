@@ -1,23 +1,18 @@
 """The resource that every asset takes, which is also their IO manager, and a source's names."""
 
-import logging
-from dataclasses import dataclass, fields
-from typing import Any, Self, get_args
+from dataclasses import dataclass
+from typing import Self, get_args
 
 import dagster as dg
 import polars as pl
-from pydantic import Field, create_model
+from pydantic import create_model
 
-from amicus import demo, home
+from amicus.assets import launchpad
 from amicus.engine.columns import good_rows
 from amicus.engine.pipeline import Pipeline
-from amicus.settings import Settings, load_settings
+from amicus.settings import Settings
 from amicus.warehouse.locating import folder_of
 from amicus.warehouse.store import Warehouse
-
-log = logging.getLogger(__name__)
-
-NO_SOURCE = "AMICUS_SOURCE is not set, so this runs on sample users"
 
 
 class SourceResource(dg.ConfigurableIOManager):
@@ -26,21 +21,12 @@ class SourceResource(dg.ConfigurableIOManager):
     @classmethod
     def with_defaults(cls, defaults: Settings) -> Self:
         """Dagster drops an instance's values once a run sets any one field. Defaults stay."""
-        declared: dict[str, Any] = {}
-        for field in fields(Settings):
-            kind, default = field.type, getattr(defaults, field.name)
-            if field.name == "exclude":  # Dagster's config has lists, and no other sequence.
-                kind, default = list[str], list(default)
-            declared[field.name] = kind, Field(default, **field.metadata)
+        declared = launchpad.declared(defaults)
         resource: Self = create_model(cls.__name__, __base__=cls, __doc__=cls.__doc__, **declared)()
         return resource
 
     def settings(self, **changes: object) -> Settings:
-        given = {field.name: getattr(self, field.name) for field in fields(Settings)} | changes
-        if not given["source"]:
-            log.warning(NO_SOURCE)
-            given["source"] = demo.ensure(home.private_folder(home.demo()))
-        return load_settings(**given)
+        return launchpad.settings_of({key: getattr(self, key) for key in launchpad.KEYS} | changes)
 
     def load_input(self, context: dg.InputContext) -> pl.DataFrame | pl.LazyFrame:
         """Give a host's asset the table as it is now, even if it is lazy and a run replaces it."""

@@ -9,7 +9,7 @@ from amicus.assets.resources import Mount
 from amicus.engine import builtin
 from amicus.fleet import changes
 from amicus.pipelines import history
-from amicus.pipelines.environment import Deployment
+from amicus.settings import Settings
 from amicus.warehouse import lock
 from amicus.warehouse.locating import folder_of
 from amicus.warehouse.store import Warehouse
@@ -21,25 +21,25 @@ _ENDED_WELL = {dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.CANCELED}
 _ACTIVE = (dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING)
 
 
-def nightly(mount: Mount, deployment: Deployment) -> dg.ScheduleDefinition:
+def nightly(mount: Mount, mounted: Settings) -> dg.ScheduleDefinition:
     name, job = mount.named("nightly_refresh"), mount.named("refresh_all")
 
     @dg.schedule(
         name=name,
         job_name=job,
         description="Profiles also age by the clock, which the sensor does not see.",
-        cron_schedule=deployment.cron,
-        execution_timezone=deployment.timezone,
+        cron_schedule=mounted.cron,
+        execution_timezone=mounted.timezone,
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
     def schedule(context: dg.ScheduleEvaluationContext) -> dg.RunRequest:
-        history.trim(context.instance, job, {"dagster/schedule_name": name}, deployment.keep_runs)
+        history.trim(context.instance, job, {"dagster/schedule_name": name}, mounted.keep_runs)
         return dg.RunRequest()
 
     return schedule
 
 
-def on_change(mount: Mount, deployment: Deployment) -> dg.SensorDefinition:
+def on_change(mount: Mount, mounted: Settings) -> dg.SensorDefinition:
     name, job = mount.named("source_changed"), mount.named("refresh_all")
     tags = {"dagster/sensor_name": name}
 
@@ -47,7 +47,7 @@ def on_change(mount: Mount, deployment: Deployment) -> dg.SensorDefinition:
         name=name,
         job_name=job,
         description="Starts a run when the tables that we read have changed in any file.",
-        minimum_interval_seconds=deployment.sensor_seconds,
+        minimum_interval_seconds=mounted.sensor_seconds,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
@@ -69,7 +69,7 @@ def on_change(mount: Mount, deployment: Deployment) -> dg.SensorDefinition:
         context.update_cursor(content or "")
         if not content:
             return dg.SkipReason("Nothing has changed, except perhaps in files that are busy.")
-        history.trim(instance, job, tags, deployment.keep_runs)
+        history.trim(instance, job, tags, mounted.keep_runs)
         # No run key: content can return to an earlier state, and Dagster would skip that run.
         return dg.RunRequest()
 

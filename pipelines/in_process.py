@@ -14,8 +14,7 @@ from amicus import home
 from amicus.assets.write_back import EveryFileFailed
 from amicus.errors import AmicusError, FileError
 from amicus.pipelines import history, instance
-from amicus.pipelines.environment import Deployment
-from amicus.pipelines.mount import build_defs
+from amicus.pipelines.mount import definitions_of
 from amicus.settings import Settings
 
 _JOB = "refresh_all"
@@ -36,10 +35,12 @@ _TAGS = {"amicus/started_by": "command"}
 def refresh_all(settings: Settings) -> None:
     """Run the job, and record it in the instance that `amicus dev` shows."""
     if shutil.disk_usage(instance.prepare()).free < _ROOM_MB * 2**20:
-        _refuse(FileError(home.dagster(), f"the disk is full: under {_ROOM_MB} MB are free"))
-    job = build_defs(**vars(settings), automation=False).resolve_job_def(_JOB)
+        full = FileError(home.dagster(), f"the disk is full: under {_ROOM_MB} MB are free")
+        _refuse(full, settings.keep_runs)
+    job = definitions_of(settings, automation=False).resolve_job_def(_JOB)
     try:
-        with _instance() as opened, suppress(EveryFileFailed):  # The summary names each of them.
+        # The summary names each file that failed.
+        with _instance(settings.keep_runs) as opened, suppress(EveryFileFailed):
             job.execute_in_process(_QUIET, opened, tags=_TAGS)
     except dg.DagsterExecutionInterruptedError:
         raise KeyboardInterrupt from None
@@ -51,22 +52,21 @@ def refresh_all(settings: Settings) -> None:
         raise AmicusError(str(error)) from error
 
 
-def _refuse(error: FileError) -> NoReturn:
+def _refuse(error: FileError, keep: int) -> NoReturn:
     """Record a small failed run if that fits. Dagster could not end one that filled the disk."""
 
     @dg.op
     def extract() -> None:
         raise error
 
-    with suppress(DBAPIError, OSError), redirect_stderr(StringIO()), _instance() as opened:
+    with suppress(DBAPIError, OSError), redirect_stderr(StringIO()), _instance(keep) as opened:
         job = dg.GraphDefinition(_JOB, node_defs=[extract]).to_job()
         job.execute_in_process(_QUIET, opened, raise_on_error=False, tags=_TAGS)
     raise error
 
 
 @contextmanager
-def _instance() -> Iterator[dg.DagsterInstance]:
-    keep = Deployment.from_environment("keep_runs").keep_runs
+def _instance(keep: int) -> Iterator[dg.DagsterInstance]:
     with instance.plainly_named(instance.prepare()) as folder:
         # Two first runs would both create the instance's tables, or delete one old run.
         with filelock.FileLock(folder / "amicus.lock", mode=0o600):

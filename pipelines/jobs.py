@@ -13,6 +13,8 @@ from amicus.fleet.scan import find_user, scan
 from amicus.store import bad_rows
 from amicus.store.database import opened
 from amicus.userfile.targets import MONTHS, PROFILE
+from amicus.warehouse import recorded
+from amicus.warehouse.locating import folder_of
 
 
 class RegenerateConfig(WriteBackConfig):
@@ -45,6 +47,7 @@ def _regenerate_profile(mount: Mount) -> dg.JobDefinition:
     ) -> Iterator[dg.AssetObservation]:
         asked = config.model_dump(exclude={"show_prose"}, exclude_none=True)
         settings = mount.resource(context).settings(**asked)
+        recorded.require_kept(folder_of(settings), settings)
         if not settings.write_back:
             raise dg.Failure("This source is read without write-back, so no profile is stored.")
         with (

@@ -8,12 +8,11 @@ from typing import Annotated, Any
 import dagster as dg
 
 from amicus.assets.report import report_asset
-from amicus.assets.resources import Mount
+from amicus.assets.resources import Mount, SourceResource
 from amicus.assets.tables import table_assets
 from amicus.assets.write_back import write_back_asset
 from amicus.engine import builtin
 from amicus.pipelines.automation import nightly, on_change
-from amicus.pipelines.environment import Resource
 from amicus.pipelines.jobs import jobs
 from amicus.profile import rules_file
 from amicus.settings import SHARED_VARIABLES, Settings, SettingsError, load_settings
@@ -30,8 +29,6 @@ def build_defs(
     **settings: Any,
 ) -> dg.Definitions:
     """Make definitions to merge with a host's. `settings` are a run's, and the schedule's."""
-    if "origins" in settings:
-        return definitions_of(Settings(source=str(source), **settings), automation=automation)
     if name is not None and not (isinstance(name, str) and re.fullmatch(r"\w+", name, re.ASCII)):
         raise SettingsError(f"name must be letters, digits and underscores, not {name!r}")
     variables = (*SHARED_VARIABLES, "config")
@@ -50,7 +47,7 @@ def definitions_of(
         require_cron(settings)
     # The catalog decides no asset, and its file need not exist until a run.
     pipeline = builtin.assemble(rules_file.load(settings.rules))
-    mount = Mount(name, pipeline, Resource.with_defaults(settings))
+    mount = Mount(name, pipeline, SourceResource.with_defaults(settings))
     refreshed = [*table_assets(mount), write_back_asset(mount)]
     return dg.Definitions(
         assets=[*refreshed, report_asset(mount)],

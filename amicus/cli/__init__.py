@@ -15,9 +15,12 @@ from types import FrameType
 
 import click
 
-from amicus.errors import AmicusError
+from amicus import home
+from amicus.errors import AmicusError, FileError
 from amicus.settings import SettingsError
 from amicus.text import printable
+
+log = logging.getLogger(__name__)
 
 _COMMANDS = (
     *("demo", "run", "plan", "report", "sql", "dev", "serve", "user", "sources", "config"),
@@ -45,6 +48,7 @@ class _Printable(logging.Formatter):
 @click.version_option(package_name="amicus-pipeline")
 def cli() -> None:
     """Study profiles, usage and conversations in Companion Study's user.db."""
+    _remove_abandoned_copies()
 
 
 def main(args: list[str] | None = None) -> int:
@@ -91,6 +95,21 @@ def _sigterm_as_ctrl_c() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, before)
+
+
+def _remove_abandoned_copies() -> None:
+    """A command that was killed may have left a copy of someone's whole file."""
+    try:
+        folder = home.copies()
+    except FileError:  # It is another account's. A command that needs it will say so.
+        return
+    if any(folder.glob("*")):
+        from amicus.userfile import copies
+
+        try:
+            copies.remove_abandoned()
+        except OSError as error:
+            log.warning("cannot look for abandoned copies in %s: %s", folder, error.strerror)
 
 
 def _is_not_about_ctrl_c(record: logging.LogRecord) -> bool:

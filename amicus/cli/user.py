@@ -6,7 +6,7 @@ import click
 from amicus.cli import options
 from amicus.cli.output import print_json, say
 from amicus.profile.words import counted
-from amicus.settings import load_settings
+from amicus.settings import Settings, load_settings
 
 _person = options.together(options.source, click.argument("key"), options.config, options.warehouse)
 
@@ -32,7 +32,7 @@ def export(key: str, output: Path, as_json: bool, **given: Any) -> int:
         raise click.UsageError(f"--output must name a .zip file, not {output}")
     from amicus.admin.export import export
 
-    done = export(settings := load_settings(**given), key, output)
+    done = export(settings := _with_a_source(given), key, output)
     if not done.has_file:
         lack = f"{settings.source} has no file for {key}"
         say(f"warning: {lack}, so there are only warehouse rows", err=True)
@@ -66,7 +66,7 @@ def erase(key: str, undo: bool, force: bool, as_json: bool, **given: Any) -> Non
         raise click.UsageError("give --undo or --force, not both")
     from amicus.admin import erase as erasing
 
-    settings = load_settings(**given)
+    settings = _with_a_source(given)
     if undo:
         user = erasing.undo(settings, key)
         if as_json:
@@ -88,3 +88,10 @@ def erase(key: str, undo: bool, force: bool, as_json: bool, **given: Any) -> Non
     say(f"Erased {done.user}: {removed}. Runs and `serve` now pass over it.")
     if done.file:
         say(f"Their file is yours to delete: {done.file}")
+
+
+def _with_a_source(given: dict[str, Any]) -> Settings:
+    """Load the settings. With no source among them, the one argument may have been PATH or KEY."""
+    if not (settings := load_settings(**given)).source:
+        raise click.UsageError("Missing argument 'KEY' or PATH: give PATH and KEY, or set source")
+    return settings

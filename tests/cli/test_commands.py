@@ -160,3 +160,9 @@ def test_a_dry_run_names_the_files_that_a_run_may_not_write(cli, user, tmp_path)
     )
     assert (dry.code, dry.json["written"], len(dry.json["failed"])) == (1, 1, 2)
     assert dry.json["failed"] == real.json["failed"]
+
+
+def test_any_command_removes_the_copy_that_a_killed_one_left(cli, home):
+    (left := home / "copies" / "killed").mkdir(parents=True)
+    (left / "copy.db").write_text("someone's conversations")
+    assert (cli("config").code, contents(home)) == (0, {})

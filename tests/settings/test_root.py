@@ -25,6 +25,7 @@ def test_root_is_refused_in_a_services_home(project, cli, home):
         outcome = cli(*command)
         assert (outcome.code, f"sudo -u '#{SERVICE}'" in outcome.err) == (1, True), command
 
+    assert cli("usage", "backups/ann.db", "--write-back").code == 0  # It needs no home.
     assert contents(home) == before
     assert {path.stat().st_uid for path in home.rglob("*")} == {SERVICE}
 
