@@ -35,7 +35,7 @@ def test_commands_need_no_path_and_no_flag(project, cli, elsewhere, home, from_e
     assert (ran["opted_out"], profiled()) == (1, ["ann.db"])
     assert "minutes_studied" in Run("backups", "prod").warehouse.names()
     assert cli("plan", *named, "--json").json["changed"] == 0
-    assert "study_time" in cli("report", *named, "--json").out
+    assert cli("report", *named, "--json").json["totals"]["opted_out"] == 1
     assert cli("user", "export", "ann.db", "-o", "ann.zip", *named).code == 0
     with zipfile.ZipFile("ann.zip") as export:
         assert "warehouses/prod/profiles.json" in export.namelist()
