@@ -77,7 +77,7 @@ class Warehouse(StoredTables):
         return True
 
     def commit(self) -> None:
-        if not (self._is_manifest_stored or self.dry_run):
+        if not self._is_manifest_stored:
             self._store_manifest()
         super().commit()
 
