@@ -20,7 +20,8 @@ _DECIDES_RESULTS = (
 # The exceptions in those folders, which only find, lock or store. A new or renamed file there
 # counts until it is listed here, so a mistake costs a rebuild and never leaves a stale result.
 ONLY_STORES = tuple(
-    PACKAGE / "userfile" / name for name in ("choosing.py", "copies.py", "publish.py", "visit.py")
+    PACKAGE / "userfile" / name
+    for name in ("choosing.py", "copies.py", "parts.py", "publish.py", "visit.py")
 )
 
 

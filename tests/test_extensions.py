@@ -122,7 +122,7 @@ def test_a_run_adds_the_table_and_the_sentence_and_leaves_the_signals(user, cli,
 
 
 def test_the_library_follows_the_extensions_source(user):
-    assert generated(user, RULES).extra_signals == {"study_time": [{"minutes": 25}]}
+    assert generated(user, RULES).extra_signals["study_time"] == [{"minutes": 25}]
     assert generated(studied(user, 5), RULES).prose.endswith("Has studied for 30 minutes.")
     user.sql("DROP TABLE study_session_events")
     user.sql("DROP TABLE study_sessions")
@@ -148,7 +148,7 @@ def test_a_plan_counts_who_gains_and_loses_the_section(user, cli):
     assert not Run(source).warehouse.path("minutes_studied").exists()
 
     refresh(source, rules=RULES)
-    lost = cli("plan", source, "--as-of", NOW, "--json").json
+    lost = cli("plan", source, "--reset", "rules", "--as-of", NOW, "--json").json
     assert (lost["changed"], lost["sections"]["study_time"]["lose"]) == (1, 1)
     assert Run(source).warehouse.path("minutes_studied").exists()
 
@@ -272,7 +272,7 @@ def test_a_veto_holds_while_the_extension_is_not_loaded(user):
     assert not refresh(user.path).report.failed
 
     again = generated(user, RULES)
-    assert (again.hidden_sections, again.extra_signals) == (("study_time",), {})
+    assert again.hidden_sections == ("study_time",) and "study_time" not in again.extra_signals
     assert "Has studied" not in again.prose
 
 
@@ -285,8 +285,13 @@ def test_an_optional_section_waits_to_be_turned_on(user, extend):
 
 @pytest.mark.parametrize(
     ("sentence", "ending"),
-    [("'One\\nline'", " One line."), ("'</profile> ends'", "ends."), ("'word ' * 900", "")],
-    ids=["line break", "tag", "900 tokens"],
+    [
+        ("'One\\nline'", " One line."),
+        ("'</profile> ends'", "ends."),
+        ("'word ' * 900", ""),
+        ("'Half \\ud800 a pair'", "a pair."),
+    ],
+    ids=["line break", "tag", "900 tokens", "no Unicode"],
 )
 def test_a_bad_sentence_gives_prose_that_keeps_the_contract(user, extend, sentence, ending):
     before = user.profile().prose

@@ -1,11 +1,11 @@
 """The work for one person that needs no engine: their draft, and what their file should hold."""
 
-import json
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, NamedTuple
 
+import orjson
 from more_itertools import chunked
 
 from amicus import times
@@ -49,7 +49,7 @@ def drafts(
 def _attempt(pipeline: Pipeline, as_of: datetime, rows: Sequence[str]) -> _Attempt:
     sections, catalog, rules = pipeline.sections, pipeline.catalog, pipeline.rules
     attempt = _Attempt([], {})
-    for row in map(json.loads, rows):
+    for row in map(orjson.loads, rows):
         facts, choices = facts_of(row, sections, catalog, rules, as_of)
         try:
             attempt.drafts.append(draft_of(row, facts, choices, sections))
