@@ -318,6 +318,16 @@ def test_a_miss_warns_of_a_table_that_the_file_lacks_and_not_of_an_empty_one(use
     assert "the table study_sesions" in warning
 
 
+def test_every_run_warns_of_a_table_until_one_file_has_it(user, extend, logged):
+    rules, other = extend(reading_table("ours")), User(user.path.with_name("other.db"))
+    reads = [refresh(user.path.parent, rules=rules).report.read for _ in range(2)]
+    assert (reads, ["the table ours" in warning for warning in logged()]) == ([2, 0], [True, True])
+
+    other.sql("CREATE TABLE ours (id INTEGER)")
+    refresh(user.path.parent, rules=rules)
+    assert len(logged()) == 2
+
+
 FAULTS = {
     r"extension_\d+:extension .* No module named 'absent'": {"code": "import absent"},
     r"extension_\d+:extension .* SystemExit": {"code": "import sys; sys.exit(0)"},
