@@ -19,7 +19,7 @@ RELEASED = {
 }
 
 
-def ledger(user):
+def applied(user):
     return user.sql("SELECT version, name FROM amicus_pipeline_migrations")
 
 
@@ -58,7 +58,7 @@ def test_a_new_file_gets_every_migration_and_repeating_changes_nothing(tmp_path,
     assert cli("init", path).code == 0
     before = User(path).dump()
     assert cli("init", path).code == 0
-    assert ledger(User(path)) == list(enumerate(migrations.names(), start=1))
+    assert applied(User(path)) == list(enumerate(migrations.names(), start=1))
     assert User(path).dump() == before
 
 

@@ -145,7 +145,10 @@ def _read_again(handle: Handle, update: Update, settings: Settings) -> Stored | 
             update.row_targets,
             require_opt_in=settings.require_opt_in,
         )
-    is_same = (now.consent, now.digests) == (then.consent, then.digests)
+    is_same = all(
+        getattr(now, name) == getattr(then, name)
+        for name in ("consent", "digests", "is_apps", "created")
+    )
     has_new_wipe = now.needs_wipe and not update.needs_wipe
     is_expected = now.stored in (then.stored, update.after)
     return now.stored if is_same and is_expected and not has_new_wipe else None

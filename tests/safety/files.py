@@ -87,7 +87,7 @@ def contents(path):
         for kind, name, _ in schema:
             if kind == b"table" and isinstance(name, bytes):
                 table = name.decode(errors="replace").replace("\0", "")
-                # The ledger's times are the clock's.
+                # The times of our migrations are the clock's.
                 columns = "version, name" if table == "amicus_pipeline_migrations" else "*"
                 found[table] = _readable(con, f"SELECT {columns} FROM [{table}]")
         return found

@@ -65,7 +65,7 @@ def test_bad_rows_of_every_kind_are_reported_by_table_and_key_and_change_nothing
 
 
 def test_no_extreme_value_in_any_column_stops_its_user_or_reaches_another(tmp_path):
-    cases = extremes.CASES[::7]  # Every column and every value. The soak has every pair.
+    cases = extremes.CASES[::7]  # Every column and every value. `make soak` has every pair.
 
     report, is_neighbour_unaffected = extremes.run_on(tmp_path, cases)
 
