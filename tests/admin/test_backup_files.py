@@ -151,7 +151,7 @@ def test_a_new_install_that_was_copied_without_its_wal_is_named_on_every_run(
 
 
 def test_the_manuals_sync_fetches_a_file_whose_size_is_the_same():
-    blocks = examples("docs/server.md", "sh")
+    blocks = examples("docs/server.md", "text")
     lines = [line for block in blocks for line in block.splitlines() if "aws s3 sync" in line]
     assert lines and all("--exact-timestamps" in line and "--delete" in line for line in lines)
 
