@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Sequence
 from itertools import groupby
 from string import punctuation, whitespace
+from typing import NamedTuple
 
 import regex
 from markdown_it import MarkdownIt
@@ -17,17 +18,24 @@ from markupsafe import Markup, escape
 from amicus import Citation
 from amicus.chats.model import markers
 from amicus.chats.search import matching
+from amicus.web import formulas
 
 # Markdown is slow on a pasted book, and a thread is rendered again whenever the file changes.
 PLAIN_ABOVE_CHARACTERS = 50_000
 _NESTING = 20  # The parser drops what lies deeper.
 
 _SAFE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_WEB_ADDRESS = re.compile(r"https?://(?:[^/?#]*@)?(?P<host>[^/?#:@]+)", re.IGNORECASE)
 _TAG = re.compile(r"(<[^>]*>)")  # Enough for our own HTML, where any other < or > is escaped.
 _LINE_END = re.compile(r"(?<=.)\n\Z")  # The end of a block says as much.
 _TIMES = re.compile(r"(?<=\d)\*+(?=\d)")
 _WORD = regex.compile(r"(?:([\p{Hebrew}\p{Arabic}\p{Syriac}])|\p{L})[\p{L}\p{M}]*")
 _DIRECTION_SAMPLE = 1_000
+
+
+class WebLink(NamedTuple):
+    address: str
+    host: str
 
 
 class _Parser(MarkdownIt):
@@ -51,6 +59,12 @@ def verbatim(text: str) -> Markup:
         Markup('<div class="plain" dir="{}">{}</div>').format(way, _LINE_END.sub("", "".join(run)))
         for way, run in groupby(lines, direction)
     )
+
+
+def web_link(source: Citation) -> WebLink | None:
+    """Where a source is, if it is a web page. Imports keep the address as its `chunk_id`."""
+    found = _WEB_ADDRESS.match(address := _parser.normalizeLink(source.chunk_id))
+    return WebLink(address, found["host"]) if found else None
 
 
 def marked(text: str, wanted: str) -> Markup:
@@ -155,4 +169,5 @@ _parser = _Parser("js-default", {"html": False, "breaks": True, "maxNesting": _N
 _parser.disable("reference")  # It would hide a line such as "[1]: https://...".
 _parser.inline.ruler.before("emphasis", "multiplication", _multiplication)
 _parser.inline.ruler.before("link", "citation", _citation)
+formulas.install(_parser)
 _parser.core.ruler.push("adapt", _adapt)

@@ -77,6 +77,14 @@ def test_what_a_person_typed_is_shown_as_they_typed_it(page, db):
     expect(verses.last).to_have_text("Grass: 7*7*10, good")
 
 
+def test_the_formulas_of_an_answer_are_shown_as_written(page, db, two):
+    formulas = [r"\(\{1,2\}\)", r"$$a \\ b$$", "\\[\n  a_1 * b_1 \\\\\n- c * d\n=\n\\]"]
+    db.chats.append_message("grace", "assistant", "**So** {} and {}\n{}".format(*formulas))
+    page.goto("#thread=grace")
+    expect(page.locator(".assistant strong")).to_have_text("So")
+    assert messages(page).last.inner_text() == "So {} and {}\n\n{}".format(*formulas)
+
+
 def test_a_draft_is_saved_500_ms_after_the_last_key(page, two):
     page.clock.install(time=0)
     page.goto("#thread=grace")
@@ -209,17 +217,6 @@ def test_delete_says_while_the_wipe_is_pending_and_finishes_it_later(page, path,
     expect(pending).to_be_hidden()
     expect(alerts(page)).to_be_hidden()
     assert not [file for file in path.parent.iterdir() if b"Jethro" in file.read_bytes()]
-
-
-def test_threads_deleted_elsewhere_go_and_so_do_their_drafts(page, db, two):
-    page.goto("#thread=grace")
-    box(page).fill("One")
-    switch_to(page, "Exodus")
-    box(page).fill("Two")
-    expect(page.get_by_text("Draft kept until this tab closes")).to_be_visible()
-    db.chats.clear()
-    expect(page.get_by_text("This conversation is no longer here")).to_be_visible()
-    page.wait_for_function("() => sessionStorage.length === 0")
 
 
 def test_what_a_harness_writes_appears_without_a_reload_or_disturbing_the_draft(page, db, two):

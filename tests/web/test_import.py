@@ -3,6 +3,7 @@
 import json
 import zipfile
 from pathlib import Path
+from urllib.parse import urljoin
 
 import pytest
 from playwright.sync_api import expect
@@ -152,3 +153,26 @@ def test_pieces_are_joined_only_in_order_and_within_the_limit(client, db, monkey
     monkeypatch.setattr(limits, "IMPORT_BYTES", 10)
     client.put("/import?id=c", data=content[:9])
     assert client.put("/import?id=c&offset=9", data=content[9:]).status_code == 413
+
+
+@pytest.mark.live
+def test_a_web_source_of_an_imported_answer_is_a_link_for_fingers_and_keys(browser, url):
+    source = urljoin(url, "/static/icon.svg")
+    block = {"type": "text", "text": "Kin.", "citations": [{"url": source, "title": "Boaz"}]}
+    chat = {"uuid": "ruth", "chat_messages": [{"sender": "assistant", "content": [block]}]}
+    with browser.new_context(base_url=url, viewport=PHONE, has_touch=True) as context:
+        page = context.new_page()
+        open_dialog(page)
+        choose(page, "claude.json", json.dumps([chat]).encode())
+        page.get_by_role("dialog", name="Import finished").get_by_role("link").tap()
+        link = page.get_by_role("list", name="Sources").get_by_role("link")
+        expect(link).to_have_text("Boaz 127.0.0.1")
+        assert link.bounding_box()["height"] >= 44
+
+        button(page, "Delete").press("Tab")
+        expect(link).to_be_focused()
+        for follow in (lambda: page.keyboard.press("Enter"), link.tap):
+            with context.expect_page() as opened:
+                follow()
+            expect(opened.value).to_have_url(source)
+            opened.value.close()

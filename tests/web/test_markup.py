@@ -6,12 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from amicus import Citation
 from amicus.web import markup
 
 PIECES = [
     *("<script>", "<img src=x onerror=y>", "<", ">", '"', "&#106;", "\\", " ", "\n", "\n\n", "a"),
     *("[a](", "![a](", ")", "[a]", "[a]: ", "javascript:", "data:", "https://a.test", "//a.test"),
     *("```", "`", "*", "> ", "- ", "# ", "|a|\n|:-:|\n", "א"),
+    *("$", "$$", "\\(", "\\)", "\\[", "\\]"),
 ]
 HARMLESS_TAGS = {
     *(
@@ -30,7 +32,7 @@ HARMLESS_TAGS = {
         "h1",
         "h2",
     ),
-    *("table", "thead", "tbody", "tr", "th", "td"),
+    *("span", "table", "thead", "tbody", "tr", "th", "td"),
 }
 
 
@@ -110,3 +112,48 @@ def test_no_depth_of_nesting_hides_text(marker):
     assert [
         depth for depth in range(40) if "end" not in markup.render(f"{marker * depth}end")
     ] == []
+
+
+def formulas(text):
+    found = re.findall('<span class="formula">(.*?)</span>', markup.render(text), re.DOTALL)
+    return [unescape(each) for each in found]
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        r"\(a_1 * b_1 * \{c\} < d\)",
+        r"\[a \\[2pt] b\]",
+        r"$\{x\} \, \$5$",
+        "$$\na \\\\\n\n+ b\n=\n# c\n$$",
+        "\\begin{align*}\n\\begin{cases} a \\\\\n- b \\end{cases}\n\\end{align*}",
+    ],
+)
+@pytest.mark.parametrize(("first", "rest"), [("", ""), ("So:\n", ""), ("> ", "> "), ("1. ", "   ")])
+def test_a_formula_keeps_every_character_wherever_it_stands(formula, first, rest):
+    assert formulas(first + formula.replace("\n", f"\n{rest}") + ".\n\nEnd") == [formula]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "From $5 to **$10**, or $15-$20",
+        "From **5$** to **10$**",
+        "Set $HOME or `$PATH`, and `\\(a\\)`",
+        "```\n$$\na\n$$\n```",
+        r"[\[1\] A title](https://a.test)",
+        r"A star \*, \$5$ and a lone \(",
+    ],
+)
+def test_prices_code_and_escapes_are_not_taken_for_formulas(text):
+    assert formulas(text) == []
+
+
+@pytest.mark.parametrize("chunk_id", ["javascript:alert(1)", "section_panel:a", "https://", "//a"])
+def test_only_a_web_address_makes_a_source_a_link(chunk_id):
+    assert markup.web_link(Citation(chunk_id, "web", "A page")) is None
+
+
+def test_a_source_names_the_host_that_its_link_leads_to():
+    link = markup.web_link(Citation("https://a.test\\@b.test/x y", "web", "A page"))
+    assert link == ("https://a.test%5C@b.test/x%20y", "b.test")
