@@ -26,15 +26,18 @@ class Sending:
     what: Literal["shown", "earlier", "apps_own"]
     stored_until: datetime | None  # When the app drops the stored prose. None if it has already.
     regenerating_is_enough: bool  # The profile on show has the hash that the app looks for.
+    ignores_compatibility: bool  # It has that hash although app compatibility is off.
 
     @classmethod
     def of(cls, store: ProfileStore, profile: Profile, as_of: datetime | None) -> Self:
         until = store.app_keeps_stored_until(as_of)
+        what: Literal["shown", "earlier", "apps_own"]
         if until and store.stored_prose() == profile.prose:
-            return cls("shown", until, regenerating_is_enough=True)
-        what: Literal["earlier", "apps_own"]
-        what = "earlier" if until and store.stored_is_ours() else "apps_own"
-        return cls(what, until, profile.raw_signals_hash == store.app_hash(as_of))
+            what = "shown"
+        else:
+            what = "earlier" if until and store.stored_is_ours() else "apps_own"
+        has_apps_hash = profile.raw_signals_hash == store.app_hash(as_of)
+        return cls(what, until, has_apps_hash, has_apps_hash and not profile.app_compat)
 
     def label(self, section: SectionExplanation) -> str:
         if self.what == "apps_own" and section.section in _TOLD_BY_THE_APP:

@@ -171,3 +171,32 @@ def test_the_keys_scroll_a_view_on_arrival(page, studied):
     expect(page.locator("#prose")).to_be_visible()
     page.keyboard.press("End")
     expect(page.get_by_text("Raw signals")).to_be_in_viewport()
+
+
+def test_an_outdated_profile_and_the_preview_each_have_a_heading(page, db, app, studied):
+    old = db.profile.generate(force=True, as_of=AS_OF).prose
+    app.execute("DELETE FROM reading_progress WHERE book_id = 'genesis'")
+    page.goto("#profile")
+    for name, prose in [("What is stored now", old), ("Preview", db.profile.inspect(AS_OF).prose)]:
+        card = page.get_by_role("region", name=name)
+        title, text = card.get_by_role("heading", name=name), card.locator("blockquote")
+        expect(text).to_have_text(prose)
+        assert title.bounding_box()["y"] < text.bounding_box()["y"]
+
+
+def test_it_says_why_the_app_sends_ours_though_compatibility_is_off(page, db, app, studied):
+    db.profile.set_app_compat(False, AS_OF)
+    page.goto("#profile")
+    why = page.get_by_text("you have no scholar or journey")
+    expect(verdict(page)).to_have_text("The app would send a profile of its own, not this one")
+    expect(why).to_have_count(0)
+
+    app.execute("DELETE FROM study_session_events")
+    # The app orders chapters of one instant in another way, which would also change its hash.
+    app.execute("UPDATE reading_progress SET completed_at = '2026-03-15 08:0' || rowid")
+    button(page, "Regenerate").click()
+    expect(verdict(page)).to_have_text("The app would send the profile below")
+    expect(why).to_be_in_viewport()
+
+    page.get_by_role("switch", name="App compatibility").click()
+    expect(why).to_have_count(0)
