@@ -8,9 +8,9 @@ from pathlib import Path
 import click
 
 import amicus
-from amicus import catalog
 from amicus.cli import cli
 from amicus.pipelines.definitions import defs
+from amicus.settings import Settings
 from amicus.web.app import create_app
 from amicus.web.site import Site
 
@@ -59,7 +59,7 @@ def routes():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "u.db")
         with amicus.open(path, create=True) as db:
-            app = create_app(Site(db, path, catalog.bundled()), "token")
+            app = create_app(Site(db, path, Settings()), "token")
     for rule in app.url_map.iter_rules():
         yield from (f"route {method} {rule}" for method in rule.methods - {"HEAD", "OPTIONS"})
 

@@ -13,8 +13,6 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from werkzeug import Request
-
 from amicus import home
 from amicus.errors import FileError, InvalidInputError
 
@@ -40,13 +38,6 @@ def load_token() -> str:
 def page_token(fleet_token: str, file_key: str) -> str:
     """Opens the page of one file. Neither the fleet's token nor another page's follows from it."""
     return hmac.new(fleet_token.encode(), f"page:{file_key}".encode(), "sha256").hexdigest()
-
-
-def has_token(request: Request, token: str) -> bool:
-    """Whether the request carries it, as `Authorization: Bearer TOKEN` or as `?token=TOKEN`."""
-    scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
-    given = bearer.strip() if scheme.lower() == "bearer" else request.args.get("token", "")
-    return hmac.compare_digest(given.encode(), token.encode())
 
 
 def _create(path: Path) -> None:

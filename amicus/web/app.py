@@ -17,11 +17,12 @@ def create_app(site: Site, fleet_token: str) -> Flask:
 
     app.jinja_env.undefined = StrictUndefined
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    app.jinja_env.globals["requires_opt_in"] = site.requires_opt_in
+    app.jinja_env.globals["requires_opt_in"] = site.settings.require_opt_in
     app.jinja_env.filters.update(
         markdown=markup.render,
         verbatim=markup.verbatim,
         marked=markup.marked,
+        web_link=markup.web_link,
         direction=markup.direction,
         iso=times.to_iso,
         number="{:,}".format,

@@ -7,6 +7,7 @@ from amicus import errors
 from amicus.text import printable
 
 _STATUSES = (
+    (errors.ExtensionError, 500),  # Invalid input, but not the caller's.
     (errors.LimitError, 413),
     (errors.InvalidInputError, 400),
     (errors.NotFoundError, 404),

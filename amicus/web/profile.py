@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from flask import Blueprint, Response, render_template
 
-from amicus import LockedError
+from amicus import ConflictError, LockedError
 from amicus.profile.rules import THIN_BELOW_CHAPTERS
 from amicus.profile.signals import ranked
 from amicus.profile.words import counted, percent
@@ -56,7 +56,9 @@ def consent() -> str:
 
 @routes.post("/profile")
 def regenerate() -> Response:
-    current().db.profile.generate(force=True, as_of=current().as_of)
+    profile = current().db.profile.generate(force=True, as_of=current().as_of)
+    if profile.why_not_stored:
+        raise ConflictError(profile.why_not_stored)
     return Response(status=204)
 
 

@@ -1,5 +1,7 @@
 """Keeps other accounts and other web sites away from a server that all of them can address."""
 
+import hmac
+
 from flask import Flask, Response, abort, request, url_for
 
 from amicus import limits
@@ -49,15 +51,22 @@ def _require_own_host() -> None:
 def _require_token(fleet_token: str) -> Response | None:
     page_token = access.page_token(fleet_token, current().key)
     # The scripts and styles are the same for everyone, and a browser sends no token for them.
-    if request.endpoint == "static" or access.has_token(request, page_token):
+    if request.endpoint == "static" or _has_token(page_token):
         return None
-    if access.has_token(request, fleet_token):
+    if _has_token(fleet_token):
         if request.endpoint == "page" and "token" in request.args:
             # The scripts take their token from the address, and must not hold the fleet's.
             return Response(status=303, headers={"Location": url_for("page", token=page_token)})
         return None
     remedy = "the token is missing or wrong; open the whole address that amicus ui printed"
     return Response(remedy, 401, {"WWW-Authenticate": "Bearer"}, mimetype="text/plain")
+
+
+def _has_token(token: str) -> bool:
+    """Whether the request carries it, as `Authorization: Bearer TOKEN` or as `?token=TOKEN`."""
+    scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+    given = bearer.strip() if scheme.lower() == "bearer" else request.args.get("token", "")
+    return hmac.compare_digest(given.encode(), token.encode())
 
 
 def _require_own_page() -> None:

@@ -1,10 +1,9 @@
-"""Serving a web application on loopback."""
+"""Serving the page on loopback."""
 
 import errno
 import logging
 import os
 import socket
-from typing import Any
 from wsgiref.types import WSGIApplication
 
 from waitress.server import create_server
@@ -29,8 +28,8 @@ def address(listener: socket.socket) -> str:
     return f"http://{HOST}:{listener.getsockname()[1]}/"
 
 
-def serve(app: WSGIApplication, listener: socket.socket, **adjustments: Any) -> None:
-    """Returns on Ctrl-C. `adjustments` are waitress's."""
+def serve(app: WSGIApplication, listener: socket.socket) -> None:
+    """Returns on Ctrl-C."""
     # A browser asks for all the scripts at once, and a short queue is no cause for a warning.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     create_server(
@@ -40,5 +39,4 @@ def serve(app: WSGIApplication, listener: socket.socket, **adjustments: Any) -> 
         # Past these, waitress would put people's text in a temporary file.
         inbuf_overflow=limits.REQUEST_BYTES,
         outbuf_overflow=2**40,
-        **adjustments,
     ).run()

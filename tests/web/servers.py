@@ -11,7 +11,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 import amicus
-from amicus import catalog, times
+from amicus.settings import load_settings
 from amicus.web import access, server
 from amicus.web.app import create_app
 from amicus.web.site import Site, current
@@ -21,7 +21,7 @@ TOKEN = "token-of-the-tests"
 
 
 def application(db, path, as_of=AS_OF):
-    return create_app(Site(db, path, catalog.bundled(), as_of and times.parse(as_of)), TOKEN)
+    return create_app(Site(db, path, load_settings(as_of=as_of)), TOKEN)
 
 
 def page_token(app):

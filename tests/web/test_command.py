@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import socket
+import sqlite3
 import stat
 import subprocess
 import sys
@@ -16,7 +17,7 @@ import pytest
 from playwright.sync_api import expect
 
 from amicus import demo, limits
-from tests.web.parts import heading, titles
+from tests.web.parts import add, alerts, button, heading, titles, waiting
 
 
 @pytest.mark.live
@@ -39,13 +40,22 @@ def test_another_account_is_refused_a_conversation_for_want_of_the_token(command
 def test_the_printed_token_opens_that_one_file_and_outlasts_a_restart(command, serve, path, home):
     other_path = path.with_name("other.db")
     demo.create_app_file(other_path)
-    assert serve(other_path).get("/threads", command.token)[0] == 401
+    other = serve(other_path)
+    assert other.get("/threads", command.token)[0] == 401
+    other.stop()
     assert command.token != (home / "token").read_text().strip()
 
     command.stop()
     link = path.with_name("link.db")
     link.symlink_to(path)
-    assert serve(link).token == command.token
+    again = serve(link)
+    assert again.token == command.token
+
+    again.stop()
+    with closing(sqlite3.connect(other_path)) as con, con:
+        con.execute("UPDATE _migrations SET applied_at = '2020-02-02 02:02:02'")
+    other_path.replace(path)
+    assert serve(path).get("/threads", command.token)[0] == 401
 
 
 @pytest.mark.live
@@ -115,6 +125,33 @@ def test_it_takes_rules_and_can_require_consent(serve, path, app):
         "INSERT INTO user_preferences (key, value) VALUES ('amicus_opt_in_accepted_at', '2026')"
     )
     assert "of 150 tokens" in command.get("/profile", command.token)[1]
+
+
+@pytest.mark.live
+def test_without_write_back_it_changes_no_byte_and_says_why(browser, serve, path, db, two):
+    def folder():
+        return {file.name: file.read_bytes() for file in path.parent.iterdir()}
+
+    db.close()
+    config = path.with_name("amicus.toml")
+    config.write_text("write_back = false\n[rules]\nmax_tokens = 150")
+    before = folder()
+    command = serve(path, 0, "--config", config)
+    with browser.new_context(base_url=command.url) as context:
+        page = context.new_page()
+        page.goto("#thread=grace")
+        expect(page.get_by_text("This page only reads")).to_be_visible()
+        add(page, "Amen")
+        expect(waiting(page)).to_contain_text("write_back is false")
+        button(page, "Withdraw").click()
+
+        page.get_by_role("link", name="Profile").click()
+        expect(page.get_by_text("of 150 tokens")).to_be_visible()
+        page.get_by_role("switch", name="Scholars").click()
+        expect(alerts(page)).to_contain_text("write_back is false")
+        button(page, "Regenerate").click()
+        expect(alerts(page).last).to_contain_text(re.compile("not regenerated: .* write-back"))
+    assert (command.stop(), folder()) == (0, before)
 
 
 def test_a_taken_port_is_one_line(cli, path):

@@ -1,10 +1,11 @@
 """A message that is not in the file yet is shown whole, truly labelled, and never lost silently."""
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from amicus import limits
 from tests.web.parts import (
+    PHONE,
     add,
     alerts,
     arrived,
@@ -35,6 +36,19 @@ def open_and_stop(page, command):
     expect(messages(page)).to_have_count(1)
     expect(titles(page)).to_have_count(2)
     command.stop()
+
+
+def stay_when_warned(page):
+    with page.expect_event("dialog") as warning:
+        page.close(run_before_unload=True)
+    assert warning.value.type == "beforeunload"
+    warning.value.dismiss()
+
+
+def close_unwarned(page):
+    page.on("dialog", lambda warning: warning.dismiss())
+    with page.expect_event("close"):
+        page.close(run_before_unload=True)
 
 
 def test_messages_that_meet_a_lock_wait_apart_and_are_stored_in_order(page, db, app, two):
@@ -102,16 +116,11 @@ def test_closing_the_tab_warns_until_the_waiting_message_is_withdrawn(page, comm
     open_and_stop(page, command)
     add(page, "Unsent")
     expect(waiting(page)).to_contain_text("Not added to “Grace” yet: the server does not answer")
-    with page.expect_event("dialog") as warning:
-        page.close(run_before_unload=True)
-    assert warning.value.type == "beforeunload"
-    warning.value.dismiss()
+    stay_when_warned(page)
 
     button(page, "Withdraw").click()
     assert browser_storage(page) == []
-    page.on("dialog", lambda again: again.dismiss())
-    with page.expect_event("close"):
-        page.close(run_before_unload=True)
+    close_unwarned(page)
 
 
 def test_two_new_chats_begun_while_the_server_is_down_stay_two(page, command, serve, path, db, two):
@@ -183,3 +192,117 @@ def test_a_message_over_the_request_limit_is_refused_in_words(page, db, two):
     )
     expect(alerts(page)).to_contain_text(["would not outlast a reload", "over the limit of 8 MiB"])
     assert len(db.chats.list_messages("grace")) == 1
+
+
+def test_a_new_chat_begun_while_the_server_is_down_stays_one_across_a_reload(
+    page, command, serve, path, db, two
+):
+    open_and_stop(page, command)
+    button(page, "New Chat").click()
+    expect(page.get_by_role("heading", name="New Chat")).to_be_visible()
+    add(page, "First")
+    expect(waiting(page)).to_contain_text("Not added to a new chat")
+    with pytest.raises(Error, match="ERR_CONNECTION_REFUSED"):
+        page.reload()
+
+    serve(path, command.port)
+    page.reload()
+    expect(titles(page)).to_have_count(3)
+    add(page, "Second")
+    expect(messages(page)).to_have_text(["First", "Second"])
+    assert [thread.title for thread in db.chats.list_threads()] == ["First", "Exodus", "Grace"]
+
+
+def test_back_leads_to_the_new_chat_whose_first_message_waits(page, db, two):
+    page.goto("#new")
+    on_writes(page, lambda route: route.abort())
+    add(page, "First")
+    box(page).fill("Second")
+    switch_to(page, "Grace")
+    page.go_back()
+    expect(box(page)).to_have_value("Second")
+    box(page).press("Enter")
+    expect(waiting(page)).to_have_count(2)
+    page.unroute_all(behavior="wait")
+    expect(messages(page)).to_have_text(["First", "Second"])
+    assert len(db.chats.list_threads()) == 3
+
+
+def test_a_new_chat_goes_on_after_its_first_message_is_withdrawn(page, command, serve, path, two):
+    open_and_stop(page, command)
+    button(page, "New Chat").click()
+    expect(page.get_by_role("heading", name="New Chat")).to_be_visible()
+    add(page, "Never mind")
+    box(page).fill("Better")
+    button(page, "Withdraw").click()
+    expect(page.get_by_text("Draft kept until this tab closes")).to_be_visible()
+    serve(path, command.port)
+    expect(alerts(page)).to_have_count(0)
+    box(page).press("Enter")
+    expect(messages(page)).to_have_text(["Better"])
+
+
+def test_drafts_whose_conversations_were_deleted_elsewhere_are_offered_for_a_new_chat(
+    page, db, two
+):
+    page.goto("#thread=grace")
+    box(page).fill("One")
+    switch_to(page, "Exodus")
+    box(page).fill("Two")
+    db.chats.clear()
+    expect(page.get_by_text("This conversation is no longer here")).to_be_visible()
+    expect(alerts(page)).to_contain_text(["its conversation was deleted"] * 2)
+    page.reload()
+    expect(waiting(page)).to_have_count(2)
+    texts = [text_of(item).input_value() for item in waiting(page).all()]
+    assert (sorted(texts), db.chats.list_threads()) == (["One", "Two"], [])
+
+    button(waiting(page).first, "Add to a new chat").click()
+    expect(messages(page)).to_have_text(texts[:1])
+    button(page, "Withdraw").click()
+    assert browser_storage(page) == []
+
+
+def test_a_draft_goes_with_a_delete_that_the_page_notices_before_it_is_answered(page, db, two):
+    page.goto("#thread=grace")
+    box(page).fill("Something private")
+    held = []
+    on_writes(page, held.append)
+    button(page, "Delete").click()
+    button(page.get_by_role("dialog"), "Delete").click()
+    (delete,) = arrived(page, held)
+    answer = delete.fetch()
+    expect(page.get_by_text("This conversation is no longer here")).to_be_visible()
+    delete.fulfill(response=answer)
+    expect(page.get_by_role("heading", name="Your conversations")).to_be_visible()
+    assert browser_storage(page) == []
+
+
+def test_closing_the_tab_warns_while_any_conversation_has_a_draft(page, two):
+    page.goto("#thread=grace")
+    box(page).press_sequentially("Hm")
+    stay_when_warned(page)
+    switch_to(page, "Exodus")
+    stay_when_warned(page)
+    switch_to(page, "Grace")
+    box(page).fill(" ")
+    close_unwarned(page)
+
+
+def test_at_phone_width_waiting_messages_are_counted_and_withdrawing_keeps_the_focus_near(
+    page, command, two
+):
+    page.set_viewport_size(PHONE)
+    open_and_stop(page, command)
+    for text in ("One", "Two", "Three"):
+        add(page, text)
+    expect(page.get_by_text("3 messages are waiting")).to_be_in_viewport()
+
+    for place, neighbour, count in [(1, "Three", "2 messages are"), (1, "One", "1 message is")]:
+        button(waiting(page).nth(place), "Withdraw").press("Enter")
+        expect(page.get_by_text(f"{count} waiting")).to_be_in_viewport()
+        focused = page.locator("#outbox li:focus")
+        expect(focused).to_be_in_viewport()
+        expect(text_of(focused)).to_have_value(neighbour)
+    button(page, "Withdraw").press("Enter")
+    expect(box(page)).to_be_focused()

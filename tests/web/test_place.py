@@ -195,3 +195,61 @@ def test_at_phone_width_every_control_has_room_for_a_finger(page, db, two, studi
                          .map((each) => each.outerHTML)"""
         )
         assert small == []
+
+
+@pytest.mark.parametrize("search", ["", "Thread"])
+def test_tab_leaves_a_long_list_for_the_conversation_and_the_list_stays_put(page, app, search):
+    add_threads(app, 150)
+    page.goto("#")
+    page.get_by_role("searchbox").fill(search)
+    expect(page.locator(".hit" if search else "#threads a")).to_have_count(100)
+    for key in ["ArrowDown"] * 4 + ["Enter"]:
+        page.keyboard.press(key)
+    expect(heading(page)).to_have_text("Thread 3")
+    page.get_by_role("link", name="Thread 3").first.press("Tab")
+    expect(button(page, "Pin")).to_be_focused()
+
+    page.get_by_role("link", name="Thread 1").first.press("Tab")  # Above the open one.
+    expect(button(page, "Pin")).to_be_focused()
+    assert page.locator("#threads").evaluate("list => list.scrollTop") == 0
+
+
+def test_the_arrows_go_on_past_the_hundredth_conversation(page, app):
+    add_threads(app, 150)
+    page.goto("#")
+    expect(titles(page)).to_have_count(100)
+    page.get_by_role("searchbox").focus()
+    for _ in range(100):
+        page.keyboard.press("ArrowDown")
+    expect(titles(page)).to_have_count(150)
+    page.keyboard.press("ArrowDown")
+    expect(page.get_by_role("link", name="Thread 100")).to_be_focused()
+
+
+@pytest.mark.parametrize("count", [50, 500])
+def test_a_message_added_after_an_early_hit_shows_after_a_reload(page, db, count):
+    replies = [ChatMessage("assistant", f"Reply {number}.") for number in range(count)]
+    db.sessions.save(ChatSession(id="long", title="Long", messages=replies))
+    page.goto("#")
+    page.get_by_role("searchbox").fill("Reply 4.")
+    page.locator(".hit").click()
+    expect(page.locator(".found")).to_be_in_viewport()
+    add(page, "Amen")
+    expect(messages(page).get_by_text("Amen")).to_be_in_viewport()
+    page.reload()
+    expect(messages(page).get_by_text("Amen")).to_be_in_viewport()
+
+
+def test_go_to_the_latest_outlasts_a_reload(page, db, long):
+    page.goto(f"#thread=long&message={db.chats.list_messages('long')[0].message_id}")
+    button(page, "Go to the latest").click()
+    expect(page.get_by_text("Reply 249")).to_be_in_viewport()
+    page.reload()
+    expect(page.get_by_text("Reply 249")).to_be_in_viewport()
+
+
+def test_a_button_that_goes_when_pressed_leaves_the_focus_beside_it(page, long):
+    page.goto("#thread=long")
+    button(page, "Show earlier messages (50)").press("Enter")
+    expect(messages(page)).to_have_count(250)
+    expect(page.locator("article:focus")).to_contain_text("Reply 50")

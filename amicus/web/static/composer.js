@@ -13,7 +13,6 @@ const box = form.querySelector("textarea");
 const state = document.getElementById("draft-state");
 
 let threadId = null;
-let newChatId = null; // The thread that the new chat on show will become.
 let timer = null;
 
 /** Shows the draft of a thread, or hides the box for null. */
@@ -24,18 +23,18 @@ export function open(id) {
   form.hidden = id === null;
   box.value = id === null ? "" : drafts.load(id);
   state.textContent = box.value && DRAFT_STATE;
-  newChatId = null;
 }
 
-/** The next message starts another chat, even while the last one's message still waits. */
-export function startNewChat() {
-  newChatId = null;
-  focus();
-}
-
+/** For a conversation that the person has just deleted here, and its draft with it. */
 export function discard(id) {
-  if (id === threadId) open(null);
-  drafts.save(id, "");
+  takeDraft(id);
+  outbox.withdrawDraft(id);
+}
+
+/** For a conversation that was deleted elsewhere: its draft is offered for a new chat. */
+export function rescue(id) {
+  const draft = takeDraft(id);
+  if (draft.trim()) outbox.offerDraft(draft, id);
 }
 
 export function focus() {
@@ -49,18 +48,16 @@ export function suggest(text) {
   focus();
 }
 
-/** Calls `listener({ id, storedId })` for each stored message. They differ for a new chat. */
-export function onAdded(listener) {
-  outbox.events.addEventListener("added", ({ detail: { threadId: storedId } }) => {
-    const id = storedId === newChatId ? address.NEW_CHAT : storedId;
-    if (id !== storedId) {
-      // The chat has a thread now. The person may be typing on, so the box stays as it is.
-      drafts.save(id, "");
-      [threadId, newChatId] = [storedId, null];
-      saveDraft();
-    }
-    listener({ id, storedId });
-  });
+function takeDraft(id) {
+  const draft = id === threadId ? box.value : drafts.load(id);
+  if (id === threadId) open(null);
+  drafts.save(id, "");
+  return draft;
+}
+
+function hasAnyDraft() {
+  const others = drafts.threadIds().filter((id) => id !== threadId);
+  return [box.value, ...others.map(drafts.load)].some((draft) => draft.trim());
 }
 
 function typed() {
@@ -85,16 +82,18 @@ function saveDraft() {
 function send() {
   focus();
   if (!box.value.trim()) return;
-  outbox.add(box.value, destination());
+  if (threadId === address.NEW_CHAT) nameNewChat();
+  const title = document.querySelector("#thread > header")?.dataset.shortTitle;
+  outbox.add(box.value, { threadId, title, isNewChat: address.current().isNewChat });
   box.value = "";
   saveDraft();
 }
 
-function destination() {
-  if (threadId !== address.NEW_CHAT) {
-    return { threadId, title: document.querySelector("#thread > header")?.dataset.shortTitle };
-  }
-  return { threadId: (newChatId ??= crypto.randomUUID()), isNewChat: true };
+/** The id goes in the address, so a reload or Back finds the chat even before it is stored. */
+function nameNewChat() {
+  drafts.save(address.NEW_CHAT, "");
+  threadId = crypto.randomUUID();
+  location.replace(address.ofNewChat(threadId));
 }
 
 box.addEventListener("input", typed);
@@ -111,3 +110,6 @@ form.addEventListener("submit", (event) => {
   send();
 });
 addEventListener("pagehide", saveWaitingDraft);
+addEventListener("beforeunload", (event) => {
+  if (hasAnyDraft()) event.preventDefault();
+});

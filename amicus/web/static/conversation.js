@@ -4,9 +4,10 @@ import * as address from "./address.js";
 import * as composer from "./composer.js";
 import * as drafts from "./drafts.js";
 import { headerActions } from "./header.js";
+import * as outbox from "./outbox.js";
 import * as place from "./place.js";
 import { Region } from "./region.js";
-import { read } from "./server.js";
+import { GONE, read } from "./server.js";
 import * as sidebar from "./sidebar.js";
 import { refreshNow, refreshPart } from "./watch.js";
 
@@ -18,6 +19,7 @@ const places = new Map();
 const windows = new Map(); // For each thread, the query that asks for the messages on show.
 
 let query = { id: null };
+let isNewChat = false; // Its thread may not be stored yet.
 let search = ""; // Not in the address, where the browser's history would keep it.
 let arrival = null; // What to do once the next answer is on show.
 
@@ -28,8 +30,9 @@ export function rememberPlace() {
 }
 
 /** Opens a thread, a new chat, or for null nothing. `message` is one to go to. */
-export function open(id, message) {
+export function open(id, message, isNew) {
   const left = query.id;
+  isNewChat = isNew;
   if (id !== left) thread.clear();
   if (id !== left || (message ?? "") !== query.message) {
     query = { id, message: message ?? "" };
@@ -37,8 +40,8 @@ export function open(id, message) {
   }
   composer.open(id);
   pane.closest("#conversations").classList.toggle("reading", id !== null);
-  showOnly(id === null ? "welcome" : id === address.NEW_CHAT ? "new-chat" : threadPane());
-  if (id === address.NEW_CHAT) composer.focus();
+  showOnly(id === null ? "welcome" : threadPane());
+  if (isNewChat) composer.focus();
   else if (id === null && left !== null && focusIsLost()) sidebar.focus();
 }
 
@@ -57,23 +60,26 @@ export async function refresh() {
       windows.set(id, boundsOf(thread.child("header")));
       arrival?.();
       arrival = null;
+      if (isNewChat) simplifyAddress();
     });
   } catch (error) {
-    if (error.status !== 404) throw error;
+    if (error.status !== GONE) throw error;
+    if (isNewChat) return;
     thread.clear();
-    composer.discard(id);
+    composer.rescue(id);
     showOnly("gone");
   }
 }
 
-/** A thread can be deleted in the app or by a command, and its draft must go with it. */
-export async function discardOrphanedDrafts() {
-  for (const id of drafts.threadIds().filter((each) => each !== address.NEW_CHAT)) {
+/** A thread can be deleted in the app or by a command, and no link then leads to its draft. */
+export async function rescueOrphanedDrafts() {
+  const isClosed = (id) => id !== address.NEW_CHAT && id !== query.id && !outbox.startsChat(id);
+  for (const id of drafts.threadIds().filter(isClosed)) {
     try {
       await read("/thread", { id, limit: 1 });
     } catch (error) {
-      if (error.status !== 404) throw error;
-      composer.discard(id);
+      if (error.status !== GONE) throw error;
+      composer.rescue(id);
     }
   }
 }
@@ -85,7 +91,8 @@ function showOnly(name) {
 }
 
 function threadPane() {
-  return thread.child("header") ? "thread" : "unread";
+  if (thread.child("header")) return "thread";
+  return isNewChat ? "new-chat" : "unread";
 }
 
 function boundsOf({ dataset: { first, last } }) {
@@ -98,8 +105,18 @@ function goToAddress() {
 }
 
 function goToLatest() {
-  windows.set(query.id, { message: "" });
+  if (thread.child("later")) windows.delete(query.id);
+  if (query.message) simplifyAddress(); // Or a reload would go back to that message.
   arrival = () => place.restore(pane, null);
+  refreshPart(refresh);
+}
+
+/** Leaves only the thread in the address. Another view may be on show meanwhile. */
+function simplifyAddress() {
+  const link = address.ofThread(query.id);
+  [query.message, isNewChat] = ["", false];
+  document.querySelector("[data-view=conversations]").href = link;
+  if (address.current().threadId === query.id) location.replace(link);
 }
 
 function arrive() {
@@ -138,10 +155,7 @@ thread.onAction({
     refreshPart(refresh);
   },
 
-  latest() {
-    goToLatest();
-    refreshPart(refresh);
-  },
+  latest: goToLatest,
 
   "follow-up": (button) => composer.suggest(button.textContent),
 });
@@ -155,18 +169,7 @@ sidebar.onFollow((link, searchText) => {
 
 place.holdEnd(pane);
 
-composer.onAdded(({ id, storedId }) => {
-  if (id === query.id) {
-    if (thread.child("later")) goToLatest();
-    place.restore(pane, null);
-    if (id !== storedId) becomeThread(storedId);
-  }
+outbox.events.addEventListener("added", ({ detail: { threadId } }) => {
+  if (threadId === query.id) goToLatest();
   refreshNow();
 });
-
-/** The new chat has been stored, perhaps while another view is on show. */
-function becomeThread(id) {
-  const link = address.ofThread(id);
-  document.querySelector("[data-view=conversations]").href = link;
-  if (address.current().threadId === address.NEW_CHAT) location.replace(link);
-}

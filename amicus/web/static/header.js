@@ -4,7 +4,7 @@ import * as address from "./address.js";
 import * as composer from "./composer.js";
 import { confirmed, fillIn } from "./dialogs.js";
 import { attempt, attemptChange } from "./notice.js";
-import { read, write } from "./server.js";
+import { GONE, read, write } from "./server.js";
 import { refreshNow } from "./watch.js";
 
 export const headerActions = {
@@ -67,6 +67,6 @@ async function remove(id) {
   try {
     await write("DELETE", "/thread", { id });
   } catch (error) {
-    if (error.status !== 404) throw error; // Otherwise it is gone, as was asked.
+    if (error.status !== GONE) throw error; // Otherwise it is gone, as was asked.
   }
 }

@@ -22,7 +22,7 @@ const LOADERS = {
 let shownView = null;
 
 function navigate() {
-  const { view, threadId, messageId } = address.current();
+  const { view, threadId, messageId, isNewChat } = address.current();
   conversation.rememberPlace();
   for (const tab of document.querySelectorAll("[data-view]")) {
     const chosen = tab.dataset.view === view;
@@ -31,7 +31,7 @@ function navigate() {
   }
   if (view === "conversations") {
     document.querySelector("[data-view=conversations]").href = location.hash || "#";
-    conversation.open(threadId, messageId);
+    conversation.open(threadId, messageId, isNewChat);
     sidebar.markOpen();
   } else {
     document.getElementById(view).focus(); // So that the scroll keys move it.
@@ -45,7 +45,7 @@ function navigate() {
 watch(() => {
   const load = LOADERS[address.current().view];
   const banners = [consent.load(), wipe.refresh()];
-  return Promise.all([load(), ...banners, conversation.discardOrphanedDrafts()]);
+  return Promise.all([load(), ...banners, conversation.rescueOrphanedDrafts()]);
 });
 addEventListener("hashchange", navigate);
 navigate();

@@ -1,6 +1,7 @@
 // The banners that say, in words, what went wrong. Each stays until it is dismissed, or until
 // the same thing succeeds.
 
+import { keepFocus } from "./focus.js";
 import { ServerError } from "./server.js";
 
 const banners = document.getElementById("notices");
@@ -29,7 +30,7 @@ export function tell(key, text, dialog = null) {
 }
 
 export function dismiss(key) {
-  shown.get(key)?.remove();
+  keepFocus(banners, () => shown.get(key)?.remove());
   shown.delete(key);
 }
 

@@ -3,13 +3,14 @@
 
 import * as drafts from "./drafts.js";
 import { attempt, tell } from "./notice.js";
-import { NO_ANSWER, read, write } from "./server.js";
+import { GONE, NO_ANSWER, read, write } from "./server.js";
 
 const RETRY_MS = 1000;
 const LOCKED = 503;
 
 // Beside its `id`, `content`, `threadId` and that thread's `title`, a message has:
 //   isNewChat  its thread is still to be made
+//   isDraft    it was never sent: its thread was deleted while it was being written
 //   uncertain  a request for it got no answer, so it may be stored
 //   isSent     a request for it is on its way
 //   failure    `{ cause, status }` of its last try
@@ -22,9 +23,17 @@ export const events = new EventTarget();
 
 let sending = false;
 
-export function add(content, thread) {
-  messages.push({ ...thread, content, id: crypto.randomUUID() });
+export function add(content, fields) {
+  messages.push({ ...fields, content, id: crypto.randomUUID() });
   changed();
+}
+
+export function offerDraft(content, threadId) {
+  add(content, { threadId, isDraft: true, held: "editing", failure: { status: GONE } });
+}
+
+export function withdrawDraft(threadId) {
+  for (const message of ofThread(threadId)) if (message.isDraft) withdraw(message);
 }
 
 export function withdraw(message) {
@@ -40,15 +49,20 @@ export function edit(message, content = message.content) {
 }
 
 export function release(message) {
-  Object.assign(message, { held: null, failure: null });
+  Object.assign(message, { held: null, failure: null, isDraft: false });
   changed();
 }
 
 /** For a message whose conversation is gone. Those that wait behind it go along. */
 export function moveToNewChat(message) {
   const thread = { threadId: crypto.randomUUID(), title: null, isNewChat: true };
-  for (const each of ofThread(message.threadId)) Object.assign(each, thread);
+  for (const each of ofThread(message.threadId)) Object.assign(each, thread, { failure: null });
   release(message);
+}
+
+/** Whether a thread is still to be made by a message that waits. */
+export function startsChat(threadId) {
+  return ofThread(threadId).some((message) => message.isNewChat);
 }
 
 /** A conversation's messages are stored in order. */

@@ -2,6 +2,7 @@
 // Loading it again changes only what differs, so selection, focus and scrolling stay.
 
 import { writeDates } from "./dates.js";
+import { keepFocus } from "./focus.js";
 import { morph } from "./morph.js";
 import { read } from "./server.js";
 
@@ -25,7 +26,7 @@ export class Region {
     } catch (error) {
       if (!signal.aborted) throw error;
     }
-    if (!signal.aborted) around(() => this.#update(html));
+    if (!signal.aborted) around(() => keepFocus(this.element, () => this.#update(html)));
   }
 
   clear() {
@@ -58,7 +59,6 @@ export class Region {
       return old ?? fresh;
     });
 
-    const focused = document.activeElement;
     const kept = new Set(wanted);
     for (const child of shown.values()) if (!kept.has(child)) child.remove();
     let next = this.element.firstElementChild;
@@ -66,6 +66,5 @@ export class Region {
       if (child === next) next = next.nextElementSibling;
       else this.element.insertBefore(child, next);
     }
-    if (focused !== document.activeElement) focused.focus({ preventScroll: true }); // It was moved.
   }
 }

@@ -8,6 +8,7 @@ const headers = {
 };
 
 export const NO_ANSWER = 0;
+export const GONE = 404;
 
 export class ServerError extends Error {
   uncertain = false; // True for a write that may have been stored all the same.

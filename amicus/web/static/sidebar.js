@@ -10,9 +10,13 @@ const SEARCH_DELAY_MS = 150;
 const list = new Region(document.getElementById("threads"), "/threads");
 const search = document.getElementById("search");
 const create = document.querySelector("[data-action=create]");
-const end = new IntersectionObserver((entries) => {
-  for (const { isIntersecting, target } of entries) if (isIntersecting) showMore(target);
-});
+// The margin loads more before the arrow keys reach the last link.
+const end = new IntersectionObserver(
+  (entries) => {
+    for (const { isIntersecting, target } of entries) if (isIntersecting) showMore(target);
+  },
+  { root: list.element, rootMargin: "100px" },
+);
 
 let query = {};
 let timer = null;
@@ -20,7 +24,7 @@ let lastOpen = 0; // The position of the link that was open last.
 
 export async function refresh() {
   await list.load(query, (change) => {
-    const hasFocus = () => list.element.contains(document.activeElement);
+    const hasFocus = () => links().includes(document.activeElement);
     const hadFocus = hasFocus();
     change();
     markOpen();
@@ -31,7 +35,7 @@ export async function refresh() {
   });
 }
 
-/** The list is one stop for Tab, at the open conversation; the arrow keys move within it. */
+/** The list is one stop for Tab, at the focused or else the open link. The arrows move in it. */
 export function markOpen() {
   const { threadId, messageId } = address.current();
   const all = links();
@@ -41,9 +45,10 @@ export function markOpen() {
     return target.get("thread") === threadId && sameMessage;
   });
   if (open) lastOpen = all.indexOf(open);
+  const stop = all.find((link) => link === document.activeElement) ?? open ?? atLastOpen(all);
   for (const link of all) {
     link.ariaCurrent = link === open ? "true" : null;
-    link.tabIndex = link === (open ?? atLastOpen(all)) ? 0 : -1;
+    link.tabIndex = link === stop ? 0 : -1;
   }
 }
 
@@ -83,6 +88,7 @@ function restart() {
 }
 
 list.onAction({ more: showMore });
+list.element.addEventListener("focusin", markOpen);
 
 list.element.addEventListener("keydown", (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
@@ -107,5 +113,5 @@ create.addEventListener("click", () => {
   search.value = "";
   restart();
   location.hash = address.ofThread(address.NEW_CHAT);
-  composer.startNewChat();
+  composer.focus();
 });
