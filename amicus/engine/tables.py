@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import datetime
-from functools import lru_cache, partial
+from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from inspect import signature
 from string import Template
@@ -103,19 +103,21 @@ def _query(query: Query, rules: Rules) -> Table:
 
     if query.group == EXTENSIONS:
         extension_queries.require_repeatable(query)
-        run = partial(extension_queries.run_for_each_user, query)
-    else:
-        run = partial(duck.run, query.text, keep_plan=True)
     of_no_rows: list[pl.DataFrame] = []  # Many people have no rows in most tables.
 
     def build(frames: Frames, as_of: datetime, mapper: Mapper) -> pl.DataFrame:
         given = {name: good_rows(frames[name]) for name in inputs}
-        has_rows = any(frame.height for frame in given.values() if "user_key" in frame.columns)
-        if has_rows or not of_no_rows:
-            rows = run(given, values | {"as_of": as_of.replace(tzinfo=None)})
-            of_no_rows[:] = [rows.clear()]
-            return rows
-        return of_no_rows[0]
+        keys = (frame["user_key"] for frame in given.values() if "user_key" in frame.columns)
+        users = max((column.n_unique() for column in keys), default=0)
+        if not users and of_no_rows:
+            return of_no_rows[0]
+        parameters = values | {"as_of": as_of.replace(tzinfo=None)}
+        if query.group == EXTENSIONS:
+            rows = extension_queries.run_for_each_user(query, given, parameters)
+        else:  # A run builds each table about once, but a server builds it for user after user.
+            rows = duck.run(query.text, given, parameters, keep_plan=users == 1)
+        of_no_rows[:] = [rows.clear()]
+        return rows
 
     description = Template(duck.header(query.text)).safe_substitute(values, as_of="`as_of`")
     return Table(query.name, query.group, "duckdb", description, inputs, build, "as_of" in named)

@@ -1,4 +1,4 @@
-"""Our queries run on kept plans for a few rows, and through DuckDB's optimizer for many."""
+"""Our queries run on kept plans for one user, and through DuckDB's optimizer for many."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
