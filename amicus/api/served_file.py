@@ -9,7 +9,8 @@ from amicus.engine.pipeline import Pipeline
 from amicus.errors import ConflictError
 from amicus.settings import Settings
 from amicus.sqlite import on_disk
-from amicus.sqlite.connection import APP_TABLES, Connection
+from amicus.sqlite.checks import APP_TABLES
+from amicus.sqlite.connection import Connection
 from amicus.sqlite.reading import read_file
 from amicus.store.database import Database
 from amicus.userfile import copies
