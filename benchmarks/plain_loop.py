@@ -89,9 +89,10 @@ PLANS = f"""
     GROUP BY study_plans.id
 """
 NEXT_CHAPTER = """
-    SELECT json_extract(ref_json, '$.bookId'), json_extract(ref_json, '$.chapterNum')
-    FROM study_plan_items WHERE plan_id = :plan_id AND completed_at IS NULL
-    ORDER BY item_num LIMIT 1
+    SELECT json_extract(ref_json, '$.bookId'), json_extract(ref_json, '$.chapterNum'),
+        iif(plan_type = 'book', source_id, NULL)
+    FROM study_plan_items JOIN study_plans ON plan_id = study_plans.id
+    WHERE plan_id = :plan_id AND completed_at IS NULL ORDER BY item_num LIMIT 1
 """
 # Each table's part of a monthly row.
 MONTHLY = (
@@ -240,13 +241,13 @@ def journey_signals(con: sqlite3.Connection) -> dict[str, Any]:
 
 def progress(con: sqlite3.Connection, status: str, plan: Row) -> dict[str, Any]:
     negated_activity, title, plan_id, steps, done = plan
-    [(book_id, chapter)] = rows(con, NEXT_CHAPTER, plan_id=plan_id)
+    [(book_id, chapter, plans_book)] = rows(con, NEXT_CHAPTER, plan_id=plan_id)
     return {
         "status": status,
         "title": title,
         "steps": steps,
         "steps_done": done,
-        "next_book_id": book_id,
+        "next_book_id": book_id if plans_book in (None, book_id) else None,
         "next_chapter_num": chapter,
         "last_activity_at": datetime.fromtimestamp(-negated_activity, UTC).isoformat(),
     }

@@ -68,7 +68,7 @@ def test_the_scholar_is_on_a_journey_and_a_plan_unless_that_section_is_hidden(ap
     with amicus.open(app_database("scholar.db")) as db:
         shown, hidden = db.profile.generate(as_of=NOW), db.profile.hide("journeys", NOW)
     assert "currently on Covenant (4 of 9 steps done" in shown.prose
-    assert "a plan on Romans (8 of 16 steps done" in shown.prose
+    assert "a plan on Romans (8 of 16 steps done)" in shown.prose  # Its items name another book.
     steps = [(plan["steps_done"], plan["steps"]) for plan in shown.extra_signals["journeys"]]
     assert (steps, 100 <= shown.token_count <= 200) == ([(4, 9), (8, 16)], True)
     assert (re.search("Covenant|plan|steps", hidden.prose), hidden.extra_signals) == (None, {})

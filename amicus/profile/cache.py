@@ -2,7 +2,7 @@
 
 import json
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from amicus import code_version, times
 from amicus.profile.draft import Draft
@@ -48,7 +48,7 @@ def stamp_of(stored: Stored) -> Stamp | None:
             "valid_until": int(end),
             **rest,
         }:
-            newer = rest.get("last_activity_at"), rest.get("generated_at")
+            newer: list[Any] = [rest.get("last_activity_at"), rest.get("generated_at")]
             return Stamp(digest, sources, row, extra, preferred, spans, start, end, *newer)
     return None
 

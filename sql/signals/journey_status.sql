@@ -11,6 +11,7 @@ with candidates as (
         steps_done,
         next_book_id,
         next_chapter_num,
+        plan_type = 'book' and next_book_id != source_id as leaves_its_book,
         coalesce(completed_at, last_activity_at) as touched_at,
         case
             when plan_type = 'journey' and completed_at is not null then 'completed'
@@ -28,8 +29,9 @@ select
     title,
     steps,
     steps_done,
-    next_book_id,
-    next_chapter_num,
+    -- "A plan on Romans; next is Genesis 9" would only confuse.
+    if(leaves_its_book, null, next_book_id) as next_book_id,
+    if(leaves_its_book, null, next_chapter_num) as next_chapter_num,
     touched_at as last_activity_at
 from candidates
 where status is not null

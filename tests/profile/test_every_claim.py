@@ -62,6 +62,7 @@ def invent_plan(user, rng, title, plan_type):
             " WHERE plan_id IN (SELECT id FROM study_plans WHERE title = ?)",
             *(book, title),
         )
+        user.sql("UPDATE study_plans SET source_id = ? WHERE title = ?", book, title)
     first_open = min(set(range(steps)) - set(done))
     return Plan(idle, title, steps, len(done), book and chapter_name(BOOKS[book], first_open + 3))
 

@@ -65,3 +65,13 @@ def test_the_plan_to_tell_of_is_the_latest_unfinished_unarchived_book_or_topical
     assert rows("journey_status", "status", "title") == [("plan", "Romans")]
     user.journey("Prayer", None, created=ago(days=8), plan_type="topical").journey("Exile", None)
     assert rows("journey_status", "status", "title") == [("active", "Exile"), ("plan", "Prayer")]
+
+
+@pytest.mark.parametrize(("book", "told"), [("romans", ("romans", 9)), ("job", (None, None))])
+def test_a_book_plans_next_chapter_is_told_only_if_it_is_in_that_book(user, rows, book, told):
+    user.journey("Romans", None, plan_type="book").sql(
+        "UPDATE study_plans SET source_id = 'romans'"
+    )
+    reference = json.dumps({"bookId": book, "chapterNum": 9})
+    user.sql("UPDATE study_plan_items SET ref_json = ?", reference)
+    assert rows("journey_status", "next_book_id", "next_chapter_num") == [told]
