@@ -88,4 +88,7 @@ def good_rows(frame: _Frame) -> _Frame:
     """Leave out the rows that a staging query has marked in its `bad_row` column."""
     if not isinstance(frame.collect_schema().get("bad_row"), pl.Struct):
         return frame
+    if isinstance(frame, pl.DataFrame) and frame["bad_row"].null_count() == frame.height:
+        # The usual case. A filter and a drop would each wait for Polars' thread pool.
+        return pl.DataFrame([column for column in frame if column.name != "bad_row"])
     return frame.filter(pl.col("bad_row").is_null()).drop("bad_row")

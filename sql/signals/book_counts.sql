@@ -7,7 +7,9 @@ with chapters as (
         book_id,
         visited_at,
         is_ahead(visited_at, $as_of) as is_later,
-        not is_later and visited_at >= $as_of - to_days($recent_days) as is_recent
+        -- Not `is_later`: DuckDB keeps no plan that reuses an alias which holds a parameter.
+        not is_ahead(visited_at, $as_of)
+        and visited_at >= $as_of - to_days($recent_days) as is_recent
     from stg_chapters
 )
 
