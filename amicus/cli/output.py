@@ -21,6 +21,14 @@ def say_wrapped(line: str) -> None:
     say(textwrap.fill(line, width, break_on_hyphens=False) if sys.stdout.isatty() else line)
 
 
+def warn_of_later_activity(where: str) -> None:
+    say(
+        f"warning: there is activity after --as-of in {where}. This judges today's rows by that"
+        " date, and is not what was sent then.",
+        err=True,
+    )
+
+
 def print_json(value: object) -> None:
     click.echo(to_json(value))
 

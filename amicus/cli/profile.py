@@ -7,7 +7,7 @@ import click
 import amicus
 from amicus import times
 from amicus.cli import one_file, options
-from amicus.cli.output import print_json, say, say_wrapped
+from amicus.cli.output import print_json, say, say_wrapped, warn_of_later_activity
 from amicus.store import documents
 
 _section = click.argument("section")
@@ -47,6 +47,7 @@ def show(
     with one_file.opened(path, **given) as db:
         profile = db.profile.generate(force, as_of)
         sections = db.profile.explain(as_of, all_sections=not as_json) if explain else []
+    _warn(profile, as_of)
     if as_json:
         print_json(documents.of_profile(profile) | ({"sections": sections} if explain else {}))
         return
@@ -68,7 +69,7 @@ def show(
 def hide(path: Path, section: str, as_of: datetime | None, as_json: bool, **given: Any) -> None:
     """Keep a section out of what is sent. The choice outlasts runs and `clear`."""
     with one_file.opened(path, **given) as db:
-        _print(db.profile.hide(_known(section, db), as_of), as_json)
+        _print(db.profile.hide(_known(section, db), as_of), as_of, as_json)
 
 
 @command.command()
@@ -78,7 +79,7 @@ def hide(path: Path, section: str, as_of: datetime | None, as_json: bool, **give
 def unhide(path: Path, section: str, as_of: datetime | None, as_json: bool, **given: Any) -> None:
     """Send a hidden section again, or turn on an optional one."""
     with one_file.opened(path, **given) as db:
-        _print(db.profile.unhide(_known(section, db), as_of), as_json)
+        _print(db.profile.unhide(_known(section, db), as_of), as_of, as_json)
 
 
 @command.command()
@@ -121,7 +122,13 @@ def print_profile(profile: amicus.Profile) -> None:
             say(f"{label}: {', '.join(names)}")
 
 
-def _print(profile: amicus.Profile, as_json: bool) -> None:
+def _warn(profile: amicus.Profile, as_of: datetime | None) -> None:
+    if as_of and profile.has_later_activity:
+        warn_of_later_activity("this file")
+
+
+def _print(profile: amicus.Profile, as_of: datetime | None, as_json: bool) -> None:
+    _warn(profile, as_of)
     if as_json:
         print_json(documents.of_profile(profile))
     else:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from amicus.cli.output import print_json, say
+from amicus.cli.output import print_json, say, warn_of_later_activity
 from amicus.profile.words import counted
 from amicus.settings import Settings
 from amicus.userfile.parts import UNPACK_ARCHIVES, packing_of
@@ -36,6 +36,7 @@ def of(warehouse: "Warehouse", settings: Settings) -> dict[str, Any]:
         "deferred_files": list(map(path, found.deferred)),
         "deferred_because": [WHY_NOT_STORED[outcome] for outcome in found.deferred.values()],
         "left_for_another_time": len(found.for_another_time),
+        "active_after_as_of": _active_after(warehouse) if settings.as_of else 0,
         "notes": [{"path": path(key), "note": note} for key, note in found.notes.items()],
         "shrank_from": found.shrank_from,
         "read": found.read,
@@ -57,6 +58,12 @@ def of(warehouse: "Warehouse", settings: Settings) -> dict[str, Any]:
         changes = found.written.items()
         summary["would_write"] = [{"path": path(key), "tables": names} for key, names in changes]
     return summary
+
+
+def _active_after(warehouse: "Warehouse") -> int:
+    """Count the people who read, or worked on a plan, after the warehouse's `as_of`."""
+    latest = warehouse.scan("profiles").select("last_activity_at").collect().to_series()
+    return int((latest > warehouse.metadata.as_of).sum())
 
 
 def show(summary: dict[str, Any], *, as_json: bool) -> None:
@@ -93,6 +100,8 @@ def warn(summary: dict[str, Any], *, as_json: bool) -> None:
     if count := summary["left_for_another_time"]:
         left = f"{counted(count, 'file')} left unwritten"
         say(f"warning: this is a look at another time: {left}; --force stores it", err=True)
+    if count := summary["active_after_as_of"]:
+        warn_of_later_activity(counted(count, "file"))
     if as_json:
         return
     _lines([f"skipped {path}: not a user.db" for path in summary["skipped"]])
