@@ -21,14 +21,14 @@ totals as (
         user_key,
         count(*) as chapters_read,
         count(*) filter (where in_30_days) as recently_read,
-        list(
-            struct_pack(
-                book_id := book_id,
-                chapter_num := chapter_num,
-                last_visit := strftime(visited_at, '%Y-%m-%d %H:%M:%S')
+        list_transform(
+            max_by(struct_pack(book_id, chapter_num, visited_at), (visited_at, -row_order), 10),
+            lambda visit: struct_pack(
+                book_id := visit['book_id'],
+                chapter_num := visit['chapter_num'],
+                last_visit := strftime(visit['visited_at'], '%Y-%m-%d %H:%M:%S')
             )
-            order by visited_at desc, row_order asc
-        )[:10] as recent_chapters,
+        ) as recent_chapters,
         least(
             leaves_window(min(visited_at) filter (where in_30_days), 30),
             leaves_window(min(visited_at) filter (where in_14_days), 14)
