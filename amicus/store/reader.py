@@ -40,6 +40,8 @@ class Profile:
     extra_signals: ExtraSignals = field(default_factory=dict)  # Of the sections that are on.
     stored: bool = field(default=True, compare=False)  # Whether the file holds it.
     why_not_stored: str | None = field(default=None, compare=False)
+    # Whether the file has reading, or work on a plan, that is dated after `as_of`.
+    has_later_activity: bool = field(default=False, compare=False)
 
     @property
     def token_count(self) -> int:
@@ -60,7 +62,7 @@ class Look(NamedTuple):
         if state.opted_out and state.stored == Stored(None, None, state.stored.choices, {}):
             return empty_profile(state, as_of)
         if self.stamp and self.stamp.covers(as_of):
-            return _profile(state, self.stamp, cache_hit=True)
+            return _profile(state, self.stamp, as_of, cache_hit=True)
         return None
 
 
@@ -124,12 +126,13 @@ def result_of(update: Update, as_of: datetime, why_not_stored: str | None) -> Pr
         return empty_profile(state, as_of)
     stamp, hit = cache.stamp_of(state.stored), not update.targets
     assert stamp
-    return _profile(state, stamp, hit, None if hit else why_not_stored)
+    return _profile(state, stamp, as_of, hit, None if hit else why_not_stored)
 
 
 def _profile(
     state: FileState,
     stamp: cache.Stamp,
+    as_of: datetime,
     cache_hit: bool,
     why_not_stored: str | None = None,
 ) -> Profile:
@@ -151,6 +154,7 @@ def _profile(
         extra_signals=deepcopy(stamp.extra_signals) if stamp.extra_signals else {},
         stored=why_not_stored is None,
         why_not_stored=why_not_stored,
+        has_later_activity=stamp.has_activity_after(as_of),
     )
 
 
