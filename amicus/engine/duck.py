@@ -24,6 +24,8 @@ _ROWS_WORTH_OPTIMIZING = 5_000
 _ROWS_WORTH_THREADS = 50_000
 _IDLE_PLANS_PER_QUERY = 4
 _COMMENT_STRING_OR_PARAMETER = re.compile(r"--.*|'[^']*'|\$(?P<parameter>\w+)")
+# Ctrl-C, or Dagster's own interrupt, while DuckDB read a frame.
+_INTERRUPTED = re.compile(r"failed: \w*Interrupt")
 _FUNCTION = re.compile(r'"function_name":"(\w+)"')
 _UNSTORABLE = re.compile(r"\b(INTERVAL|MAP|UNION|BLOB|BIT|BIGNUM|GEOMETRY|VARIANT)\b")
 _REAL_CLOCK = re.compile(
@@ -63,7 +65,7 @@ def run(
                 con.register(table, _Stream(frame))
             return _frame(con.sql(query, params=named))
     except (duckdb.Error, pl.exceptions.PolarsError) as error:
-        if "failed: KeyboardInterrupt" in str(error):  # A Ctrl-C, while DuckDB read a frame.
+        if _INTERRUPTED.search(str(error)):
             raise KeyboardInterrupt from None
         raise
 

@@ -73,9 +73,7 @@ def _function_at(origin: _Origin, position: int) -> _Function:
 def _naming(name: str) -> Iterator[None]:
     try:
         yield
-    except KeyboardInterrupt:
-        raise
-    except BaseException as error:  # Importing runs the host's code, which may even call `exit`.
+    except (Exception, SystemExit) as error:  # Importing runs the host's code, which may exit.
         cause = error if type(error) is InvalidInputError else f"{type(error).__name__}: {error}"
         raise InvalidInputError(f"the extension {name} cannot be used: {cause}") from error
 

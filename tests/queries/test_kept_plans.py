@@ -7,6 +7,7 @@ from datetime import timedelta
 import duckdb
 import polars as pl
 import pytest
+from dagster import DagsterExecutionInterruptedError
 
 from amicus import demo
 from amicus.engine import duck
@@ -52,6 +53,17 @@ def test_a_query_runs_again_after_it_failed_and_on_columns_of_another_type():
     with pytest.raises(duckdb.OutOfRangeException):
         doubled([2**62])
     assert (doubled([1]), doubled([0.25])) == ([2], [0.5])
+
+
+@pytest.mark.parametrize("interrupt", [KeyboardInterrupt, DagsterExecutionInterruptedError])
+def test_an_interrupt_while_a_kept_plan_reads_a_frame_is_no_failure_of_the_query(interrupt):
+    class Interrupted(pl.DataFrame):
+        def __arrow_c_stream__(self, requested_schema=None):
+            raise interrupt
+
+    doubled([1])
+    with pytest.raises(KeyboardInterrupt):
+        duck.run(TWICE, {"numbers": Interrupted({"n": [1]})}, {}, keep_plan=True)
 
 
 def test_a_parameters_name_in_a_comment_or_a_string_stays_as_it_is():
