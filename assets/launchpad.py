@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import Field
 
 from amicus import demo, home
-from amicus.settings import SHARED_VARIABLES, Settings, load_settings
+from amicus.settings import RECORDED, SHARED_VARIABLES, Settings, load_settings
 from amicus.settings.model import FIELDS, names_in
 
 log = logging.getLogger(__name__)
@@ -40,4 +40,5 @@ def settings_of(config: Mapping[str, Any]) -> Settings:
         return settings
     log.warning(NO_SOURCE)
     samples = demo.ensure(home.private_folder(home.demo()))
-    return replace(settings, source=str(samples), warehouse=None)  # A named one holds real people.
+    # A named warehouse holds real people, and the samples' own has nothing to lose.
+    return replace(settings, source=str(samples), warehouse=None, reset=RECORDED)

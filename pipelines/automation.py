@@ -10,7 +10,7 @@ from amicus.engine import builtin
 from amicus.fleet import changes
 from amicus.pipelines import history
 from amicus.settings import Settings
-from amicus.warehouse import lock
+from amicus.warehouse import lock, recorded
 from amicus.warehouse.locating import folder_of
 from amicus.warehouse.store import Warehouse
 
@@ -58,6 +58,7 @@ def on_change(mount: Mount, mounted: Settings) -> dg.SensorDefinition:
             runs and not (runs[0].dagster_run.is_finished or _was_killed(runs[0], instance))
         ):
             return dg.SkipReason("A run is at work on the source, or has been asked for.")
+        recorded.require_kept(folder, settings)  # The sensor opens files too.
         warehouse = Warehouse(folder)
         content = changes.waiting(warehouse, builtin.load(settings), settings)
         if (

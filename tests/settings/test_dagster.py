@@ -59,6 +59,14 @@ def test_a_scheduled_run_fails_and_says_why_until_the_launchpad_resets_it(lost_r
     assert (succeeded, "rules has changed from" in log) == (True, True)
 
 
+def test_the_sensors_tick_fails_and_says_why(lost_rules):
+    sensor = lost_rules.resolve_sensor_def("source_changed")
+    with dg.DagsterInstance.ephemeral() as instance:
+        context = dg.build_sensor_context(instance, definitions=lost_rules)
+        with pytest.raises(amicus.InvalidInputError, match="last run with rules = "):
+            sensor.evaluate_tick(context)
+
+
 def test_the_defaults_that_the_launchpad_fills_in_do_not_count_as_given(folder, cli):
     assert cli("run", "backups", "--no-write-back").code == 0
     defs, before = build_defs("backups"), contents(folder / "backups")
