@@ -58,13 +58,11 @@ def stored(path: Path) -> list[object]:
         return [con.execute(f"SELECT * FROM {table}").fetchall() for table in tables]
 
 
-def compare(work: str, mine: Timing, loop: Timing) -> None:
+def compare(work: str, mine: Timing, in_dagster: Timing, loop: Timing) -> None:
     read, written = mine.summary["read"], mine.summary["written"]
-    print(
-        f"| {work} | {read:,} | {written:,} | {mine.seconds:.1f} s | {loop.seconds:.1f} s"
-        f" | {loop.seconds / mine.seconds:.2f}x |",
-        flush=True,
-    )
+    cells = (f"{t.seconds:.1f} s | {loop.seconds / t.seconds:.2f}x" for t in (mine, in_dagster))
+    print(f"| {work} | {read:,} | {written:,} | {loop.seconds:.1f} s |", " | ".join(cells), "|")
+    sys.stdout.flush()
 
 
 def on_dask(folder: Path) -> Timing:
@@ -78,34 +76,32 @@ def on_dask(folder: Path) -> Timing:
 def side_by_side(scratch: Path, users: int) -> Timing:
     """Returns our first run."""
     demo.generate(mine := scratch / "ours", users, as_of=START)
-    loop = shutil.copytree(mine, scratch / "plain")
+    loop, recorded = (shutil.copytree(mine, scratch / name) for name in ("plain", "history"))
     floor = timed("benchmarks.floor", shutil.copytree(mine, scratch / "floor"), "--as-of", START)
     shutil.rmtree(scratch / "floor")
     cluster = on_dask(shutil.copytree(mine, scratch / "dask"))
     shutil.rmtree(scratch / "dask")
     spent = []
 
-    def both(work: str, hours: int, *flags: str) -> tuple[Timing, Timing]:
+    def all_three(work: str, hours: int, *, with_changes: bool = True) -> Timing:
         now = START + timedelta(hours=hours)
-        if hours:
-            use_the_app([mine, loop], now - timedelta(minutes=30))
-        timing, looped = ours(mine, now, *flags), baseline(loop, now)
-        compare(work, timing, looped)
-        if not flags:
-            busy = {"Processor time of the whole run": timing.busy_seconds}
-            busy["Processor time of the baseline"] = looped.busy_seconds
-            spent.append(phases.of_latest_run(scratch / "ours-home", timing.seconds) | busy)
-        return timing, looped
+        if with_changes:
+            use_the_app([mine, recorded, loop], now - timedelta(minutes=30))
+        timing, looped = ours(mine, now), baseline(loop, now)
+        in_dagster = ours(recorded, now, "--history")
+        compare(work, timing, in_dagster, looped)
+        busy = {"Processor time of `amicus run`": timing.busy_seconds}
+        busy["Processor time of the baseline"] = looped.busy_seconds
+        spent.append(phases.of_latest_run(scratch / "history-home", in_dagster.seconds) | busy)
+        return timing
 
-    print(f"| {users:,} users | Read | Written | `amicus run` | Baseline | Speed-up |")
-    print("|---|--:|--:|--:|--:|--:|")
-    first, first_loop = both("First run", 0)
-    compare("First run, on Dask", cluster, first_loop)
-    both(f"An hour later, {CHANGED:.0%} changed", 1)
-    both(f"A day later, {CHANGED:.0%} changed", 25)
-    both("An hour after that, with `--no-history`", 26, "--no-history")
-    last = START + timedelta(hours=26)
-    compare("Nothing to do", ours(mine, last), baseline(loop, last))
+    heads = "Read | Written | Baseline | `amicus run` | Speed-up | With `--history` | Speed-up"
+    print(f"| {users:,} users | {heads} |\n|---|{'--:|' * 7}")
+    first = all_three("First run", 0, with_changes=False)
+    all_three(f"An hour later, {CHANGED:.0%} changed", 1)
+    all_three(f"A day later, {CHANGED:.0%} changed", 25)
+    all_three("Nothing to do", 25, with_changes=False)
+    last = START + timedelta(hours=25)
     (rules := scratch / "rules.toml").write_text("tradition_share = 0.5")
     plan = ours(mine, last, "--rules", rules, command="plan")
 
@@ -121,12 +117,15 @@ def side_by_side(scratch: Path, users: int) -> Timing:
         f"A plan for a new rule, which changes {plan.summary['changed']:,} profiles:"
         f" {plan.seconds:.1f} s, {plan.seconds / first.seconds:.2f}x a first run."
     )
-    print("\n| Seconds | First run | An hour later | A day later |\n|---|--:|--:|--:|")
+    print(
+        "\n| Seconds, with `--history` | First run | An hour later | A day later |\n|---|--:|--:|--:|"
+    )
     for phase in spent[0]:
-        print(f"| {phase} | {' | '.join(f'{run[phase]:.1f}' for run in spent)} |")
-    if differing := [p.name for p in mine.glob("*.db") if stored(p) != stored(loop / p.name)]:
+        print(f"| {phase} | {' | '.join(f'{run[phase]:.1f}' for run in spent[:3])} |")
+    ours_too = (*mine.glob("*.db"), *recorded.glob("*.db"))
+    if differing := [path.name for path in ours_too if stored(path) != stored(loop / path.name)]:
         sys.exit(f"{len(differing)} files differ from the baseline's, such as {differing[0]}")
-    for folder in (mine, loop):
+    for folder in (mine, recorded, loop):
         shutil.rmtree(folder)
     return first
 

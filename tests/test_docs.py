@@ -1,6 +1,7 @@
 """The manual's examples run, and it stays in step with the product."""
 
 import re
+import shlex
 
 import dagster as dg
 import pytest
@@ -82,3 +83,20 @@ def test_every_link_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", text_of(linked).lower(), re.MULTILINE)
             assert anchor in {re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings}
+
+
+def test_the_page_on_servers_can_be_followed_and_gives_no_setting_as_a_flag(
+    tmp_path, monkeypatch, cli
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "amicus.toml").write_text(*examples("docs/server.md", "toml"))
+    lines = "".join(examples("docs/server.md", "sh")).splitlines()
+    calls = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("amicus")]
+    flags = {word.removeprefix("--no-").lstrip("-") for call in calls for word in call[1:]}
+    assert not flags & {name.replace("_", "-") for name in FIELDS}
+
+    demo.generate(tmp_path / calls[0][1], 6, as_of=NOW)  # Quicker than the whole `amicus demo`.
+    outcomes = [cli(*call) for call in calls[1:] if call != ["serve"]]
+
+    assert [(each.code, each.err) for each in outcomes] == [(0, "")] * 6
+    assert all((tmp_path / name).exists() for name in ("report.html", "user-00002.zip"))

@@ -60,7 +60,7 @@ def test_a_file_and_a_home_of_format_3_work(tmp_path, home, cli, logged):
     (home / "dagster").mkdir()
     shutil.move(folder / "dagster.yaml", home / "dagster")
 
-    outcome = cli("run", source, "--as-of", NOW, "--json")
+    outcome = cli("run", source, "--as-of", NOW, "--history", "--json")
 
     assert (outcome.code, outcome.err, logged(), outcome.json["users"]) == (0, "", [], 1)
     assert outcome.json.keys() >= {

@@ -3,14 +3,13 @@
 import time
 from typing import NamedTuple
 
-from amicus import code_version
+from amicus import code_version, home
 from amicus.engine.pipeline import Pipeline
 from amicus.fleet.files import ToRead, read_files
 from amicus.fleet.scan import scan
 from amicus.settings import Settings
 from amicus.sqlite.fingerprint import fingerprint
 from amicus.sqlite.presence import is_locked_elsewhere
-from amicus.userfile import copies
 from amicus.warehouse.manifest import Known, Visit
 from amicus.warehouse.store import Warehouse
 
@@ -50,7 +49,7 @@ def _look_at(
     if not (known and known.is_unchanged(file.parts)):
         if time.monotonic() > deadline:
             return _Look(f"touched {file.parts.fingerprint}", True)
-        [now] = read_files(pipeline, settings, copies.folder(), 0, [file])
+        [now] = read_files(pipeline, settings, home.copies(), 0, [file])
         if not known or (now.visit.outcome != "locked" and _content(now.known) != _content(known)):
             return _Look(_content(now.known), bool(_content(now.known)))
         if known.can_be_written and visit.error and fingerprint(path, wait=True):

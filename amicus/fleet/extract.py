@@ -8,7 +8,7 @@ from typing import NamedTuple
 import polars as pl
 from more_itertools import constrained_batches, flatten
 
-from amicus import code_version, limits, times
+from amicus import code_version, home, limits, times
 from amicus.engine.pipeline import Pipeline
 from amicus.engine.raw import raw_tables
 from amicus.engine.runner import Frames
@@ -19,7 +19,6 @@ from amicus.fleet.progress import Progress, counted
 from amicus.fleet.scan import Scan, find_user, scan, why_unmounted
 from amicus.fleet.workers import workers
 from amicus.settings import Settings
-from amicus.userfile import copies
 from amicus.warehouse import erasures
 from amicus.warehouse.locating import scopes_of
 from amicus.warehouse.manifest import Known, Manifest, Visit, Visits
@@ -139,7 +138,7 @@ def _read(
 ) -> tuple[list[str], list[Done]]:
     """Put these files' rows beside those of the `kept`. Returns the tables, and the files."""
     revision, done = warehouse.metadata.revision, list[Done]()
-    read = partial(read_files, pipeline, settings, copies.folder(), time.time() + wait)
+    read = partial(read_files, pipeline, settings, home.copies(), time.time() + wait)
     batches = list(
         constrained_batches(
             due, _FILE_BYTES_PER_BATCH, FILES_PER_BATCH, lambda file: file.parts.size, strict=False

@@ -5,13 +5,12 @@ from pathlib import Path
 
 from more_itertools import chunked, flatten
 
-from amicus import limits, times
+from amicus import home, limits, times
 from amicus.engine.builtin import builtin
 from amicus.errors import LockedError
 from amicus.fleet.files import FILES_PER_BATCH, Done, ToRead, ToWrite, read_files, write_files
 from amicus.fleet.scan import scan
 from amicus.settings import Settings
-from amicus.userfile import copies
 from amicus.warehouse import people
 from amicus.warehouse.locating import folder_of
 from amicus.warehouse.manifest import Manifest
@@ -59,7 +58,7 @@ def _find(manifest: Manifest, settings: Settings) -> list[Done]:
         if not known.is_unchanged(file) or (known.status == "opted_out" and not known.valid_until)
     )
     batches = chunked(due, FILES_PER_BATCH)
-    read = flatten(read_files(builtin(), settings, copies.folder(), 0, some) for some in batches)
+    read = flatten(read_files(builtin(), settings, home.copies(), 0, some) for some in batches)
     return [file for file in read if file.known.status == "opted_out"]
 
 

@@ -43,7 +43,10 @@ _OTHER_NIGHT_SECONDS = 3_600
 @contextmanager
 def opened_copy(parts: Parts, timeout: float) -> Iterator[Connection]:
     """Open a backup for reading."""
-    with readable(parts, folder()) as path, Connection.to_read(path, timeout=timeout) as connection:
+    with (
+        readable(parts, home.copies()) as path,
+        Connection.to_read(path, timeout=timeout) as connection,
+    ):
         yield connection
 
 
@@ -79,14 +82,10 @@ def is_one_page(path: str) -> bool:
     return os.path.lexists(path) and Path(path).stat().st_size == _USUAL_PAGE_BYTES
 
 
-def folder() -> Path:
-    return home.root() / "copies"
-
-
 def remove_abandoned() -> None:
     """Remove the copies of processes that were killed. A copy in use has its lock held."""
-    for name in {path.stem for path in folder().glob("*")}:
-        with suppress(filelock.Timeout), _claimed(folder() / name):
+    for name in {path.stem for path in home.copies().glob("*")}:
+        with suppress(filelock.Timeout), _claimed(home.copies() / name):
             pass
 
 

@@ -143,14 +143,14 @@ def test_private_text_never_leaves_the_file_and_deleted_history_leaves_no_trace(
     user.journey("PRIVATE plan", None, plan_type="custom")
     user.thread("2019-07-01 10:00:00", "user", "assistant", chapter_ref="habakkuk/1")
     user.insert("user_notes", {"verse_ref": "job 1:1", "note_text": "PRIVATE note"})
-    assert cli("run", user.path, "--as-of", NOW).code == 0
+    assert cli("run", user.path, "--history", "--as-of", NOW).code == 0
     assert "PRIVATE" not in everything_under(home)
     assert all(trace in everything_under(home / "sources") for trace in ("habakkuk", "Lament"))
 
     for table in ("reading_progress", "study_plan_items", "study_plans"):
         user.sql(f"DELETE FROM {table}")
     user.sql("DELETE FROM amicus_threads")
-    assert cli("run", user.path, "--as-of", NOW).code == 0
+    assert cli("run", user.path, "--history", "--as-of", NOW).code == 0
 
     left = everything_under(home / "sources") + repr((user.cached(), user.months()))
     assert not any(trace in left for trace in ("abakkuk", "Lament", "2019-07"))

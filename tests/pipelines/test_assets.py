@@ -128,7 +128,7 @@ def test_two_commands_that_start_together_end_as_a_serial_run(tmp_path):
     for folder in (serial, raced):
         demo.generate(folder, 30, as_of=NOW)
     refresh(serial)
-    command = [sys.executable, "-m", "amicus", "run", raced, "--as-of", str(NOW)]
+    command = [sys.executable, "-m", "amicus", "run", raced, "--history", "--as-of", str(NOW)]
     runs = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(2)]
     lines = sorted(run.communicate()[0].splitlines()[0] for run in runs)
     assert lines == [
