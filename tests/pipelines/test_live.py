@@ -70,7 +70,7 @@ def amicus_dev(user, **settings):
 
 
 def test_the_daemon_fires_the_sensor_keeps_the_schedule_and_listens_on_loopback(user, cli):
-    assert cli("run", user.path.parent).code == 0
+    assert cli("run", user.path.parent, "--history").code == 0
     with amicus_dev(user, AMICUS_SENSOR_SECONDS="1") as server:
         assert server.successes("refresh_all", "amicus/started_by") == 1
         until(lambda: "'healthy': True" in str(server.ask(SCHEDULER)), "the scheduler")
