@@ -130,9 +130,7 @@ def _find(section: Section, facts: Facts) -> Finding:
     found: object = None
     try:
         found, fault = section.find(facts), None
-    except KeyboardInterrupt:
-        raise
-    except BaseException as error:  # A host's section may call `sys.exit`.
+    except (Exception, SystemExit) as error:  # A host's section may call `sys.exit`.
         frame = traceback.extract_tb(error.__traceback__)[-1]
         fault = f"raised {type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
     match found:
