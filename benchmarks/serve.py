@@ -29,11 +29,12 @@ from amicus import demo
 
 CALLERS = 16
 AS_OF = datetime(2026, 12, 20, 12, tzinfo=UTC)
-ROUNDS = {
-    "Miss: no profile is stored": False,
-    "Hit: the file is opened": True,
-    "Hit: the file is known to be unchanged": True,
-}
+# Each round's label, whether its answers are hits, and whether every file is touched before it.
+ROUNDS = [
+    ("Miss", False, False),
+    ("Hit", True, False),
+    ("Hit in a file that has changed, and must be opened", True, True),
+]
 _ROOT = Path(__file__).parents[1]
 _TOKEN = "token-of-the-benchmark"
 
@@ -94,8 +95,10 @@ async def ask_for(keys: Iterator[str], port: int, is_hit: bool) -> list[float]:
 async def measure(server: Server, keys: Sequence[str], is_hit: bool) -> Figures:
     used, began, left = server.processor_seconds(), time.perf_counter(), iter(keys)
     callers = await asyncio.gather(*(ask_for(left, server.port, is_hit) for _ in range(CALLERS)))
+    seconds = time.perf_counter() - began
+    await asyncio.sleep(0.5)  # What a server does after its answers counts as its processor time.
     return Figures(
-        len(keys) / (time.perf_counter() - began),
+        len(keys) / seconds,
         statistics.median(wait for waits in callers for wait in waits) * 1000,
         (server.processor_seconds() - used) / len(keys) * 1000,
     )
@@ -128,7 +131,9 @@ def main() -> None:
         columns = [*codes, "Ratio"] if asked.beside else list(codes)
         print("Answers a second, the median wait, and the server's processor time for one.\n")
         print(f"| {CALLERS} callers | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
-        for label, is_hit in ROUNDS.items():
+        for label, is_hit, is_touched in ROUNDS:
+            for path in Path(scratch).glob("source-*/*.db") if is_touched else ():
+                path.touch()
             ours, *others = (asyncio.run(measure(s, keys[CALLERS:], is_hit)) for s in servers)
             cells = [ours, *others, *(f"{ours.rate / other.rate:.1f}x" for other in others)]
             print(f"| {label} | {' | '.join(map(str, cells))} |", flush=True)

@@ -27,29 +27,36 @@ class ProfileAnswer(NamedTuple):
     json: bytes
     result: Literal["hit", "miss", "empty"]
     valid: range  # The epoch seconds in which the file, if unchanged, gives this same answer.
+    was_written: bool = False
 
 
 def profile(file: ServedFile, *, force: bool) -> ProfileAnswer:
+    # Closing a writable connection takes an exclusive lock, which a hit does without.
+    if answer := without_writing(file, force=force):
+        return answer
+    with file.open() as db:
+        made = db.profile.generate(force, file.settings.as_of)
+    return _answer(made)._replace(was_written=made.stored)
+
+
+def without_writing(file: ServedFile, *, force: bool = False) -> ProfileAnswer | None:
+    """Give the profile, unless it is one that should be stored."""
     as_of = file.as_of
 
-    def without_writing(connection: Connection) -> ProfileAnswer | None:
+    def read(connection: Connection) -> ProfileAnswer | None:
         reader = ProfileReader(connection, file.pipeline, file.settings)
         look = reader.look()
         if _is_withheld(file, look.state):
-            return _answer(empty_profile(look.state, as_of), _span(None, as_of))
+            return _lasting(empty_profile(look.state, as_of), None, as_of)
         if not force and (hit := look.hit(as_of)):
-            return _answer(hit, _span(look.stamp, as_of))
+            return _lasting(hit, look.stamp, as_of)
         if file.settings.write_back:
             return None
         update = reader.compute(replace(file.settings, force=force), as_of)
         made = result_of(update, as_of, WITHOUT_WRITE_BACK)
-        return _answer(made, _span(cache.stamp_of(update.after), as_of))
+        return _lasting(made, cache.stamp_of(update.after), as_of)
 
-    # Closing a writable connection takes an exclusive lock, which a hit does without.
-    if answer := file.read(without_writing):
-        return answer
-    with file.open() as db:
-        return _answer(db.profile.generate(force, file.settings.as_of))
+    return file.read(read)
 
 
 def choose(file: ServedFile, *, section: str, hidden: bool) -> ProfileAnswer:
@@ -90,14 +97,16 @@ def _is_withheld(file: ServedFile, state: FileState) -> bool:
     return is_default and state.is_apps and state.consent == "never_given"
 
 
-def _answer(made: Profile, valid: range = range(0)) -> ProfileAnswer:
+def _answer(made: Profile) -> ProfileAnswer:
     json = models.Profile.model_validate(made, from_attributes=True).model_dump_json().encode()
     if made.opted_out:
-        return ProfileAnswer(json, "empty", valid)
-    return ProfileAnswer(json, "hit" if made.cache_hit else "miss", valid)
+        return ProfileAnswer(json, "empty", range(0))
+    return ProfileAnswer(json, "hit" if made.cache_hit else "miss", range(0))
 
 
-def _span(stamp: cache.Stamp | None, as_of: datetime) -> range:
-    """Say when a profile is right. An empty one has no stamp."""
+def _lasting(made: Profile, stamp: cache.Stamp | None, as_of: datetime) -> ProfileAnswer:
+    """Make an answer that may be given again. An empty profile has no stamp."""
     now = int(as_of.timestamp())
-    return range(stamp.valid_from, stamp.valid_until) if stamp else range(now, now + _EMPTY_SECONDS)
+    until = stamp.valid_until if stamp else now + _EMPTY_SECONDS
+    # The stamp does not end when the clock catches up with later activity.
+    return _answer(made)._replace(valid=range(now, now + 1 if made.has_later_activity else until))

@@ -2,14 +2,13 @@
 
 from importlib.metadata import version
 
-from fastapi import Depends, FastAPI
+from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 from amicus import limits
 from amicus.api import failures
 from amicus.api.gate import Gate
 from amicus.api.routes import profile, service, threads, usage, user
-from amicus.api.routes.common import refuse_undocumented
 from amicus.api.users import Users
 
 
@@ -21,7 +20,6 @@ def create_app(users: Users, token: str) -> ASGIApp:
         openapi_url=None,  # We have a route for it. FastAPI's pages would load scripts from a CDN.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         generate_unique_id_function=lambda route: route.name,
-        dependencies=[Depends(refuse_undocumented)],
         max_body_size=limits.REQUEST_BYTES,
         redirect_slashes=False,
     )

@@ -23,22 +23,19 @@ class Gate:
         self._app, self._token, self._metrics = app, token.encode(), metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return await self._app(scope, receive, send)
-        began, status = time.perf_counter(), 500
+        began = time.perf_counter()
 
         async def watched(message: Message) -> None:
-            nonlocal status
             if message["type"] == "http.response.start":
-                status, message["headers"] = message["status"], [*message["headers"], _NO_STORE]
+                message["headers"] = [*message["headers"], _NO_STORE]
+                self._record(scope, message["status"], time.perf_counter() - began)
             await send(message)
 
+        app = self._refusal(scope) if scope["type"] == "http" else None
         try:
-            await (self._refusal(scope) or self._app)(scope, receive, watched)
+            await (app or self._app)(scope, receive, watched)
         except Exception as error:  # The caller has had its 500.
             log_fault(error)
-        finally:
-            self._record(scope, status, time.perf_counter() - began)
 
     def _refusal(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)

@@ -6,6 +6,7 @@ Whatever touches the disk is done in a thread or a worker, and never in the even
 import asyncio
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
@@ -20,6 +21,7 @@ from amicus.api.workers import Workers
 from amicus.chats.store import ChatStore
 from amicus.engine import builtin
 from amicus.errors import (
+    AmicusError,
     ConflictError,
     FileError,
     LockedError,
@@ -28,6 +30,7 @@ from amicus.errors import (
 )
 from amicus.settings import Settings
 from amicus.sqlite.connection import Connection
+from amicus.sqlite.fingerprint import FINE_TICK_NS
 from amicus.store.database import Database
 from amicus.store.reader import with_current_catalog
 from amicus.userfile.parts import Parts
@@ -53,6 +56,22 @@ class Users:
             return answer
 
         return await self._visit(key, use)
+
+    async def read_back(self, key: str) -> None:
+        """Remember a profile that was just written, so that the next request finds it in memory.
+
+        Our write changed the file's fingerprint, and only a read can vouch for the new one.
+        """
+
+        async def use(file: ServedFile) -> None:
+            if not file.parts.fingerprint or self._remembered.get(file):
+                return
+            if answer := await self._workers.run(partial(answers.without_writing, file)):
+                self._remembered.put(file, answer)
+
+        await asyncio.sleep(FINE_TICK_NS / 1e9)  # Until then, the file has no fingerprint.
+        with suppress(AmicusError):  # Nobody is waiting. The next request will meet the same.
+            await self._visit(key, use)
 
     async def compute(self, key: str, work: Callable[[ServedFile], _Result]) -> _Result:
         """Call `work`, which must be picklable, in a worker process."""

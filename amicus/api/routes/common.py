@@ -1,10 +1,12 @@
 """What the routes share: how a key is matched, and the refusal of input that a route would drop."""
 
 import json
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import Annotated, cast
+from typing import Annotated, Any, cast
 
-from fastapi import APIRouter, Depends, Path, Request
+from fastapi import APIRouter, Depends, Path, Request, Response
+from fastapi.routing import APIRoute
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from amicus.api.failures import documented
@@ -33,13 +35,25 @@ AllUsers = Annotated[Users, Depends(_users)]
 
 def router_for_a_user(prefix: str, tag: str) -> APIRouter:
     failures = documented(400, 401, 404, 413, 422, 500, 503)
-    return APIRouter(prefix="/v1/users/{key:key}" + prefix, tags=[tag], responses=failures)
+    path = "/v1/users/{key:key}" + prefix
+    return APIRouter(prefix=path, tags=[tag], responses=failures, route_class=StrictRoute)
 
 
-async def refuse_undocumented(request: Request) -> None:
+class StrictRoute(APIRoute):
     """FastAPI ignores an unknown parameter, and a body that is sent to a route which takes none."""
-    paths = request.app.openapi()["paths"]
-    operation = paths[request.scope["route"].path_format][request.method.lower()]
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def strictly(request: Request) -> Response:
+            operation = request.app.openapi()["paths"][self.path_format][request.method.lower()]
+            await _refuse_undocumented(request, operation)
+            return await handle(request)
+
+        return strictly
+
+
+async def _refuse_undocumented(request: Request, operation: dict[str, Any]) -> None:
     known = {each["name"] for each in operation.get("parameters", ()) if each["in"] == "query"}
     if unknown := request.query_params.keys() - known:
         raise InvalidInputError(f"unknown parameter {min(unknown)!r}")

@@ -2,11 +2,13 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import Path, Response
+from starlette.background import BackgroundTask
 
 from amicus import SectionExplanation
 from amicus.api import answers, models
 from amicus.api.failures import documented
 from amicus.api.routes.common import AllUsers, Key, router_for_a_user
+from amicus.api.users import Users
 
 router = router_for_a_user("/profile", "profile")
 
@@ -16,13 +18,13 @@ Name = Annotated[str, Path(description="A `section` of the list.", examples=["po
 @router.get("", response_model=models.Profile)
 async def get_profile(users: AllUsers, key: Key) -> Response:
     """Give the current profile. Send its `prose` with the person's question."""
-    return _sent(await users.profile(key))
+    return _sent(users, key, await users.profile(key))
 
 
 @router.post("", response_model=models.Profile)
 async def regenerate_profile(users: AllUsers, key: Key) -> Response:
     """Compute the profile afresh, and store it even while the app has the file open."""
-    return _sent(await users.profile(key, force=True))
+    return _sent(users, key, await users.profile(key, force=True))
 
 
 @router.delete("", status_code=204, responses=documented(409))
@@ -44,9 +46,10 @@ async def set_section(
     """Hide a section or send it again, and give the new profile."""
     users.require_write_back()
     choose = partial(answers.choose, section=name, hidden=body.hidden)
-    return _sent(await users.compute(key, choose))
+    return _sent(users, key, await users.compute(key, choose))
 
 
-def _sent(answer: answers.ProfileAnswer) -> Response:
+def _sent(users: Users, key: str, answer: answers.ProfileAnswer) -> Response:
     """The worker has validated it against `models.Profile`."""
-    return Response(answer.json, media_type="application/json")
+    then = BackgroundTask(users.read_back, key) if answer.was_written else None
+    return Response(answer.json, media_type="application/json", background=then)

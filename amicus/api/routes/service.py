@@ -7,9 +7,9 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from amicus.api import models
 from amicus.api.failures import documented
-from amicus.api.routes.common import AllUsers
+from amicus.api.routes.common import AllUsers, StrictRoute
 
-router = APIRouter(tags=["service"], responses=documented(413, 422))
+router = APIRouter(tags=["service"], responses=documented(413, 422), route_class=StrictRoute)
 
 _TEXT = {"content": {"text/plain": {"schema": {"type": "string"}}}}
 
