@@ -54,7 +54,7 @@ class ServedFile:
         Connection.to_user_file(self.parts.path, create=True, timeout=_LOCK_SECONDS).close()
 
     def _require_writable(self) -> None:
-        if why_not := on_disk.check(self.parts.path, may_create=False):
+        if why_not := on_disk.why_unwritable(on_disk.check(self.parts.path)):
             raise ConflictError(why_not)
 
 
