@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 
 from amicus import errors
 from amicus.api import models
+from amicus.userfile.parts import plain_name
 
 
 class UnavailableError(errors.AmicusError):
@@ -49,6 +50,11 @@ def failure(status: int, message: str, headers: Mapping[str, str] | None = None)
     return Response(json.dumps({"error": message}), status, headers, "application/json")
 
 
+def operations_of(request: Request) -> dict[str, Any]:
+    """Give what the OpenAPI document says of the request's path, by method."""
+    return dict(request.app.openapi()["paths"][request.scope["route"].path_format])
+
+
 def install(app: FastAPI) -> None:
     app.exception_handler(errors.AmicusError)(_expected)
     app.exception_handler(RequestValidationError)(_invalid)
@@ -60,8 +66,9 @@ async def _expected(request: Request, error: errors.AmicusError) -> Response:
     status = next(status for kind, status in _STATUSES if isinstance(error, kind))
     cause = message = str(error)
     if isinstance(error, errors.FileError):  # The caller knows the key, and needs no path.
-        cause, key = error.cause, request.path_params.get("key")
-        message = f"{key}: {cause}" if key else cause
+        key = request.path_params.get("key")
+        message = f"{key}: {error.cause}" if key else error.cause
+        cause = error.cause.replace(plain_name(error.path.name), "KEY")  # It may name a `-wal`.
     if status >= 500:
         request.state.cause = cause  # For the request's line in the log.
     return failure(status, message, {"Retry-After": "1"} if status == 503 else None)
@@ -84,7 +91,10 @@ def _problem(problem: Mapping[str, Any]) -> str:
 
 
 async def _refused(request: Request, error: HTTPException) -> Response:
-    return failure(error.status_code, error.detail.lower(), error.headers)
+    headers = error.headers
+    if error.status_code == 405:  # FastAPI names only the methods of the path's first route.
+        headers = {"Allow": ", ".join(operations_of(request)).upper()}
+    return failure(error.status_code, error.detail.lower(), headers)
 
 
 async def _unexpected(request: Request, error: Exception) -> Response:

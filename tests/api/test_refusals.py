@@ -34,6 +34,21 @@ def test_there_is_no_page_that_would_load_scripts_from_elsewhere(source):
     assert {client.get(page).status_code for page in ("/docs", "/redoc")} == {404}
 
 
+def test_head_is_answered_and_a_wrong_method_is_told_the_right_ones(source):
+    client = client_of(source)
+    assert client.head("/healthz").status_code == client.head(PROFILE).status_code == 200
+    wrong = client.patch(PROFILE)
+    assert refusal(wrong) == (405, "method not allowed")
+    assert wrong.headers["Allow"] == "GET, POST, DELETE"
+
+
+def test_the_log_gives_a_failures_cause_without_the_files_name(source, caplog):
+    (source / "ann.db").rename(source / "ann.db.gz")
+    code, message = refusal(client_of(source, write_back=False).get(PROFILE))
+    assert code == 500 and message.endswith("rename it to ann.db")
+    assert caplog.messages[-1].endswith("rename it to KEY")
+
+
 def test_an_unknown_or_wrong_field_or_parameter_is_named_and_nothing_is_done(source):
     client, before = client_of(source, chats=True), User(source / "ann.db").dump()
     cited = {"chunk_id": "c", "source_type": "s", "display_label": "l", "url": "PRIVATE"}
@@ -88,7 +103,6 @@ def test_each_failure_of_a_file_has_its_own_status(source, monkeypatch):
         assert refusal(client.get(f"/v1/users/notes.db/{route}")) == (404, "no user 'notes.db'")
     assert refusal(client.delete("/v1/users/eu/cy.db/profile")) == (409, "the file is read-only")
     assert status(client, "eu/cy.db") == 200
-    assert refusal(client.patch(PROFILE)) == (405, "method not allowed")
 
     monkeypatch.setattr(turns, "LOCK_SECONDS", 0.3)
     with other_program(source / "ann.db") as app:

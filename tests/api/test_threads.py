@@ -72,7 +72,7 @@ def test_threads_and_matches_come_in_pages(client):
     assert pages(search="GRÂCE", exact=True) == [[], []]
 
 
-@pytest.mark.parametrize("thread_id", ["profile", "usage", "messages", "a/b", "100% é?"])
+@pytest.mark.parametrize("thread_id", ["profile", "usage", "messages", "a/b", "100% é?\n"])
 def test_a_thread_is_found_whatever_its_id(client, thread_id):
     client.post(THREADS, json={"thread_id": thread_id})
     path = f"{THREADS}/{quote(thread_id, safe='')}"

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, Path, Request, Response
 from fastapi.routing import APIRoute
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from amicus.api.failures import documented
+from amicus.api.failures import documented, operations_of
 from amicus.api.users import Users
 from amicus.errors import InvalidInputError
 
@@ -20,7 +20,12 @@ class _KeyConvertor(PathConvertor):
     regex = r"(?s:.*\.(?i:db|sqlite3?)~*|[^/]+)"
 
 
+class _IdConvertor(PathConvertor):
+    regex = r"(?s:.+)"
+
+
 register_url_convertor("key", _KeyConvertor())
+register_url_convertor("id", _IdConvertor())
 
 
 async def _users(request: Request) -> Users:
@@ -46,8 +51,8 @@ class StrictRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def strictly(request: Request) -> Response:
-            operation = request.app.openapi()["paths"][self.path_format][request.method.lower()]
-            await _refuse_undocumented(request, operation)
+            method = "GET" if request.method == "HEAD" else request.method
+            await _refuse_undocumented(request, operations_of(request)[method.lower()])
             return await handle(request)
 
         return strictly

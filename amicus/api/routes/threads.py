@@ -13,7 +13,7 @@ from amicus.chats.store import ChatStore
 
 router = router_for_a_user("/threads", "threads")
 
-_THREAD = "/{thread_id:path}"  # An id may hold slashes, so the routes of its messages come first.
+_THREAD = "/{thread_id:id}"  # An id may hold slashes, so the routes of its messages come first.
 
 
 @router.get("")
