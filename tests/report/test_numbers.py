@@ -9,10 +9,10 @@ from itertools import product
 
 import pytest
 
-from amicus import catalog
+from amicus import catalog, demo
 from amicus.profile import tokens
 from tests.conftest import APP_DATABASES
-from tests.helpers import NOW, User
+from tests.helpers import NOW, User, ago
 from tests.other_program import other_program
 from tests.report.conftest import read, run, values
 from tests.report.frames import figures_of
@@ -25,7 +25,7 @@ PHRASES = {
     "focus": "Recently focused on",
     "scholars": "Engages deeply with",
     "tradition": "Shows interest in",
-    "journeys": "Completed |urrently on ",
+    "journeys": "Completed |urrently on |Has begun a plan",
     "position": "Currently reading|Last read",
     "annotations": "Marks passages most in",
     "approach": "Often opens",
@@ -76,6 +76,16 @@ def app_fleet(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AMICUS_HOME", str(tmp_path_factory.mktemp("app-home")))
         run(folder)
+        return folder, read(folder)
+
+
+@pytest.fixture(scope="module")
+def larger_demo(tmp_path_factory):
+    """Enough people that scholars rise, and that a genre has both named and rare books."""
+    demo.generate(folder := tmp_path_factory.mktemp("larger"), 150, as_of=NOW, opt_outs=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AMICUS_HOME", str(tmp_path_factory.mktemp("larger-home")))
+        run(folder, write_back=False)
         return folder, read(folder)
 
 
@@ -140,6 +150,7 @@ def test_profiles_agree_with_the_files(case):
     assert sum(row["profiles"] for row in found.tokens) == len(texts)
 
 
+@pytest.mark.parametrize("case", ["fleet", "app_fleet", "larger_demo"], indirect=True)
 def test_books_and_genres_agree_with_the_files(case):
     people, found = case
     books, genres = defaultdict(list), defaultdict(list)
@@ -174,6 +185,39 @@ def test_scholars_agree_with_the_files(case):
     assert {
         row["scholar"]: row["citations"] for row in named(found.scholars) if row["citations"]
     } == {name: answers for name, _, answers in enough(cited)}
+
+
+@pytest.mark.parametrize("case", ["larger_demo"], indirect=True)
+def test_rising_scholars_and_journeys_agree_with_the_files(case):
+    people, found = case
+    opened, journeys = defaultdict(set), defaultdict(list)
+    is_journey = "plan_type = 'journey'"
+    for person in people:
+        for at, panel in person.sql(
+            "SELECT started_at, panel_type FROM study_session_events"
+            " JOIN study_sessions AS s ON s.id = session_id WHERE event_type = 'panel_open'"
+        ):
+            opened[NAMES.get(panel), at[:7]].add(person)
+        plans = rows(person, "study_plans", "id, title, created_at, archived_at", is_journey)
+        for plan, title, created, archived in plans:
+            steps = rows(
+                person, "study_plan_items", "item_num, completed_at", f"plan_id = '{plan}'"
+            )
+            is_idle = max(created, *(at for _, at in steps if at), "") < ago(days=30)
+            left = [number for number, at in steps if not at and (archived or is_idle)]
+            journeys[title].append(min(left, default=None))
+    assert set(values(found.rising_scholars, "scholar", "opened_by_before", "opened_by")) == {
+        (name, shown(before), now)
+        for name in NAMES.values()
+        for before, now in [(len(opened[name, "2026-10"]), len(opened[name, "2026-11"]))]
+        if now > max(before, 4)
+    }
+    assert set(values(found.journeys, "journey", "started", "stopped", "median_step")) == {
+        (title, len(attempts), len(stops), statistics.median_low(stops))
+        for title, attempts in journeys.items()
+        if len(stops := list(filter(None, attempts))) >= 5
+    }
+    assert found.rising_scholars and found.journeys
 
 
 def test_health_and_trend_agree_with_the_runs(fleet):

@@ -189,7 +189,7 @@ def test_a_journey_is_named_only_where_five_people_stopped():
         {"journey": "Abraham", "started": 7, "stopped": 5, "median_step": 2, "steps": 9}
     ]
     html = page.render(found)
-    assert "5 of the 7 people who began Abraham stopped, half or more of them by step 2" in html
+    assert "Abraham lost 5 of the 7 people who began it, half or more of them by step 2" in html
     assert "Holiness" not in html
 
 

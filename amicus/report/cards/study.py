@@ -132,8 +132,8 @@ def _journeys(rows: list[Row]) -> Card:
     most = rows[0]
     return Card(
         "journeys",
-        f"{most['stopped']:,} of the {most['started']:,} people who began {most['journey']}"
-        f" stopped, half or more of them by step {most['median_step']:,}",
+        f"{most['journey']} lost {most['stopped']:,} of the {most['started']:,} people who began"
+        f" it, half or more of them by step {most['median_step']:,}",
         f"The median step at which people stopped, with their number in brackets. {meaning}",
         charts.bars(bars),
         rows,

@@ -51,8 +51,8 @@ def _queries(months: list[Row]) -> Card:
         if row["shown"] is not None
     ]:
         headline = f"Amicus took {', and '.join(amounts)}"
-    caption = "Queries counted against the quota. A closed month keeps its figure when people"
-    caption += " clear their chats, opt out or leave."
+    caption = "Queries counted against the quota. A past month keeps its highest count when"
+    caption += " people clear their chats, opt out or leave."
     if closed := next((row for row in months if row["closed_queries"]), None):
         day = words.day_name(date.fromisoformat(closed["closed_on"]))
         caption += f" {month_name(closed['month'])} closed on {day}"
