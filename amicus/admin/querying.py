@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import duckdb
-import fsspec
+import fsspec  # type: ignore[import-untyped]
 
 from amicus import home
 from amicus.errors import InvalidInputError

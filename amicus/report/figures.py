@@ -37,8 +37,8 @@ class Figures:
     books: list[Row]
     genres: list[Row]
     scholars: list[Row]
-    rising_scholars: list[Row]
-    journeys: list[Row]
+    rising_scholars: list[Row] | None
+    journeys: list[Row] | None
     rows_left_out: list[Row]
     unknown_ids: list[Row]
     trend: list[Row]

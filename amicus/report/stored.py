@@ -3,7 +3,7 @@
 import logging
 import tempfile
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
 
@@ -92,7 +92,8 @@ def read_figures(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -
         days = pl.DataFrame()
     tables = {**_tables(warehouse, names), **stand_ins}
     files, as_of = _file_counts(warehouse, warehouse.summary()), warehouse.metadata.time
-    return figures.compute(tables, days, files, as_of, pipeline, warnings)
+    found = figures.compute(tables, days, files, as_of, pipeline, warnings)
+    return replace(found, rising_scholars=None, journeys=None) if stand_ins else found
 
 
 def staleness(warehouse: Warehouse, names: Iterable[str]) -> list[str]:

@@ -160,6 +160,19 @@ def test_a_catalogs_names_stay_text(show, fleet):
     assert page.inner_text("#study h3").startswith(f"{name} leads")
 
 
+def test_rising_scholars_and_a_journeys_long_title_fit_a_phone_and_stay_text(show):
+    title = '<img src="x"> & ' + "Wilderness " * 9 + "End"
+    opened = [(range(5), "calvin", 1, "2026-10"), (range(8), "calvin", 1, "2026-11")]
+    journeys = [(range(6), title, 3, "2026-01-01", False)]
+    page = show(report_page.render(figures_of(9, opened=opened, journeys=journeys)), 360)
+    assert {
+        "John Calvin is rising, opened by 8 people in November and by 5 people in October",
+        f"{title} lost 6 of the 6 people who began it, half or more of them by step 3",
+    } <= set(headlines(page))
+    assert (page.locator("img").count(), page.evaluate(_MISPLACED)) == (0, [])
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
 def test_one_users_page_says_why_it_has_no_reading_or_asking(show, user):
     user.with_all_six_sections().used("2026-12-01", 1)
     run(user.path, ago(days=1))
@@ -177,6 +190,8 @@ def test_people_who_have_done_nothing_get_headlines_that_say_so(show):
     assert {
         "Nobody has asked Amicus",
         "No book has 5 readers yet",
+        "No scholar is rising",
+        "No journey has 5 people who stopped",
         "No scholar has been opened by 5 people",
         "No scholar is cited in the saved answers of 5 people",
     } <= set(headlines(page))

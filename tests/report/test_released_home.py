@@ -59,8 +59,9 @@ def test_its_totals_closed_months_and_erasure_carry_over(source, cli, home, logg
 
 def test_its_report_has_the_closed_months_before_any_new_run(source, cli):
     assert closed(cli, source) == CLOSED
-    (warning,) = cli("report", source, "--warehouse", "prod", "--json").json["warnings"]
-    assert "not plan_status, scholar_opens_monthly." in warning
+    found = cli("report", source, "--warehouse", "prod", "--json").json
+    assert "not plan_status, scholar_opens_monthly." in found["warnings"][0]
+    assert (found["rising_scholars"], found["journeys"]) == (None, None)
 
 
 def test_a_month_that_it_closed_can_be_recounted_and_then_stays_down(source, cli):

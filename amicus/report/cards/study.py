@@ -20,8 +20,10 @@ def cards(figures: Figures) -> Iterator[Card]:
         yield _genres(figures.genres)
         yield _opens(figures.scholars)
         yield _citations(figures.scholars)
-        yield _rising(figures.rising_scholars, closing.previous_month(figures.as_of.date()))
-        yield _journeys(figures.journeys)
+        if figures.rising_scholars is not None:
+            yield _rising(figures.rising_scholars, closing.previous_month(figures.as_of.date()))
+        if figures.journeys is not None:
+            yield _journeys(figures.journeys)
 
 
 def _named(rows: list[Row], field: str) -> list[Row]:
@@ -100,7 +102,7 @@ def _rising(rows: list[Row], month: str) -> Card:
     before = closing.previous_month(date.fromisoformat(f"{month}-01"))
     now, then = month_name(month), month_name(before)
     if not rows:
-        caption = f"None was opened by {FEWEST_PEOPLE} people in {now}, and by more than in {then}."
+        caption = f"That takes {FEWEST_PEOPLE} people or more in {now}, and fewer in {then}."
         return Card("rising_scholars", "No scholar is rising", caption)
     bars = [
         Bar(row["scholar"], row[field], number(row[field]), colour)
