@@ -59,6 +59,8 @@ def run(settings: Settings, query: str) -> Result:
         raise stored.no_warehouse(settings)
     names = [name for name in warehouse.names() if name not in BOOKKEEPING]
     tables = {name: warehouse.path(name) for name in (*names, TOTALS) if warehouse.has(name)}
+    if TOTALS not in tables and warehouse.path(TOTALS).exists():  # `has` warns of the others.
+        log.warning("%s is damaged, or was changed by another program", warehouse.path(TOTALS))
     for warning in stored.staleness(warehouse, filter(warehouse.has, names)):
         log.warning("%s", warning)
     try:

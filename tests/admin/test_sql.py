@@ -120,11 +120,12 @@ def test_anything_but_a_query_on_the_tables_is_refused_and_changes_nothing(
     assert snapshot(tmp_path) == before
 
 
-def test_a_damaged_table_is_named_and_the_others_answer(sql, home, logged):
-    (home / "sources" / "prod" / "warehouse" / "profiles.parquet").write_bytes(b"PAR1")
+@pytest.mark.parametrize("name", ["profiles", "fleet_totals"])
+def test_a_damaged_table_is_named_and_the_others_answer(sql, home, logged, name):
+    (home / "sources" / "prod" / "warehouse" / f"{name}.parquet").write_bytes(b"PAR1")
     assert sql("--json", "--query", "select count(*) as n from usage_daily").json == [{"n": 5}]
-    assert "profiles.parquet is damaged" in logged()[0]
-    assert sql("--query", "from profiles").code == 1
+    assert f"{name}.parquet is damaged" in logged()[0]
+    assert sql("--query", f"from {name}").code == 1
 
 
 def test_without_a_warehouse_it_says_to_run_first(cli, tmp_path):
