@@ -54,9 +54,7 @@ def test_a_full_disk_under_the_file_is_named_and_leaves_the_old_state(reader, di
     assert outcomes == {True, False}
 
 
-@pytest.mark.parametrize(
-    ("kilobytes", "options"), [(0, ["--no-history"]), (40, ["--no-history"]), (400, [])]
-)
+@pytest.mark.parametrize(("kilobytes", "options"), [(0, []), (40, []), (400, ["--history"])])
 def test_a_full_disk_under_the_home_is_one_line_and_the_next_run_works(
     reader, disk, cli, monkeypatch, kilobytes, options
 ):
@@ -88,9 +86,9 @@ def test_working_data_that_the_disk_refuses_stops_the_run_before_it_writes(reade
     before = reader.dump()
     run = ("run", reader.path, "--as-of", NOW.isoformat(), "--json")
 
-    with started(*run, python=capped("RLIMIT_FSIZE", 40_000)) as process:
+    with started(*run, "--history", python=capped("RLIMIT_FSIZE", 40_000)) as process:
         code, _, err = finished(process)
 
     assert (code, err.count("\n"), reader.dump()) == (1, 1, before), err
-    assert cli(*run, "--no-history").json["written"] == 1
+    assert cli(*run).json["written"] == 1
     assert reader.cached()

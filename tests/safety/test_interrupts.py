@@ -99,7 +99,7 @@ def test_a_worker_that_dies_is_a_clear_error(tmp_path, moment):
 
 @pytest.mark.parametrize(
     ("phases", "options"),
-    [(ON_THE_POOL, ("--workers", 2, "--no-history")), (IN_DAGSTER, ())],
+    [(ON_THE_POOL, ("--workers", 2)), (IN_DAGSTER, ("--history",))],
     ids=["on the pool", "in Dagster"],
 )
 def test_ctrl_c_ends_a_run_in_every_phase(reader, phases, options):

@@ -13,7 +13,7 @@ def sizes(folder):
 def test_all_that_a_run_keeps_is_readable_by_its_owner_alone(reader, home, cli):
     before = os.umask(0)
     try:
-        assert cli("run", reader.path).code == 0
+        assert cli("run", reader.path, "--history").code == 0
         refresh(reader.path.parent)  # As a run from Dagster is, without the command's umask.
     finally:
         os.umask(before)

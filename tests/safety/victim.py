@@ -15,6 +15,7 @@ import tempfile
 from collections import Counter
 from contextlib import ExitStack
 
+from amicus import FileError
 from amicus.settings import Settings
 from amicus.userfile import publish, stored, visit
 from tests.sqlite.system_calls import INT, LONG, POINTER, replaced
@@ -107,6 +108,8 @@ def write(path, update):
     """What a worker does to one file."""
     job = str(path), visit.Snapshot(update.state, None), update
     [written] = visit.write_each([job], Settings(), dry_run=False)
+    if isinstance(written, FileError):
+        raise written
     assert written.outcome == "stored"
 
 

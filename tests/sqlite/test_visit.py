@@ -37,11 +37,10 @@ def test_each_file_gets_its_own_result_in_order_and_none_stays_open(user):
     paths = [files.copy(user.path, user.path.with_name(f"{n}.db")) for n in range(12)]
     jobs = [job(path, months=n + 1) for n, path in enumerate(paths)]
     paths.pop(3).unlink()
-    descriptors = len(os.listdir("/dev/fd"))  # noqa: PTH208
 
     results = write(*jobs)
 
-    assert len(os.listdir("/dev/fd")) == descriptors  # noqa: PTH208
+    assert not list(user.path.parent.glob("*-shm"))  # An open file has one.
     assert results.pop(3).cause == "no such file"
     assert [r.snapshot for r in results] == [read(p)._replace(is_checked=True) for p in paths]
 
