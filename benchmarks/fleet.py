@@ -117,9 +117,8 @@ def side_by_side(scratch: Path, users: int) -> Timing:
         f"A plan for a new rule, which changes {plan.summary['changed']:,} profiles:"
         f" {plan.seconds:.1f} s, {plan.seconds / first.seconds:.2f}x a first run."
     )
-    print(
-        "\n| Seconds, with `--history` | First run | An hour later | A day later |\n|---|--:|--:|--:|"
-    )
+    print("\n| Seconds, with `--history` | First run | An hour later | A day later |")
+    print("|---|--:|--:|--:|")
     for phase in spent[0]:
         print(f"| {phase} | {' | '.join(f'{run[phase]:.1f}' for run in spent[:3])} |")
     ours_too = (*mine.glob("*.db"), *recorded.glob("*.db"))
