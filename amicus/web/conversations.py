@@ -116,4 +116,7 @@ def _chapter(thread: Thread) -> str | None:
     if thread.chapter_ref is None:
         return None
     book_id, _, number = thread.chapter_ref.partition("/")
-    return f"{current().names.book(book_id)} {number}".strip()
+    names = current().names
+    if number.isdecimal() and len(number) < 10:
+        return names.chapter(book_id, int(number))
+    return f"{names.book(book_id)} {number}".strip()  # Another program may have stored anything.

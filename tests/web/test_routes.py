@@ -165,6 +165,15 @@ def test_a_newcomer_is_told_what_will_fill_the_profile(client):
     assert "Read a chapter in the app, and its genre appears here" in shown
 
 
+@pytest.mark.parametrize(
+    ("reference", "name"),
+    [("psalms/23", "Psalm 23"), ("1_samuel/3", "1 Samuel 3"), ("psalms", "Psalms")],
+)
+def test_a_threads_chapter_is_named_as_the_profile_names_it(client, app, reference, name):
+    app.execute("UPDATE amicus_threads SET chapter_ref = ?", (reference,))
+    assert f"<bdi>{name}</bdi>" in client.get("/thread?id=t").text
+
+
 def test_sending_a_message_again_stores_it_once(client, db):
     for _ in range(2):
         response = client.post("/thread?id=t", json={"content": "Again", "message_id": "m2"})
