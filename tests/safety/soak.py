@@ -118,7 +118,8 @@ def kill(trial):
         old, new = tally.left["old"], tally.left["new"]
         landed = (tally.landed[stage] for stage in stages)
         _row(name, *landed, old, new, tally.left.total() - old - new, tally.mended)
-        yield "each file is wholly old or wholly new", tally.left.keys() == {"old", "new"}
+        yield "each file is wholly old or wholly new", old + new == tally.left.total()
+        yield "kills land both before and after the commit (or raise --scale)", old and new
         yield "the next run finishes each file", tally.mended == count
 
 
