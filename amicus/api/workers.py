@@ -18,7 +18,7 @@ _Result = TypeVar("_Result")
 
 WORK_SECONDS = 60.0  # After which a worker prints where it hangs, and ends.
 _MOST_BY_DEFAULT = 5
-_SLOW_SECONDS = 1.0  # If a call takes longer and no worker is idle, one is added,
+_STALL_SECONDS = 1.0  # If every worker is busy and none finishes for so long, one is added,
 _MOST_ADDED = 8  # up to this many.
 
 
@@ -30,6 +30,7 @@ class Workers:
         count = count or min((os.cpu_count() or 1) + 1, _MOST_BY_DEFAULT)
         self._most = count + _MOST_ADDED
         self._all = [HelperProcess() for _ in range(count)]
+        self._finished = 0  # Calls.
         self._idle = asyncio.LifoQueue[HelperProcess]()
         self._threads = ThreadPoolExecutor(self._most)  # Each waits for one worker's answer.
 
@@ -50,12 +51,18 @@ class Workers:
             result = asyncio.wrap_future(
                 self._threads.submit(worker.call, _guarded, work, WORK_SECONDS)
             )
-            await asyncio.wait([result], timeout=_SLOW_SECONDS)
-            if not result.done() and self._idle.empty() and len(self._all) < self._most:
+            before = self._progress()
+            await asyncio.wait([result], timeout=_STALL_SECONDS)
+            is_stalled = not result.done() and self._idle.empty() and self._progress() == before
+            if is_stalled and len(self._all) < self._most:
                 await self._add()
             return await result
         finally:
+            self._finished += 1
             self._idle.put_nowait(worker)
+
+    def _progress(self) -> tuple[int, int]:
+        return self._finished, len(self._all)
 
     async def _add(self) -> None:
         self._all.append(worker := HelperProcess())
