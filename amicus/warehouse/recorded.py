@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +17,30 @@ from amicus.settings.model import KINDS
 log = logging.getLogger(__name__)
 
 _FILE = "settings.json"
+_KEPT = (*RECORDED, "source")
 
 
 def require_kept(folder: Path, settings: Settings) -> None:
-    """Stop a command that has lost a setting of the last run. Nothing is changed."""
+    """Stop a command that has lost a setting of the last run. Nothing is changed.
+
+    A new warehouse is held to those that read the same source, since its name may be what was lost.
+    """
+    if (folder / _FILE).exists():
+        _require_kept(folder, settings)
+        return
+    source = settings.path().resolve()
+    for record in sorted(home.sources().glob(f"*/{_FILE}")):
+        with suppress(FileError):  # A damaged record stops the commands on its own warehouse.
+            if (was := _read(record.parent).get("source")) and Path(was).resolve() == source:
+                _require_kept(record.parent, settings)
+
+
+def _require_kept(folder: Path, settings: Settings) -> None:
     last, defaults = _read(folder), _values(Settings())
     lost = {
         name: value
         for name, value in last.items()
+        if name in RECORDED
         if value != defaults[name] and not settings.is_given(name) and name not in settings.reset
     }
     if not lost:
@@ -51,13 +68,13 @@ def record(folder: Path, settings: Settings) -> None:
             os.fsync(file.fileno())
         draft.replace(folder / _FILE)
     for name, value in last.items():
-        if value != now[name]:
+        if name in RECORDED and value != now[name]:
             log.warning("%s has changed from %s to %s", name, _spelled(value), _spelled(now[name]))
 
 
 def _values(settings: Settings) -> dict[str, Any]:
     """Give the recorded settings as JSON holds them, with paths that are right in any folder."""
-    values = {name: getattr(settings, name) for name in RECORDED}
+    values = {name: getattr(settings, name) for name in _KEPT}
     for name, value in values.items():
         if value and KINDS[name] is PATH:
             values[name] = os.path.abspath(home.expanded(value))  # noqa: PTH100 - it drops `..`
@@ -77,7 +94,7 @@ def _read(folder: Path) -> dict[str, Any]:
         raise damaged from error
     if not isinstance(stored, dict):
         raise damaged
-    return {name: stored[name] for name in RECORDED if name in stored}
+    return {name: stored[name] for name in _KEPT if name in stored}
 
 
 def _flags(name: str, value: object) -> list[str]:
