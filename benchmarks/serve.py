@@ -1,6 +1,6 @@
 """`amicus serve` under 16 callers: `python -m benchmarks.serve [--beside COMMIT] [--users N]`.
 
-Each round asks once for each person's profile. The callers are coroutines on open connections, so
+Each round asks for every person's profile. The callers are coroutines on open connections, so
 that they leave the cores to the server. With `--beside`, that commit's server takes its turn in
 each round, on a copy of the same files.
 """
@@ -29,14 +29,22 @@ from amicus import demo
 
 CALLERS = 16
 AS_OF = datetime(2026, 12, 20, 12, tzinfo=UTC)
-# Each round's label, whether its answers are hits, and whether every file is touched before it.
-ROUNDS = [
-    ("Miss", False, False),
-    ("Hit", True, False),
-    ("Hit in a file that has changed, and must be opened", True, True),
-]
 _ROOT = Path(__file__).parents[1]
 _TOKEN = "token-of-the-benchmark"
+
+
+class Round(NamedTuple):
+    label: str
+    is_hit: bool
+    asks: int = 1  # For each person.
+    is_touched: bool = False  # Each file, before the round.
+
+
+ROUNDS = [
+    Round("Miss", is_hit=False),
+    Round("Hit", is_hit=True, asks=5),
+    Round("Hit in a file that has changed, and must be opened", is_hit=True, is_touched=True),
+]
 
 
 class Server(NamedTuple):
@@ -131,10 +139,11 @@ def main() -> None:
         columns = [*codes, "Ratio"] if asked.beside else list(codes)
         print("Answers a second, the median wait, and the server's processor time for one.\n")
         print(f"| {CALLERS} callers | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
-        for label, is_hit, is_touched in ROUNDS:
+        for label, is_hit, asks, is_touched in ROUNDS:
             for path in Path(scratch).glob("source-*/*.db") if is_touched else ():
                 path.touch()
-            ours, *others = (asyncio.run(measure(s, keys[CALLERS:], is_hit)) for s in servers)
+            wanted = keys[CALLERS:] * asks
+            ours, *others = (asyncio.run(measure(s, wanted, is_hit)) for s in servers)
             cells = [ours, *others, *(f"{ours.rate / other.rate:.1f}x" for other in others)]
             print(f"| {label} | {' | '.join(map(str, cells))} |", flush=True)
 
