@@ -20,8 +20,6 @@ from amicus.sqlite import checkpoint, checks, locks, migrations, schema, transac
 from amicus.sqlite.handle import Handle, Mode, open_file, open_to_read
 from amicus.sqlite.transactions import Revision
 
-__all__ = ["Connection", "Revision"]
-
 
 class Connection:
     """An open SQLite file. Its journal mode and durability are left as found."""

@@ -13,7 +13,8 @@ from amicus.profile import cache, tokens
 from amicus.profile.prose import NEWCOMER
 from amicus.profile.signals import NO_SIGNALS, ExtraSignals, Signals
 from amicus.settings import Settings
-from amicus.sqlite.connection import Connection, Revision
+from amicus.sqlite.connection import Connection
+from amicus.sqlite.transactions import Revision
 from amicus.store import bad_rows
 from amicus.store.fork_helper import call
 from amicus.userfile.extract import FileState, extract
