@@ -196,6 +196,7 @@ def test_a_home_of_format_5_is_read_as_it_is_and_left_in_todays_form_by_an_erasu
     assert (cli(*export, "--json").json["warehouses"], contents(home)) == (["prod"], before)
 
     assert cli("user", "erase", tmp_path, "b.db", "--warehouse", "prod").code == 0
+    (tmp_path / "b.zip").unlink()
 
     assert "abakkuk" not in everything_under(home)
     assert not (format_5 / "ledger.parquet").exists()
