@@ -99,7 +99,7 @@ def warn(summary: dict[str, Any], *, as_json: bool) -> None:
     _lines([f"warning: {each['path']}: {each['note']}" for each in summary["notes"]])
     if count := summary["left_for_another_time"]:
         left = f"{counted(count, 'file')} left unwritten"
-        say(f"warning: this is a look at another time: {left}; --force stores it", err=True)
+        say(f"warning: this is a preview for another time: {left}; --force stores it", err=True)
     if count := summary["active_after_as_of"]:
         warn_of_later_activity(counted(count, "file"))
     if as_json:

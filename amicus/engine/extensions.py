@@ -19,7 +19,8 @@ from amicus.userfile.sources import UNREADABLE_ROWS, Source
 
 # Tables that are neither a source nor a query, and so could be taken by mistake.
 _RESERVED = re.compile(
-    r"(raw|catalog|fleet)_\w+|user_files|profiles|profile_signals|rejected_rows|manifest|ledger"
+    r"(raw|catalog|fleet)_\w+|user_files|profiles|profile_signals|rejected_rows"
+    r"|manifest|last_run|file_snapshots"
 )
 
 

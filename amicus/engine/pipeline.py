@@ -62,7 +62,7 @@ class Pipeline:
         return pickle.dumps([getattr(self, field.name) for field in fields(self)])
 
     @cached_property
-    def copies(self) -> tuple[Target, ...]:
+    def row_targets(self) -> tuple[Target, ...]:
         """The targets that hold a table's rows as they are: all but the profile."""
         return tuple(target for target in self.targets if target != PROFILE)
 

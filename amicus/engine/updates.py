@@ -70,14 +70,14 @@ def update_for(
 
     An old stamp only costs the next call some work. Without `restamp`, it is no reason to write.
     """
-    copies = {name: list(map(list, rows)) for name, rows in results.items()}
-    draft = next((Draft(*row) for row in copies.pop(PROFILE.name, ())), None)
+    rows_by_target = {name: list(map(list, rows)) for name, rows in results.items()}
+    draft = next((Draft(*row) for row in rows_by_target.pop(PROFILE.name, ())), None)
     before = state.stored
     force = settings.force and draft is not None
     if state.opted_out:
         after = Stored(None, None, before.choices, {})
     else:
-        kept = {name: rows for name, rows in (before.copies | copies).items() if rows}
+        kept = {name: rows for name, rows in (before.rows | rows_by_target).items() if rows}
         after = Stored(before.row, before.cache_stamp, before.choices, kept)
     valid_until = _FOR_EVER if state.opted_out else 0
     if draft:
@@ -90,7 +90,7 @@ def update_for(
         if restamp or force or after != before:
             after = cache.stamped(state._replace(stored=after), draft, pipeline.version, as_of)
     is_look = bool(settings.as_of) and is_another_time(as_of, before)
-    return Update(state, after, force, is_look, pipeline.sources, pipeline.copies, valid_until)
+    return Update(state, after, force, is_look, pipeline.sources, pipeline.row_targets, valid_until)
 
 
 def is_another_time(as_of: datetime, stored: Stored) -> bool:

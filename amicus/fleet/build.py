@@ -9,15 +9,14 @@ from amicus.engine.runner import Frames, Tables
 from amicus.engine.tables import tables_of
 from amicus.engine.updates import DRAFTS_PER_BATCH
 from amicus.errors import ExtensionError
-from amicus.fleet.workers import workers
-from amicus.settings import Settings
+from amicus.fleet.workers import Workers
 from amicus.warehouse.manifest import Visit
 from amicus.warehouse.store import Warehouse
 from amicus.warehouse.tables import in_batches
 
 
 def build(
-    warehouse: Warehouse, pipeline: Pipeline, settings: Settings, names: Collection[str]
+    warehouse: Warehouse, pipeline: Pipeline, names: Collection[str], workers: Workers
 ) -> list[str]:
     """Bring these tables up to date, and first any input that is not. Returns those it built."""
     tables = tables_of(pipeline)
@@ -26,7 +25,7 @@ def build(
     # The clock outdates many more users than changes to files do, so its tables go apart.
     for by_clock in (False, True):
         stage = [name for name in due if (name in timed) == by_clock]
-        if stage and (failures := _build_stage(warehouse, tables, settings, stage, by_clock)):
+        if stage and (failures := _build_stage(warehouse, tables, stage, by_clock, workers)):
             _fail(warehouse, failures)
     if due:
         warehouse.commit()
@@ -34,7 +33,7 @@ def build(
 
 
 def _build_stage(
-    warehouse: Warehouse, tables: Tables, settings: Settings, names: list[str], by_clock: bool
+    warehouse: Warehouse, tables: Tables, names: list[str], by_clock: bool, workers: Workers
 ) -> dict[str, str]:
     """Build the outdated rows, a batch of users at a time. Returns why, for each who failed."""
     built_at, users = min(map(warehouse.built_at, names)), warehouse.users()
@@ -44,6 +43,8 @@ def _build_stage(
         if (user.outdated_in if by_clock else user.changed_in) > built_at
     }
     inputs = {each for name in names for each in tables[name].inputs} - set(names)
+    # A worker must first load the tokenizer, so wording is worth sending only in twice the amount.
+    mapper = workers(ceil(len(due) / DRAFTS_PER_BATCH / 2) if "profiles" in names else 0)
     failures: dict[str, str] = {}
 
     def rows_for(keys: Sequence[str]) -> Frames:
@@ -54,10 +55,8 @@ def _build_stage(
             except ExtensionError as error:
                 failures.update(error.causes)
 
-    drafts = ceil(len(due) / DRAFTS_PER_BATCH) if "profiles" in names else 0
-    with workers(settings, warehouse.work, drafts) as mapper:
-        kept = (key for key in users if key not in due)
-        warehouse.replace_rows(kept, map(rows_for, in_batches(due, due.__getitem__)))
+    kept = (key for key in users if key not in due)
+    warehouse.replace_rows(kept, map(rows_for, in_batches(due, due.__getitem__)))
     return failures
 
 

@@ -17,7 +17,7 @@ from amicus.errors import UnmountedError
 from amicus.fleet.files import FILES_PER_BATCH, Done, ToRead, read_files
 from amicus.fleet.progress import Progress, counted
 from amicus.fleet.scan import Scan, find_user, scan, why_unmounted
-from amicus.fleet.workers import workers
+from amicus.fleet.workers import Workers
 from amicus.settings import Settings
 from amicus.warehouse import erasures
 from amicus.warehouse.locating import scopes_of
@@ -25,7 +25,7 @@ from amicus.warehouse.manifest import Known, Manifest, Visit, Visits
 from amicus.warehouse.store import Warehouse
 from amicus.warehouse.tables import MANIFEST, SNAPSHOTS, in_batches
 
-_FILE_BYTES_PER_BATCH = 32 * 2**20
+_PER_BATCH = 32 * 2**20, FILES_PER_BATCH  # The most bytes of files, and the most files.
 
 
 class Extracted(NamedTuple):
@@ -34,7 +34,11 @@ class Extracted(NamedTuple):
 
 
 def extract(
-    warehouse: Warehouse, pipeline: Pipeline, settings: Settings, progress: Progress
+    warehouse: Warehouse,
+    pipeline: Pipeline,
+    settings: Settings,
+    workers: Workers,
+    progress: Progress,
 ) -> Extracted:
     """Replace the rows of each file that changed. Nothing is committed."""
     began, found, before = times.resolve(None), scan(settings), warehouse.manifest
@@ -46,17 +50,24 @@ def extract(
         manifest[key] = Known("unreadable", was_user=False)
         visits[key] = Visit(outcome="failed", error=error)
 
-    tables = list[str]()
+    def read(files: list[ToRead], wait: float) -> list[str]:
+        task = partial(read_files, pipeline, settings, home.copies(), time.time() + wait)
+        batches = list(constrained_batches(files, *_PER_BATCH, get_len=_file_size, strict=False))
+        results = flatten(workers(len(batches))(task, batches))
+        kept = [key for key, file in manifest.items() if file.can_be_written]
+        tables, done = _store(
+            warehouse, pipeline, kept, counted(results, "Reading", len(files), progress)
+        )
+        manifest.update((file.key, file.known) for file in done)
+        visits.update((file.key, file.visit) for file in done)
+        return tables
+
+    tables = []
     if due or not is_whole or not before.keys() <= manifest.keys():
         warehouse.metadata.revision += 1
-        tables, done = _read(warehouse, pipeline, settings, manifest, due, progress, wait=0)
-        manifest |= {file.key: file.known for file in done}
-        visits |= {file.key: file.visit for file in done}
+        tables = read(due, wait=0)
     if locked := [file for file in due if visits[file.key].outcome == "locked"]:
-        wait = limits.LOCK_WAIT_SECONDS  # They share it, after all the others are read.
-        _, done = _read(warehouse, pipeline, settings, manifest, locked, progress, wait=wait)
-        manifest |= {file.key: file.known for file in done}
-        visits |= {file.key: file.visit for file in done}
+        read(locked, wait=limits.LOCK_WAIT_SECONDS)  # They share it, after the others are read.
 
     users_before = [key for key, file in before.items() if file.was_user]
     gone = [key for key in users_before if key not in manifest]
@@ -127,25 +138,17 @@ def _open_matters(visits: Visits, unchanged: Manifest) -> Visits:
     }
 
 
-def _read(
-    warehouse: Warehouse,
-    pipeline: Pipeline,
-    settings: Settings,
-    kept: Manifest,
-    due: list[ToRead],
-    progress: Progress,
-    wait: float,
-) -> tuple[list[str], list[Done]]:
-    """Put these files' rows beside those of the `kept`. Returns the tables, and the files."""
-    revision, done = warehouse.metadata.revision, list[Done]()
-    read = partial(read_files, pipeline, settings, home.copies(), time.time() + wait)
-    batches = list(
-        constrained_batches(
-            due, _FILE_BYTES_PER_BATCH, FILES_PER_BATCH, lambda file: file.parts.size, strict=False
-        )
-    )
+def _file_size(file: ToRead) -> int:
+    return file.parts.size
 
-    def frames(files: Iterator[Done]) -> Iterator[Frames]:
+
+def _store(
+    warehouse: Warehouse, pipeline: Pipeline, kept: list[str], files: Iterator[Done]
+) -> tuple[list[str], list[Done]]:
+    """Put these files' rows beside those of the `kept` users. Returns the tables, and the files."""
+    revision, done = warehouse.metadata.revision, list[Done]()
+
+    def frames() -> Iterator[Frames]:
         for some in in_batches(files, size=lambda file: file.known.size):
             for key, known, visit, *_ in some:  # Without their rows, which would fill the memory.
                 known = known._replace(changed_in=revision, outdated_in=revision)
@@ -153,7 +156,4 @@ def _read(
             rows = {file.key: file.rows for file in some if file.rows}
             yield raw_tables(pipeline.sources, rows) | snapshots_of(some)
 
-    with workers(settings, warehouse.work, len(batches)) as mapper:
-        files = counted(flatten(mapper(read, batches)), "Reading", len(due), progress)
-        keys = (key for key, file in kept.items() if file.can_be_written)
-        return warehouse.replace_rows(keys, frames(files)), done
+    return warehouse.replace_rows(kept, frames()), done

@@ -108,7 +108,7 @@ def _read(file: ToRead, pipeline: Pipeline, settings: Settings, scratch: Path, w
                 snapshot, rows = visit.read(
                     path,
                     pipeline.sources,
-                    pipeline.copies,
+                    pipeline.row_targets,
                     require_opt_in=settings.require_opt_in,
                     timeout=wait,
                 )

@@ -108,7 +108,7 @@ def _in_files(warehouse: Warehouse) -> dict[str, _Held]:
     for key, state_json, _ in warehouse.scan(SNAPSHOTS).collect().iter_rows():
         stored = FileState.from_json(state_json).stored
         # Of someone who has opted out we keep only how many rows there are, so those are numbered.
-        rows = enumerate(stored.copies.get(MONTHS.name, ()))
+        rows = enumerate(stored.rows.get(MONTHS.name, ()))
         months: dict[object, object] = {row[0] if row else place: row for place, row in rows}
         text = stored.row.profile_prose if stored.row else None
         held[key] = _Held(text, cache.sentences(stored), months)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import NamedTuple
 
 from amicus.engine import builtin, checks
@@ -15,6 +16,7 @@ from amicus.fleet.build import build
 from amicus.fleet.clock import set_time
 from amicus.fleet.extract import Extracted, extract, is_extracted
 from amicus.fleet.progress import Progress, unwatched
+from amicus.fleet.workers import started_on_demand
 from amicus.fleet.write_back import write_back
 from amicus.report import totals
 from amicus.report.stored import record_totals
@@ -75,43 +77,41 @@ def refresh(
     published = [table.name for table in tables.upstream(t.made_from for t in targets)]
     totalled = totals.INPUTS if TOTALS in wanted else ()
 
-    if read_files or not is_extracted(warehouse, pipeline, settings):
-        extracted = _extract(warehouse, pipeline, settings, run_id, progress)
-    else:
-        extracted = _reuse_extraction(warehouse, pipeline, settings)
-    built = build(warehouse, pipeline, settings, [*wanted, *published, *totalled])
-    if targets:
-        checks.enforce(published, warehouse.scan, pipeline.rules)
-        write_back(warehouse, pipeline, settings, targets, progress)
+    with started_on_demand(settings, warehouse.work) as workers:
+        if read_files or not is_extracted(warehouse, pipeline, settings):
+            as_of = settings.time()
+            extracted = extract(warehouse, pipeline, settings, workers, progress)
+            _commit_at(as_of, warehouse, pipeline, settings, run_id)
+            _follow_up(warehouse, pipeline)
+        else:
+            extracted = Extracted([], [])
+            as_of = settings.time() if settings.as_of else warehouse.metadata.time
+            if (as_of, pipeline.version) != (warehouse.metadata.time, warehouse.metadata.version):
+                # The run that made the extraction must not publish these results as its own.
+                _commit_at(as_of, warehouse, pipeline, settings, run_id="")
+        built = build(warehouse, pipeline, [*wanted, *published, *totalled], workers)
+        if targets:
+            checks.enforce(published, warehouse.scan, pipeline.rules)
+            write_back(warehouse, pipeline, settings, targets, workers, progress)
     if totalled and not warehouse.dry_run and record_totals(warehouse):
         built.append(TOTALS)
     return Refreshed([*extracted.tables, *built], extracted.gone)
 
 
-def _extract(
-    warehouse: Warehouse, pipeline: Pipeline, settings: Settings, run_id: str, progress: Progress
-) -> Extracted:
-    as_of = settings.time()
-    extracted = extract(warehouse, pipeline, settings, progress)
+def _commit_at(
+    as_of: datetime, warehouse: Warehouse, pipeline: Pipeline, settings: Settings, run_id: str
+) -> None:
+    """Fix the time and the settings that the tables are to be built for."""
     set_time(warehouse, pipeline, as_of)
     warehouse.metadata.run_id = run_id
     warehouse.commit()
+    if not warehouse.dry_run:
+        recorded.record(warehouse.folder, settings)
+
+
+def _follow_up(warehouse: Warehouse, pipeline: Pipeline) -> None:
+    """Pass on what an extraction has found: misspelt tables, and opt-outs."""
     for warning in unknown_table_warnings(pipeline, warehouse.scan("user_files")):
         log.warning(warning)
     if not warehouse.dry_run:
-        recorded.record(warehouse.folder, settings)
         opt_outs.remove_from_other_warehouses(warehouse.folder, warehouse.manifest)
-    return extracted
-
-
-def _reuse_extraction(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> Extracted:
-    """It keeps its `as_of`, unless another is given."""
-    metadata = warehouse.metadata
-    as_of = settings.time() if settings.as_of else metadata.time
-    if (as_of, pipeline.version) != (metadata.time, metadata.version):
-        set_time(warehouse, pipeline, as_of)
-        metadata.run_id = ""  # The run that made it must not publish another's results.
-        warehouse.commit()
-        if not warehouse.dry_run:
-            recorded.record(warehouse.folder, settings)
-    return Extracted([], [])

@@ -1,5 +1,6 @@
 """Where batches run: in this process, on a process pool, or on a Dask cluster."""
 
+import gc
 import multiprocessing
 import os
 import pickle
@@ -10,8 +11,8 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import partial
+from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 from itertools import islice
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
@@ -27,15 +28,27 @@ _DASK_WAIT_SECONDS = 20
 _WORKER_DIED = "a worker process died; every file is whole, so run again"
 
 
-def workers(settings: Settings, spool: Path, batches: int) -> AbstractContextManager[Mapper]:
-    """Give the `map` that suits this many batches."""
-    if settings.scheduler and batches:
-        return _dask(settings.scheduler)
-    count = settings.workers or (default_workers() if batches >= _BATCHES_WORTH_A_POOL else 1)
-    return _processes(count, spool) if batches and count > 1 else nullcontext(map)
+# Gives the `map` that suits a number of batches.
+Workers = Callable[[int], Mapper]
 
 
-def default_workers() -> int:
+@contextmanager
+def started_on_demand(settings: Settings, spool: Path) -> Iterator[Workers]:
+    """The first step that needs the pool or the cluster starts it, and the others share it."""
+    count = settings.workers or _default_count()
+    fewest = 1 if settings.scheduler or settings.workers else _BATCHES_WORTH_A_POOL
+    with ExitStack() as running:
+
+        @cache
+        def remote() -> Mapper:
+            address = settings.scheduler
+            return running.enter_context(_dask(address) if address else _processes(count, spool))
+
+        is_possible = bool(settings.scheduler) or count > 1
+        yield lambda batches: remote() if is_possible and batches >= fewest else map
+
+
+def _default_count() -> int:
     """Return more than the cores, since each worker often waits for a commit to reach the disk."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(4 * (cores or 1), max(16, cores or 1), 60)
@@ -167,5 +180,6 @@ def _start_worker(lifeline: Connection) -> None:
         wait([lifeline])
         os._exit(1)
 
+    gc.freeze()  # Or a collection would copy every page that it shares with the fork server.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the run's to handle.
     threading.Thread(target=watch, daemon=True).start()

@@ -22,7 +22,7 @@ from amicus.fleet.files import (
     write_files,
 )
 from amicus.fleet.progress import Progress, counted
-from amicus.fleet.workers import workers
+from amicus.fleet.workers import Workers
 from amicus.settings import Settings
 from amicus.sqlite.connection import Connection
 from amicus.store import on_demand
@@ -39,6 +39,7 @@ def write_back(
     pipeline: Pipeline,
     settings: Settings,
     targets: Collection[Target],
+    workers: Workers,
     progress: Progress,
 ) -> None:
     """Write these targets from their tables, and remember what became of each file."""
@@ -51,7 +52,11 @@ def write_back(
     }
     if not due:
         return
-    done = _write(warehouse, pipeline, settings, targets, due, progress)
+    task = partial(write_files, pipeline, settings, warehouse.metadata.time, warehouse.dry_run)
+    batches = chunked(_with_results(warehouse, targets, due), FILES_PER_BATCH)
+    results = flatten(workers(ceil(len(due) / FILES_PER_BATCH))(task, batches))
+    what = "Writing" if settings.write_back and not warehouse.dry_run else "Comparing"
+    done = _store_snapshots(warehouse, due, counted(results, what, len(due), progress))
 
     manifest, visits = dict(warehouse.manifest), dict(warehouse.visits)
     deadline = time.time() + limits.LOCK_WAIT_SECONDS  # Locked files share one wait.
@@ -71,28 +76,16 @@ def write_back(
     warehouse.commit()
 
 
-def _write(
-    warehouse: Warehouse,
-    pipeline: Pipeline,
-    settings: Settings,
-    targets: Collection[Target],
-    due: Manifest,
-    progress: Progress,
-) -> list[Done]:
-    """Have the workers write the files, and store what each then holds."""
+def _store_snapshots(warehouse: Warehouse, due: Manifest, files: Iterator[Done]) -> list[Done]:
+    """Keep what each file now holds. Returns the files without it, to spare memory."""
     done = list[Done]()
 
-    def frames(files: Iterator[Done]) -> Iterator[Frames]:
+    def frames() -> Iterator[Frames]:
         for some in in_batches(files, size=lambda file: 0):
             done.extend(file._replace(snapshot=None) for file in some)
             yield snapshots_of(some)
 
-    write = partial(write_files, pipeline, settings, warehouse.metadata.time, warehouse.dry_run)
-    what = "Writing" if settings.write_back and not warehouse.dry_run else "Comparing"
-    with workers(settings, warehouse.work, ceil(len(due) / FILES_PER_BATCH)) as mapper:
-        batches = chunked(_with_results(warehouse, targets, due), FILES_PER_BATCH)
-        files = counted(flatten(mapper(write, batches)), what, len(due), progress)
-        warehouse.replace_rows((key for key in warehouse.manifest if key not in due), frames(files))
+    warehouse.replace_rows((key for key in warehouse.manifest if key not in due), frames())
     return done
 
 

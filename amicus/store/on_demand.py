@@ -37,12 +37,12 @@ def update(
     targets: Collection[Target] = (PROFILE,),
 ) -> Update:
     """Extract, build and check, and return what the file should hold."""
-    copies = [target for target in targets if target != PROFILE]
+    row_targets = [target for target in targets if target != PROFILE]
 
     def needed(state: FileState) -> list[str]:
         choices = state.choices(settings.app_compat)
         for_profile = profiles.inputs(pipeline, choices) if PROFILE in targets else []
-        return [*for_profile, *(target.made_from for target in copies)]
+        return [*for_profile, *(target.made_from for target in row_targets)]
 
     state, memory = _built(connection, pipeline, settings, as_of, needed)
     if state.opted_out:
@@ -113,7 +113,7 @@ def _built(
         return [source for source in pipeline.sources if source.name in names]
 
     state, rows = extract(
-        connection, sources, pipeline.copies, require_opt_in=settings.require_opt_in
+        connection, sources, pipeline.row_targets, require_opt_in=settings.require_opt_in
     )
     if state.opted_out:
         return state, {}

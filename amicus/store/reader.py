@@ -99,7 +99,7 @@ class ProfileReader:
                     state, _ = extract(
                         self._connection,
                         stamped_sources,
-                        pipeline.copies,
+                        pipeline.row_targets,
                         require_opt_in=require_opt_in,
                     )
                 stamp = cache.true_stamp(state, pipeline.version)

@@ -37,10 +37,6 @@ class FileState(NamedTuple):
         in_force = next(on for on in (app_compat, stored.app_compat, by_default) if on is not None)
         return Choices(in_force, stored.hidden, stored.shown)
 
-    def choices_only(self) -> Self:
-        """Drop the profile and the monthly rows, for a file that can no longer be read."""
-        return self._replace(stored=Stored(None, None, self.stored.choices, {}))
-
     def to_json(self) -> str:
         return json.dumps(self)
 

@@ -22,7 +22,7 @@ Outcome = Literal["stored", "in_use", "changed", "other_time"]
 WHY_NOT_STORED: dict[Outcome, str] = {
     "in_use": "another program has the file open",
     "changed": "the file kept changing",
-    "other_time": "this is a look at another time",
+    "other_time": "this is a preview for another time",
 }
 
 _ATTEMPTS = 3
@@ -46,9 +46,7 @@ class Update(NamedTuple):
         """The names of the targets that it changes. A new stamp alone changes none."""
         before, after = self.state.stored, self.after
         names = [
-            t.name
-            for t in self.row_targets
-            if before.copies.get(t.name) != after.copies.get(t.name)
+            t.name for t in self.row_targets if before.rows.get(t.name) != after.rows.get(t.name)
         ]
         loses_stamp = before.cache_stamp is not None and after.cache_stamp is None
         if self.force or loses_stamp or (before.row, before.choices) != (after.row, after.choices):

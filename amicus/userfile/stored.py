@@ -48,7 +48,7 @@ class Stored(NamedTuple):
     row: CacheRow | None
     cache_stamp: str | None  # JSON: how we made the row. See `amicus.profile.cache`.
     choices: Choices | None  # None if the file has no such row.
-    copies: dict[str, Rows]  # By target. One that has no rows is absent.
+    rows: dict[str, Rows]  # By target. One that has no rows is absent.
     lacks_a_table: bool = False  # One of ours was dropped. Any write makes it again.
 
     def parsed_stamp(self) -> Any:
@@ -71,7 +71,7 @@ class Stored(NamedTuple):
         is_ours = self.row and self.row_is_ours()
         row = CacheRow("", "", "", self.row.generated_at) if self.row and is_ours else None
         stamp = None if self.cache_stamp is None else ""
-        blanks: dict[str, Rows] = {name: [[] for _ in rows] for name, rows in self.copies.items()}
+        blanks: dict[str, Rows] = {name: [[] for _ in rows] for name, rows in self.rows.items()}
         return Stored(row, stamp, self.choices, blanks)
 
 
@@ -84,15 +84,15 @@ def read_stored(
     if "amicus_pipeline_state" in tables:
         rows = con.execute("SELECT name, value_json FROM amicus_pipeline_state")
         state = {_plain(name): str(_plain(value)) for name, value in rows}
-    copies = {}
+    by_target = {}
     for target in targets:
         if target.name in tables:
             columns = ", ".join(target.columns)
             rows = con.execute(f"SELECT {columns} FROM {target.name} ORDER BY {columns}")
             if found := [list(map(_plain, values)) for values in rows]:
-                copies[target.name] = found
+                by_target[target.name] = found
     choices = _parse_choices(state["settings"], path) if "settings" in state else None
-    return Stored(row, state.get(_STAMP), choices, copies)
+    return Stored(row, state.get(_STAMP), choices, by_target)
 
 
 def write_stored(
@@ -117,7 +117,7 @@ def write_stored(
     if after.choices and after.choices != before.choices:
         con.execute(_SET_STATE, ("settings", json.dumps(after.choices._asdict())))
     for target in targets:
-        old, new = before.copies.get(target.name, []), after.copies.get(target.name, [])
+        old, new = before.rows.get(target.name, []), after.rows.get(target.name, [])
         if new != old:
             if old:
                 con.execute(f"DELETE FROM {target.name}")

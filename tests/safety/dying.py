@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from amicus.errors import AmicusError
-from amicus.fleet.workers import workers
+from amicus.fleet.workers import started_on_demand
 from amicus.settings import Settings
 
 LARGE = 5_000_000  # Bytes: far more than a pipe holds.
@@ -57,7 +57,8 @@ MOMENTS = {f.__name__: f for f in (sending, reading, working, streaming, waiting
 
 if __name__ == "__main__":
     try:
-        with workers(Settings(workers=2), Path(sys.argv[1]), batches=50) as mapper:
+        with started_on_demand(Settings(workers=2), Path(sys.argv[1])) as workers:
+            mapper = workers(50)
             MOMENTS[sys.argv[2]](mapper)
     except AmicusError as error:
         print(error)

@@ -77,12 +77,12 @@ def test_a_run_stopped_in_write_back_leaves_no_worker_and_no_mess(reader, how):
 def test_stopping_does_not_hang_on_a_result_that_is_half_sent(tmp_path):
     script = """
 import pathlib, sys
-from amicus.fleet.workers import workers
+from amicus.fleet.workers import started_on_demand
 from amicus.settings import Settings
 for attempt in range(3):
     try:
-        with workers(Settings(workers=2), pathlib.Path(sys.argv[1]), batches=50) as mapper:
-            next(mapper(bytes, [20_000_000] * 50))
+        with started_on_demand(Settings(workers=2), pathlib.Path(sys.argv[1])) as workers:
+            next(workers(50)(bytes, [20_000_000] * 50))
             raise KeyboardInterrupt
     except KeyboardInterrupt:
         print(attempt)

@@ -95,7 +95,7 @@ def _commit_half_way():
     """The fault that the proof must catch: the profile and the months in two transactions."""
 
     def write_in_two(con, before, after, targets):
-        half = after._replace(copies=before.copies)
+        half = after._replace(rows=before.rows)
         stored.write_stored(con, before, half, targets)
         con.execute("COMMIT")
         con.execute("BEGIN IMMEDIATE")

@@ -25,7 +25,7 @@ def job(path, months=1):
     """Reads the file now, for a later write of so many monthly rows."""
     snapshot = read(path)
     rows = [[f"{n:06}", *range(6)] for n in range(months)]
-    after = snapshot.state.stored._replace(copies={MONTHS.name: rows})
+    after = snapshot.state.stored._replace(rows={MONTHS.name: rows})
     return str(path), snapshot, Update(snapshot.state, after, False, False, SOURCES, [MONTHS], 0)
 
 
