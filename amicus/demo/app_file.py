@@ -5,7 +5,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -21,13 +21,12 @@ def create_app_file(path: str | os.PathLike[str], /, **rows: Iterable[Row]) -> N
 
     Each keyword names one of the app's tables and gives its rows, as dicts by column.
     """
-    try:
+    with ExitStack() as on_failure:
         with new_app_file(Path(path)) as con:
+            on_failure.callback(Path(path).unlink)
             for table, given in rows.items():
                 _insert(con, table, given)
-    except InvalidInputError:
-        Path(path).unlink()
-        raise
+        on_failure.pop_all()
 
 
 @contextmanager
@@ -45,15 +44,20 @@ def new_app_file(path: Path) -> Iterator[sqlite3.Connection]:
         raise FileError(path, f"cannot be written: {error}") from error
 
 
-def _insert(con: sqlite3.Connection, table: str, rows: Iterable[Row]) -> None:
-    try:
-        for row in rows:
-            columns, marks = ", ".join(map(_quoted, row)), ", ".join("?" * len(row))
-            con.execute(
-                f"INSERT INTO {_quoted(table)} ({columns}) VALUES ({marks})", [*row.values()]
-            )
-    except sqlite3.Error as error:
-        raise InvalidInputError(f"a row for {table} cannot be stored: {error}") from error
+def _insert(con: sqlite3.Connection, table: str, rows: object) -> None:
+    if not con.execute("SELECT 1 FROM pragma_table_info(?)", [table]).fetchall():
+        raise InvalidInputError(f"no such table: {table}")
+    if isinstance(rows, Mapping | str | bytes) or not isinstance(rows, Iterable):
+        raise InvalidInputError(f"{table} must be a list of rows, not {type(rows).__name__}")
+    for row in rows:
+        if not isinstance(row, Mapping) or not all(isinstance(name, str) for name in row):
+            raise InvalidInputError(f"each row for {table} must be a dict by column name")
+        columns, marks = ", ".join(map(_quoted, row)), ", ".join("?" * len(row))
+        values = f"({columns}) VALUES ({marks})" if row else "DEFAULT VALUES"
+        try:
+            con.execute(f"INSERT INTO {_quoted(table)} {values}", [*row.values()])
+        except (sqlite3.Error, OverflowError, UnicodeEncodeError) as error:
+            raise InvalidInputError(f"a row for {table} cannot be stored: {error}") from error
 
 
 def _quoted(name: str) -> str:

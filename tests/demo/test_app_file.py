@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from amicus import AmicusError, demo
+from amicus import AmicusError, InvalidInputError, demo
 from tests.demo.conftest import query
 
 
@@ -48,3 +48,27 @@ def test_an_existing_file_is_not_replaced(path):
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(AmicusError, match=r"nowhere.*cannot be written"):
         demo.create_app_file(tmp_path / "nowhere" / "user.db")
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ({"study_sesions": []}, "no such table: study_sesions"),
+        ({"study_sessions": [{}]}, "NOT NULL .* study_sessions.chapter_id"),
+        ({"study_sessions": {"chapter_id": "john/1"}}, "study_sessions must be a list of rows"),
+        ({"study_sessions": None}, "study_sessions must be a list of rows"),
+        ({"study_sessions": [("john/1",)]}, "each row for study_sessions must be a dict"),
+        ({"study_sessions": [{0: "john/1"}]}, "each row for study_sessions must be a dict"),
+        ({"study_sessions": [{"id": 2**70}]}, "study_sessions cannot be stored: .* too large"),
+    ],
+)
+def test_rows_of_the_wrong_shape_are_named_and_leave_no_file(tmp_path, rows, cause):
+    with pytest.raises(InvalidInputError, match=cause):
+        demo.create_app_file(tmp_path / "user.db", **rows)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_an_error_in_the_callers_own_rows_passes_through_and_leaves_no_file(tmp_path):
+    with pytest.raises(KeyError):
+        demo.create_app_file(tmp_path / "user.db", bookmarks=(each["row"] for each in [{}]))
+    assert list(tmp_path.iterdir()) == []
