@@ -16,10 +16,12 @@ const amicus = createClient<paths>({
 });
 const user = { path: { key } };
 
-async function ok<T>(call: Promise<{ data?: T; error?: { error: string } }>): Promise<T> {
-  const { data, error } = await call;
-  if (data === undefined) throw new Error(error?.error);
-  return data;
+type Result<T> = { data?: T; error?: { error: string }; response: Response };
+
+async function ok<T>(call: Promise<Result<T>>): Promise<T> {
+  const { data, error, response } = await call;
+  if (!response.ok) throw new Error(error?.error ?? `HTTP ${response.status}`);
+  return data as T; // A 204 has none.
 }
 
 // Call your model here, with `profile` in its system prompt.
@@ -63,3 +65,6 @@ const { prose } = await ok(
   }),
 );
 console.log(`With the position hidden: ${prose}`);
+
+// Its "Clear profile" button. The next request makes a new one, with the section still hidden.
+await ok(amicus.DELETE("/v1/users/{key}/profile", { params: user }));
