@@ -87,7 +87,7 @@ def _problem(problem: Mapping[str, Any]) -> str:
     name = ".".join(map(str, path)) or where
     if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
         return f"unknown field {name!r}"
-    return f"{name}: {problem['msg']}"
+    return f"{name}: {problem['msg'].removeprefix('Value error, ')}"
 
 
 async def _refused(request: Request, error: HTTPException) -> Response:

@@ -115,7 +115,8 @@ class Listing:
         if is_ours or not (key.isprintable() and would_list(key, self._settings.exclude)):
             raise InvalidInputError(
                 f"a run would not list {key!r}: a key is a path within the source that ends in .db,"
-                " .sqlite or .sqlite3, and is not hidden or excluded"
+                " .sqlite or .sqlite3, is in no folder whose name starts with a dot, and is not"
+                " excluded or named like a system's file or folder, or a sync tool's conflict copy"
             )
         if len(key.encode()) > _KEY_BYTES:
             raise InvalidInputError(f"a new key may have at most {_KEY_BYTES} bytes")

@@ -129,6 +129,13 @@ def test_put_refuses_a_key_that_leaves_the_source_or_that_no_run_would_list(sour
     assert not (tmp_path / "outside.db").exists()
 
 
+def test_a_leading_dot_rules_out_a_folder_and_not_a_file(source):
+    client = client_of(source)
+    code, message = refusal(client.put("/v1/users/.hid/a.db"))
+    assert code == 422 and "no folder whose name starts with a dot" in message
+    assert client.put("/v1/users/.hid.db").status_code == 201
+
+
 def test_put_makes_no_file_in_amicus_home(source, monkeypatch):
     monkeypatch.setenv("AMICUS_HOME", str(source / "home"))
     assert client_of(source).put("/v1/users/home/erasures/a.db").status_code == 422

@@ -57,6 +57,8 @@ def test_a_message_that_is_posted_twice_is_stored_once_and_other_text_conflicts(
     assert client.post(path, json=message | {"content": "How?"}).status_code == 409
     assert client.get(path).json() == [first] == [second]
     assert client.post(THREADS, json={"thread_id": "t"}).status_code == 409
+    client.post(THREADS, json={"thread_id": "other"})
+    assert client.post(f"{THREADS}/other/messages", json=message).status_code == 409
 
 
 def test_threads_and_matches_come_in_pages(client):
@@ -72,12 +74,36 @@ def test_threads_and_matches_come_in_pages(client):
     assert pages(search="GRÂCE", exact=True) == [[], []]
 
 
-@pytest.mark.parametrize("thread_id", ["profile", "usage", "messages", "a/b", "100% é?\n"])
+@pytest.mark.parametrize(
+    "thread_id", ["profile", "usage", "messages", "a/b", "100% é?\n", "...", "a.db", "a/messages/b"]
+)
 def test_a_thread_is_found_whatever_its_id(client, thread_id):
     client.post(THREADS, json={"thread_id": thread_id})
     path = f"{THREADS}/{quote(thread_id, safe='')}"
     assert client.get(path).json()["thread_id"] == thread_id
     assert client.get(f"{path}/messages").json() == []
+
+
+def test_an_id_that_no_path_could_address_is_refused(client):
+    for thread_id in (".", "..", "a/./b", "../a", "a/messages", "a/messages\n", "a.DB/profile"):
+        code, message = refusal(client.post(THREADS, json={"thread_id": thread_id}))
+        assert code == 422 and message.startswith("thread_id: must fit in a URL's path")
+    assert len(client.get(THREADS).json()) == 1
+
+
+def test_a_chapter_ref_is_a_book_and_a_chapter_and_never_free_text(client):
+    form = "chapter_ref: must be a book's id and a chapter, such as romans/9 or 1_john/4"
+    for text in ("Why did my mother die", "why me/1", "romans", "romans/0", "romans/9\n", "3:16"):
+        assert refusal(client.post(THREADS, json={"chapter_ref": text})) == (422, form)
+    for reference in ("1_corinthians/13", "song_of_solomon/2", "psalms/119", None):
+        created = client.post(THREADS, json={"chapter_ref": reference})
+        assert created.json()["chapter_ref"] == reference
+
+
+def test_a_cleared_search_box_lists_every_thread(client):
+    (thread,) = client.get(THREADS).json()
+    for blank in ("", " "):
+        assert client.get(THREADS, params={"search": blank}).json() == [thread]
 
 
 def test_an_unknown_thread_is_404_on_each_of_its_routes(client):

@@ -10,6 +10,7 @@ from fastapi.routing import APIRoute
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from amicus.api.failures import documented, operations_of
+from amicus.api.models import KEY_SUFFIX
 from amicus.api.users import Users
 from amicus.errors import InvalidInputError
 
@@ -17,7 +18,7 @@ from amicus.errors import InvalidInputError
 class _KeyConvertor(PathConvertor):
     """A key may hold slashes, so its suffix shows where it ends. A lone file has any name."""
 
-    regex = r"(?s:.*\.(?i:db|sqlite3?)~*|[^/]+)"
+    regex = f"(?s:.*{KEY_SUFFIX}|[^/]+)"
 
 
 class _IdConvertor(PathConvertor):

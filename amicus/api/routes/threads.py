@@ -20,13 +20,13 @@ _THREAD = "/{thread_id:id}"  # An id may hold slashes, so the routes of its mess
 async def list_threads(
     users: AllUsers,
     key: Key,
-    search: Annotated[str | None, Query(description="List the matches of this text.")] = None,
+    search: Annotated[str, Query(description="List the matches of this text, unless blank.")] = "",
     exact: Annotated[bool, Query(description="Search ignoring nothing but case.")] = False,
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
     offset: Annotated[int, Query(ge=0)] = 0,
 ) -> list[Thread] | list[SearchHit]:
     """List threads, pinned first and then latest, or search them. A short page is the last."""
-    if search is None:
+    if not search.strip():
         return await users.read_chats(key, lambda chats: chats.list_threads(limit, offset))
     return await users.read_chats(key, lambda chats: chats.search(search, limit, exact, offset))
 
