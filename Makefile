@@ -32,11 +32,13 @@ format: | $(UV)
 
 soak: | $(UV)
 	$(RUN) python -m tests.safety.soak
-	SEQUENCES=8 $(RUN) pytest -n auto tests/fleet/test_sequences.py
+	SEQUENCES=8 $(RUN) pytest -n auto tests/fleet/test_sequences.py tests/admin/test_backup_methods.py
 
 bench: | $(UV)
 	$(RUN) python -m benchmarks.fleet $(BENCH_ARGS)
+	$(RUN) python -m benchmarks.breakdown
 	$(RUN) python -m benchmarks.size
+	$(RUN) python -m benchmarks.many
 	$(RUN) python -m benchmarks.on_demand
 	$(RUN) python -m benchmarks.serve
 	$(RUN) python -m benchmarks.chats

@@ -18,7 +18,6 @@ _MOST_TRIES = 3
 _NEXT = "The next change, or the schedule, starts another."
 _SILENT_SECONDS = 300
 _ENDED_WELL = {dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.CANCELED}
-_ACTIVE = (dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING)
 
 
 def nightly(mount: Mount, mounted: Settings) -> dg.ScheduleDefinition:
@@ -100,4 +99,4 @@ def _was_killed(record: dg.RunRecord, instance: dg.DagsterInstance) -> bool:
     run = record.dagster_run
     events = instance.get_records_for_run(run.run_id, limit=1, ascending=False).records
     last_sign = max([record.update_timestamp.timestamp(), *(event.timestamp for event in events)])
-    return run.status in _ACTIVE and time.time() - last_sign > _SILENT_SECONDS
+    return run.status != dg.DagsterRunStatus.QUEUED and time.time() - last_sign > _SILENT_SECONDS

@@ -4,8 +4,8 @@ import json
 import os
 import zipfile
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -14,7 +14,8 @@ from amicus.admin.person import WHAT_A_KEY_IS, Person
 from amicus.chats.sessions import SessionStore
 from amicus.chats.store import ChatStore
 from amicus.engine import builtin
-from amicus.errors import FileError, NotFoundError, writing_to
+from amicus.engine.pipeline import Pipeline
+from amicus.errors import AmicusError, ExtensionError, FileError, NotFoundError, writing_to
 from amicus.settings import Settings
 from amicus.store import documents
 from amicus.store.profile import ProfileStore
@@ -22,11 +23,10 @@ from amicus.store.usage import UsageStore
 from amicus.userfile import copies
 from amicus.userfile.parts import Parts
 from amicus.warehouse.store import Warehouse, every_warehouse
-from amicus.warehouse.tables import MANIFEST
+from amicus.warehouse.tables import BOOKKEEPING, MANIFEST
 
 # Columns of the manifest that say where the file lies, which is not about the person.
 _OF_THIS_MACHINE = ("path", "inode", "identity", "file_size", "modified", "fingerprint")
-_IN_THE_FILE = "their profile, usage and conversations"
 
 
 @dataclass(frozen=True)
@@ -40,68 +40,87 @@ class Exported:
     missing: list[str]  # What could not be read, with the cause.
 
 
+class _Found(NamedTuple):
+    members: dict[str, str]  # Of the zip, by name.
+    missing: list[str]
+
+
 def export(settings: Settings, key: str, output: Path) -> Exported:
     """Write a new zip that its owner alone can read. Nothing else is changed."""
     if os.path.lexists(output):
         raise FileError(output, "already exists; remove it, or choose another name")
-    person, members = Person.find(settings, key), dict[str, str]()
+    pipeline, person = builtin.load(settings), Person.find(settings, key)
     if person.is_erased():
         raise NotFoundError(f"{key!r} is erased, so we hold nothing of theirs")
-    warehouses, unsure, missing, damage = [], [], [], None
-    if person.is_listed:
-        try:
-            members |= _from_file(person.file, settings, settings.time())
-        except FileError as error:
-            if error.path != Path(person.file.path):
-                raise
-            damage = error
-            missing.append(f"{_IN_THE_FILE}, as their file cannot be read: {error.cause}")
+    found = _from_file(person.file, pipeline, settings) if person.is_listed else _Found({}, [])
+    members, missing, warehouses, unsure = dict(found.members), list(found.missing), [], []
     for warehouse in every_warehouse():
-        name, keys = warehouse.folder.name, person.keys_in(warehouse)
-        if any(keys[key] == "unsure" for key in keys.keys() & warehouse.users().keys()):
-            unsure.append(name)
-        if tables := _from_warehouse(warehouse, [key for key in keys if keys[key] == "yes"]):
-            warehouses.append(name)
-            members |= {f"warehouses/{name}/{table}.json": rows for table, rows in tables.items()}
+        found, is_unsure = _from_warehouse(warehouse, person)
+        members |= found.members
+        missing += found.missing
+        warehouses += [warehouse.folder.name] if found.members else []
+        unsure += [warehouse.folder.name] if is_unsure else []
+    if not members and missing:
+        raise AmicusError(f"nothing can be exported: it would lack {'; '.join(missing)}")
     if not members:
-        raise damage or NotFoundError(f"no user {key!r} in {settings.source}: {WHAT_A_KEY_IS}")
+        raise NotFoundError(f"no user {key!r} in {settings.source}: {WHAT_A_KEY_IS}")
     if missing:
-        members["MISSING.txt"] = "".join(f"{line}\n" for line in ["This export lacks:", *missing])
+        members["MISSING.txt"] = "".join(f"This export lacks {what}\n" for what in missing)
     _write(output, members)
     return Exported(
         person.key, output, person.is_listed, warehouses, list(members), unsure, missing
     )
 
 
-def _from_file(file: Parts, settings: Settings, as_of: datetime) -> dict[str, str]:
-    pipeline = builtin.load(settings)
-    with copies.opened_copy(file, limits.LOCK_WAIT_SECONDS) as connection, connection.read():
-        profiles = ProfileStore(connection, pipeline, settings)
-        profile = documents.of_profile(profiles.inspect(as_of))
-        usage = documents.of_usage(UsageStore(connection, settings), as_of)
-        sessions = SessionStore(ChatStore(connection))
-        return {
-            "profile.json": documents.to_json(profile | {"stored_prose": profiles.stored_prose()}),
-            "usage.json": documents.to_json(usage),
-            "conversations.json": sessions.export_json(),
-            "conversations.md": sessions.export_markdown(),
-        }
+def _from_file(file: Parts, pipeline: Pipeline, settings: Settings) -> _Found:
+    found, as_of = _Found({}, []), settings.time()
+    try:
+        with copies.opened_copy(file, limits.LOCK_WAIT_SECONDS) as connection, connection.read():
+            usage = documents.of_usage(UsageStore(connection, settings), as_of)
+            sessions = SessionStore(ChatStore(connection))
+            found.members["usage.json"] = documents.to_json(usage)
+            found.members["conversations.json"] = sessions.export_json()
+            found.members["conversations.md"] = sessions.export_markdown()
+            profiles = ProfileStore(connection, pipeline, settings)
+            profile = documents.of_profile(profiles.inspect(as_of))
+            profile["stored_prose"] = profiles.stored_prose()
+            found.members["profile.json"] = documents.to_json(profile)
+    except ExtensionError as error:
+        found.missing.append(f"their profile: {error}")
+    except FileError as error:
+        if error.path != Path(file.path):
+            raise
+        cause = f"{error.path.name}: {error.cause}"
+        return _Found({}, [f"their profile, usage and conversations: {cause}"])
+    return found
 
 
-def _from_warehouse(warehouse: Warehouse, keys: list[str]) -> dict[str, str]:
-    """Give these keys' rows of each table as JSON, or nothing if no table has any."""
-    tables = {
-        name: rows.filter(pl.col("user_key").is_in(keys)).collect()
-        for name in (warehouse.names() if keys else ())
-        if "user_key" in (rows := warehouse.scan(name)).collect_schema()
+def _from_warehouse(warehouse: Warehouse, person: Person) -> tuple[_Found, bool]:
+    """Give their rows of each table as JSON, and whether any that may be theirs are left out."""
+    answers, manifest = person.keys_in(warehouse), warehouse.manifest
+    is_unsure = any(answers[key] == "unsure" for key in answers.keys() & warehouse.users().keys())
+    keys = [key for key, answer in answers.items() if answer == "yes"]
+    read_in = max((manifest[key].changed_in for key in keys if key in manifest), default=0)
+    tables, missing = {}, []
+    for name in warehouse.names() if keys else ():
+        if not warehouse.has(name):
+            missing.append(f"the table {name} of {warehouse.folder.name}, which is damaged")
+        elif "user_key" in (table := warehouse.scan(name)).collect_schema():
+            rows = table.filter(pl.col("user_key").is_in(keys)).collect()
+            if name in BOOKKEEPING or warehouse.built_at(name) >= read_in:
+                tables[name] = (
+                    rows.drop(_OF_THIS_MACHINE, strict=False) if name == MANIFEST else rows
+                )
+            elif rows.height:  # They are from an earlier file, which may have been someone else's.
+                is_unsure = True
+    has_rows = any(rows.height for rows in tables.values())
+    members = {
+        f"warehouses/{warehouse.folder.name}/{name}.json": json.dumps(
+            rows.to_dicts(), indent=2, default=str
+        )
+        for name, rows in (tables.items() if has_rows else ())
     }
-    if all(rows.is_empty() for rows in tables.values()):
-        return {}
-    if MANIFEST in tables:
-        tables[MANIFEST] = tables[MANIFEST].drop(_OF_THIS_MACHINE, strict=False)
-    return {
-        name: json.dumps(rows.to_dicts(), indent=2, default=str) for name, rows in tables.items()
-    }
+    return _Found(members, missing), is_unsure
 
 
 def _write(output: Path, members: dict[str, str]) -> None:

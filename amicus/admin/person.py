@@ -9,9 +9,9 @@ from amicus.fleet.scan import is_key, scan
 from amicus.settings import Settings
 from amicus.userfile.parts import Parts, key_of, parts_of, plain_name
 from amicus.warehouse import erasures, people
-from amicus.warehouse.locating import folder_of, scopes_of
+from amicus.warehouse.locating import scopes_of
 from amicus.warehouse.people import Answer, Sighting
-from amicus.warehouse.store import Warehouse
+from amicus.warehouse.store import Warehouse, every_warehouse
 
 WHAT_A_KEY_IS = "a key is a file's path within the source, such as user-00001.db"
 
@@ -29,14 +29,19 @@ class Person:
         """Look a key up in the source. One that is not there may still have rows, or come back."""
         key, file, is_listed = _file_of(settings, plain_name(key.removeprefix("./")))
         now = people.look_at(key, file, even_if_opted_out=True)
-        sightings, own = [now], Warehouse(folder_of(settings))
-        is_theirs = people.keys_in(own, [now], is_their_source=True).get(key) == "yes"
-        if is_theirs and (known := own.manifest.get(key)) and known.identity.path:
-            sightings.append(Sighting.of(key, known)._replace(history=now.history))
-        return cls(key, file, is_listed, frozenset(scopes_of(settings)), tuple(sightings))
+        scopes = frozenset(scopes_of(settings))
+        last = _as_last_read(now, scopes)
+        if last and now.history is None:  # Of a file that is gone or damaged, we know only that.
+            identity = now.identity._replace(created=last.identity.created)
+            now = Sighting(key, identity, last.fingerprint, last.history)
+        sightings = (now, last._replace(history=now.history)) if last else (now,)
+        return cls(key, file, is_listed, scopes, sightings)
 
     def marks(self) -> set[erasures.Mark]:
-        files = [self.file, *(Parts(seen.identity.path) for seen in self.sightings)]
+        files = [
+            self.file,
+            *(Parts(seen.identity.path) for seen in self.sightings if seen.identity.path),
+        ]
         return {mark for file in files for mark in erasures.marks_of(self.scopes, self.key, file)}
 
     def is_erased(self) -> bool:
@@ -45,6 +50,15 @@ class Person:
     def keys_in(self, warehouse: Warehouse) -> dict[str, Answer]:
         is_theirs = warehouse.folder.name in self.scopes
         return people.keys_in(warehouse, self.sightings, is_their_source=is_theirs)
+
+
+def _as_last_read(now: Sighting, scopes: frozenset[str]) -> Sighting | None:
+    """Find the person in the latest of the warehouses that have read them under this key."""
+    for warehouse in sorted(every_warehouse(), key=lambda each: -each.metadata.read_at):
+        found = people.keys_in(warehouse, [now], is_their_source=warehouse.folder.name in scopes)
+        if found.get(now.key) == "yes" and now.key in warehouse.manifest:
+            return people.as_last_read(warehouse, now.key)
+    return None
 
 
 def _file_of(settings: Settings, key: str) -> tuple[str, Parts, bool]:

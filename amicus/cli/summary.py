@@ -110,7 +110,8 @@ def warn(summary: dict[str, Any], *, as_json: bool) -> None:
     if count := summary["archives"]:
         say(f"passed over {counted(count, 'archive')}: {UNPACK_ARCHIVES}", err=True)
     if count := summary["passed_over"] - summary["archives"]:
-        where = "in trash or system folders, excluded, erased, packed, or copies of others"
+        where = "in trash or system folders, excluded, erased, or copies of others"
+        where += "; packed ones are read only with --no-write-back" * summary["write_back"]
         say(f"passed over {counted(count, 'database')}: {where}", err=True)
     for failure in summary["failed"]:
         say(f"failed {failure['path']}: {failure['error']}".replace("\n", " "), err=True)

@@ -19,6 +19,8 @@ from amicus.fleet.progress import Progress, counted
 from amicus.fleet.scan import Scan, find_user, scan, why_unmounted
 from amicus.fleet.workers import Workers
 from amicus.settings import Settings
+from amicus.userfile.parts import parts_of, plain_name
+from amicus.userfile.visit import MOMENT
 from amicus.warehouse import erasures
 from amicus.warehouse.locating import scopes_of
 from amicus.warehouse.manifest import Known, Manifest, Visit, Visits
@@ -44,7 +46,7 @@ def extract(
     began, found, before = times.resolve(None), scan(settings), warehouse.manifest
     is_whole = is_extracted(warehouse, pipeline, settings)
     manifest = _unchanged(before, found, settings) if is_whole else {}
-    visits = _open_matters(warehouse.visits, manifest)
+    visits = _still_true(warehouse.visits, manifest)
     due = [ToRead(k, file, before.get(k)) for k, file in found.files.items() if k not in manifest]
     for key, error in found.unreadable_folders.items():
         manifest[key] = Known("unreadable", was_user=False)
@@ -65,8 +67,10 @@ def extract(
     tables = []
     if due or not is_whole or not before.keys() <= manifest.keys():
         warehouse.metadata.revision += 1
-        tables = read(due, wait=0)
-    if locked := [file for file in due if visits[file.key].outcome == "locked"]:
+        tables = read(due, wait=MOMENT)
+    if locked := [
+        _seen_again(file, settings) for file in due if visits[file.key].outcome == "locked"
+    ]:
         read(locked, wait=limits.LOCK_WAIT_SECONDS)  # They share it, after the others are read.
 
     users_before = [key for key, file in before.items() if file.was_user]
@@ -125,17 +129,21 @@ def _unchanged(before: Manifest, found: Scan, settings: Settings) -> Manifest:
     return kept
 
 
-def _open_matters(visits: Visits, unchanged: Manifest) -> Visits:
+def _still_true(visits: Visits, unchanged: Manifest) -> Visits:
     """Keep what still holds of the last run: a file that is not read stays failed or deferred."""
-    return {
-        key: Visit(outcome=visit.outcome, error=visit.error, note=note)
-        for key, visit in visits.items()
-        if key in unchanged
-        and (
-            (note := visit.note if unchanged[key].status == "other_database" else None)
-            or visit.outcome != "stored"
-        )
-    }
+    kept = {}
+    for key in visits.keys() & unchanged.keys():
+        visit = visits[key]
+        note = visit.note if unchanged[key].status == "other_database" else None
+        if note or visit.outcome != "stored":
+            kept[key] = Visit(outcome=visit.outcome, error=visit.error, note=note)
+    return kept
+
+
+def _seen_again(file: ToRead, settings: Settings) -> ToRead:
+    """The app may have closed the file since the scan, and its WAL has then gone."""
+    parts = parts_of(plain_name(file.parts.path), is_backup=not settings.write_back)
+    return file._replace(parts=parts or file.parts)
 
 
 def _file_size(file: ToRead) -> int:

@@ -1,4 +1,4 @@
-"""Opt-outs reach every warehouse, and are carried out even by a run that fails."""
+"""Opt-outs reach every warehouse that read the file, even from a run that fails."""
 
 import logging
 from pathlib import Path
@@ -40,13 +40,14 @@ def carry_out(settings: Settings) -> None:
     with locked(folder, limits.LOCK_WAIT_SECONDS) as warehouse:
         if not (off := _find(warehouse.manifest, settings)):
             return
-        warehouse.forget({file.key for file in off})
+        to_clear = [ToWrite(f.key, f.known, f.snapshot, {}, True) for f in off if f.snapshot]
+        written = write_files(builtin(), settings, times.resolve(None), False, to_clear)
+        uncleared = {file.key: file.visit for file in written if file.visit.outcome != "stored"}
+        for key, visit in uncleared.items():
+            log.warning("%s keeps our rows for now: %s", key, visit.error or "it is in use")
+        warehouse.forget({file.key for file in off}, to_try_again=uncleared)
         warehouse.commit()
         remove_from_other_warehouses(folder, {file.key: file.known for file in off})
-        to_clear = [ToWrite(f.key, f.known, f.snapshot, {}, True) for f in off if f.snapshot]
-        for file in write_files(builtin(), settings, times.resolve(None), False, to_clear):
-            if file.visit.error:
-                log.warning("%s keeps our rows: %s", file.key, file.visit.error)
 
 
 def _find(manifest: Manifest, settings: Settings) -> list[Done]:

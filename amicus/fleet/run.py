@@ -37,7 +37,10 @@ class Refreshed(NamedTuple):
 
 @contextmanager
 def started(settings: Settings, *, dry_run: bool = False) -> Iterator[tuple[Warehouse, Pipeline]]:
-    """Lock a source's warehouse for `refresh`. Whatever fails, opt-outs and clean-up are done."""
+    """Lock a source's warehouse for `refresh`, unless a setting of its last run is lost.
+
+    Whatever fails after that, opt-outs are carried out and temporary copies go.
+    """
     recorded.require_kept(folder_of(settings), settings)
     try:
         pipeline = builtin.load(settings)

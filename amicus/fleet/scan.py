@@ -157,9 +157,14 @@ def _walk(
                 continue
             is_wanted = not _is_passed_over(prefix, name, is_folder[name], exclude)
             if not is_folder[name]:
-                listing.seen += is_database(name) or is_archive(name)
-                listing.archives += is_wanted and is_archive(name)
-                paths |= {path} if is_wanted or not is_database(name) else set()
+                if is_database(name):
+                    listing.seen += 1
+                    paths.update([path] if is_wanted else [])
+                elif is_archive(name):
+                    listing.seen += 1
+                    listing.archives += is_wanted
+                else:
+                    paths.add(path)  # It may be a journal.
             elif is_wanted:
                 pending.append((path, f"{prefix}{name}/"))
             else:

@@ -110,7 +110,7 @@ def _retry(
     targets: Collection[Target],
     wait: float,
 ) -> Done:
-    """Do a file that was busy as a call does, in memory. The next run reads it again."""
+    """Compute a busy file's results afresh in memory, and write them. The next run reads it."""
     as_of, opened = warehouse.metadata.time, Visit(was_opened=True)
     try:
         with Connection(file.known.identity.path, timeout=wait) as connection:

@@ -63,7 +63,10 @@ def recounted(
     if month > closing.previous_month(min(day, today)):
         raise InvalidInputError(f"{month} had not ended at the last run, so it is not closed")
     if day > today or day not in days["run_day"]:
-        raise InvalidInputError("the last run counted no months; run `amicus run` first")
+        raise InvalidInputError(
+            "the last run stored no totals: it was partial, failed, or a preview for another time;"
+            " run `amicus run` without --as-of first"
+        )
     count = closing.live(tables, [month], day).filter(month=month)
     if tables["profiles"].select(pl.len()).collect().item() < privacy.FEWEST_PEOPLE:
         count = count.clear()

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from amicus import limits
 from amicus.errors import LockedError
@@ -37,6 +37,7 @@ class Connection:
         self.path = handle.path
         self.absolute_path = str(Path(self.path).absolute())  # The working folder may change later.
         self.timeout = handle.timeout
+        self.held = ExitStack()  # What must last as long as it does, such as a temporary copy.
         self._lock = threading.RLock()
         handle.pause = partial(_sleep_without, self._lock)
         self._reading = self._writing = False
@@ -171,14 +172,17 @@ class Connection:
             self.handle.has_commits_in_wal = True
 
     def close(self) -> None:
-        with self._lock:
-            self.handle.close()
+        self.__exit__(None, None, None)
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exc_info: object) -> None:
-        self.close()
+    def __exit__(self, *exc_info: Any) -> None:
+        try:
+            with self._lock:
+                self.handle.close()
+        finally:
+            self.held.__exit__(*exc_info)
 
     def _create(self) -> None:
         with self.one_thread() as handle:

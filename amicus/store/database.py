@@ -1,8 +1,7 @@
 """`amicus.open`: one person's file, and the stores on top of it."""
 
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from typing import Any, Self
 
 from amicus import limits
@@ -24,7 +23,6 @@ class Database:
 
     def __init__(self, connection: Connection, pipeline: Pipeline, settings: Settings) -> None:
         self._connection = connection
-        self._held = ExitStack()  # A backup's temporary copy, if it is read from one.
         self.profile = ProfileStore(connection, pipeline, settings)
         self.chats = ChatStore(connection)
         self.sessions = SessionStore(self.chats)
@@ -40,11 +38,10 @@ class Database:
 
     def __exit__(self, *exc_info: Any) -> None:
         try:
-            with self._connection:
-                self.chats._autosavers.close()
-                self.chats._resume_wipe()
+            self.chats._autosavers.close()
+            self.chats._resume_wipe()
         finally:
-            self._held.__exit__(*exc_info)  # It makes an error name the backup, not the copy.
+            self._connection.__exit__(*exc_info)
 
 
 def open(
@@ -92,26 +89,19 @@ def opened(
 ) -> Database:
     """Open a user.db under settings that are loaded already."""
     pipeline = builtin.assemble(rules_file.load(settings.rules))
-    with ExitStack() as stack:
-        connection = stack.enter_context(connected(path, settings, create=create, timeout=timeout))
-        database = Database(connection, pipeline, settings)
-        database._held = stack.pop_all()
-    return database
+    return Database(connected(path, settings, create=create, timeout=timeout), pipeline, settings)
 
 
-@contextmanager
 def connected(
     path: str | os.PathLike[str],
     settings: Settings,
     *,
     create: bool = False,
     timeout: float = limits.LOCK_WAIT_SECONDS,
-) -> Iterator[Connection]:
+) -> Connection:
     """Connect to a user.db. Without write-back, no byte in it or beside it can change."""
     if settings.write_back:
-        with Connection.to_user_file(path, create=create, timeout=timeout) as connection:
-            yield connection
-        return
+        return Connection.to_user_file(path, create=create, timeout=timeout)
     origin = settings.origin("write_back")
     where = f" in {origin}" if origin not in (ARGUMENT, DEFAULT) else ""
     cause = f"write_back is false{where}, so nothing is written to the file"
@@ -121,7 +111,9 @@ def connected(
     from amicus.userfile.parts import Parts, parts_of, plain_name
 
     file = parts_of(plain_name(name := os.fspath(path)), is_backup=True) or Parts(name)
-    with copies.opened_copy(file, timeout) as connection:
+    with ExitStack() as on_failure:
+        connection = on_failure.enter_context(copies.opened_copy(file, timeout))
         connection.refuse_writes(cause)
         connection.require_user_file()
-        yield connection
+        on_failure.pop_all()
+    return connection

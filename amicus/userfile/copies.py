@@ -40,14 +40,13 @@ _USUAL_PAGE_BYTES = 4_096
 _OTHER_NIGHT_SECONDS = 3_600
 
 
-@contextmanager
-def opened_copy(parts: Parts, timeout: float) -> Iterator[Connection]:
-    """Open a backup for reading."""
-    with (
-        readable(parts, home.copies()) as path,
-        Connection.to_read(path, timeout=timeout) as connection,
-    ):
-        yield connection
+def opened_copy(parts: Parts, timeout: float) -> Connection:
+    """Open a backup for reading. Its temporary copy, if it needs one, goes when it is closed."""
+    with ExitStack() as held:
+        path = held.enter_context(readable(parts, home.copies()))
+        connection = Connection.to_read(path, timeout=timeout)
+        connection.held = held.pop_all()
+    return connection
 
 
 @contextmanager
@@ -161,11 +160,24 @@ def _require_whole(plain: str, backup: str) -> None:
     start, size = _start_of(plain)
     if (missing := _stated_size(start) - size) > 0:
         raise FileError(backup, f"is cut short: it lacks {missing:,} of its bytes")
-    if os.path.lexists(f"{plain}-wal"):
-        start, size = _start_of(f"{plain}-wal")
-        frame = _FRAME_HEADER_BYTES + int.from_bytes(start[8:12])
-        if size and (size < _WAL_HEADER_BYTES or (size - _WAL_HEADER_BYTES) % frame):
-            raise FileError(backup, "its -wal is cut short")
+    if (wal := Path(f"{plain}-wal")).exists() and _is_cut_short(wal):
+        raise FileError(backup, "its -wal is cut short")
+
+
+def _is_cut_short(wal: Path) -> bool:
+    """Whether a WAL ends inside a frame that counts, which is one that has the header's salt.
+
+    A `journal_size_limit`, as phones have, cuts it anywhere among frames that no longer count.
+    """
+    start, size = _start_of(str(wal))
+    if size < _WAL_HEADER_BYTES:
+        return size > 0
+    frame = _FRAME_HEADER_BYTES + int.from_bytes(start[8:12])
+    if not (part := (size - _WAL_HEADER_BYTES) % frame):
+        return False
+    with wal.open("rb") as file:
+        file.seek(size - part + 8)
+        return start[16:24].startswith(file.read(8))
 
 
 def _start_of(path: str) -> tuple[bytes, int]:

@@ -40,11 +40,13 @@ def parts_of(
 ) -> Parts | None:
     """Find the database whose plain path is `name`. None if it is there in no form.
 
-    A backup may be packed, and its newest form is read. A file that we write to must be plain.
+    A backup may be packed, and its newest form is read. What we write to must be all plain.
     A caller that has listed the folder can say which paths exist.
     """
     forms = [name + packing for packing in ("", *PACKINGS) if exists(name + packing)]
     found = [_form(path, forms, is_backup, exists) for path in forms if is_backup or path == name]
+    if not is_backup and any(packing_of(journal) for each in found for journal in each.journals):
+        return None
     return max(found, key=_last_written) if len(found) > 1 else next(iter(found), None)
 
 
@@ -99,8 +101,11 @@ def _journals(path: str, forms: list[str], exists: Callable[[str], bool]) -> tup
     """A journal goes with the form that is packed as it is or, if there is none, with any other."""
     name, own = plain_name(path), packing_of(path)
     packings = [own, *(other for other in ("", *PACKINGS) if name + other not in (path, *forms))]
-    found = (next(filter(exists, (name + kind + p for p in packings)), None) for kind in JOURNALS)
-    return tuple(filter(None, found))
+    journals = []
+    for kind in JOURNALS:
+        present = [name + kind + packing for packing in packings if exists(name + kind + packing)]
+        journals += present[:1]
+    return tuple(journals)
 
 
 def _last_written(parts: Parts) -> int:

@@ -78,7 +78,7 @@ def widen(scopes: Collection[str], warehouse: str, erased: Mapping[str, Parts]) 
 def _extend(implied: dict[Mark, Mark]) -> None:
     """To each erasure that has one of these marks, add the mark that follows from it."""
     for path, marks in _sharing(implied).items():
-        if new := {implied[mark] for mark in marks & implied.keys()} - marks:
+        if new := {implied[mark] for mark in marks if mark in implied} - marks:
             _write(marks | new)
             _delete([path])
 
@@ -116,7 +116,8 @@ def _records() -> dict[Path, set[Mark]]:
 
 
 def _sharing(marks: Collection[Mark]) -> dict[Path, set[Mark]]:
-    return {path: found for path, found in _records().items() if not found.isdisjoint(marks)}
+    wanted = set(marks)
+    return {path: found for path, found in _records().items() if not found.isdisjoint(wanted)}
 
 
 def _write(marks: set[Mark]) -> Path:

@@ -6,7 +6,7 @@ to look. What shows that it is one person is an unchanged file, or a dated row t
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from os.path import basename, lexists
+from os.path import basename, lexists, realpath
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -43,17 +43,14 @@ class Sighting(NamedTuple):
 
 def same_person(then: Sighting, now: Sighting, *, is_same_place: bool) -> Answer:
     """Compare a file that a warehouse read with one that has its place, its inode or its key."""
-    (table, time), (other_table, other_time) = (
-        each.identity.created.partition(" ")[::2] for each in (then, now)
-    )
+    table, _, time = then.identity.created.partition(" ")
+    other_table, _, other_time = now.identity.created.partition(" ")
     if table == other_table and time != other_time:
         return "no"
     if then.fingerprint and then.fingerprint == now.fingerprint:
         return "yes"
     has_inode = _inode(then) == _inode(now) and bool(now.identity.inode)
-    # A folder that is moved to another disk has new files, and only the keys stay.
-    is_gone = then.key == now.key and bool(then.identity.path) and not lexists(then.identity.path)
-    if not (is_same_place or has_inode or is_gone):
+    if not (is_same_place or has_inode or _may_have_moved(then, now)):
         return "no"
     if now.history is None:  # The file is gone or damaged, and its place is all that we know.
         return "yes" if is_same_place else "unsure"
@@ -95,6 +92,19 @@ def look_at(key: str, file: Parts, *, even_if_opted_out: bool) -> Sighting:
     except FileError:
         return Sighting(key, identity, file.fingerprint)
     return Sighting(key, identity, file.fingerprint, history)
+
+
+def as_last_read(warehouse: Warehouse, key: str) -> Sighting:
+    """Describe a file by what a warehouse holds of it."""
+    seen = Sighting.of(key, warehouse.manifest[key])
+    return seen._replace(history=_stored_history(warehouse, key) or None)
+
+
+def _may_have_moved(then: Sighting, now: Sighting) -> bool:
+    """A folder that is moved to another disk, or replaced by a link, keeps only its keys."""
+    if then.key != now.key or not (was_at := then.identity.path):
+        return False
+    return not lexists(was_at) or plain_name(realpath(was_at)) == plain_name(now.identity.path)
 
 
 def _inode(file: Sighting) -> tuple[int, str]:

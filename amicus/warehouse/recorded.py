@@ -23,7 +23,7 @@ _KEPT = (*RECORDED, "source")
 def require_kept(folder: Path, settings: Settings) -> None:
     """Stop a command that has lost a setting of the last run. Nothing is changed.
 
-    A new warehouse is held to those that read the same source, since its name may be what was lost.
+    A new warehouse is held to those that read the same files, since its name may be what was lost.
     """
     if (folder / _FILE).exists():
         _require_kept(folder, settings)
@@ -31,11 +31,13 @@ def require_kept(folder: Path, settings: Settings) -> None:
     source = settings.path().resolve()
     for record in sorted(home.sources().glob(f"*/{_FILE}")):
         with suppress(FileError):  # A damaged record stops the commands on its own warehouse.
-            if (was := _read(record.parent).get("source")) and Path(was).resolve() == source:
-                _require_kept(record.parent, settings)
+            if was := _read(record.parent).get("source"):
+                other = Path(was).resolve()
+                if source.is_relative_to(other) or other.is_relative_to(source):
+                    _require_kept(record.parent, settings, lost_name=other == source)
 
 
-def _require_kept(folder: Path, settings: Settings) -> None:
+def _require_kept(folder: Path, settings: Settings, *, lost_name: bool = False) -> None:
     last, defaults = _read(folder), _values(Settings())
     lost = {
         name: value
@@ -47,6 +49,7 @@ def _require_kept(folder: Path, settings: Settings) -> None:
         return
     was = ", ".join(f"{name} = {_spelled(value)}" for name, value in lost.items())
     flags = shlex.join(flag for name, value in lost.items() for flag in _flags(name, value))
+    flags += f" --warehouse {folder.name}" if lost_name else ""
     resets = " ".join(f"--reset {name}" for name in lost)
     it = "it" if len(lost) == 1 else "them"
     raise SettingsError(

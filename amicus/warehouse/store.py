@@ -24,6 +24,7 @@ _VISIT_COLUMNS = pl.Schema(
     {"user_key": str, "was_read": bool, "was_opened": bool}
     | {"written": str, "outcome": str, "error": str, "note": str}
 )
+_UNREAD_USER = Known("unreadable", was_user=True)
 
 
 class Warehouse(StoredTables):
@@ -36,7 +37,7 @@ class Warehouse(StoredTables):
         """If it is lost, only its users' keys are known."""
         if not self.has(MANIFEST):
             keys = self.scan("user_files").collect()["user_key"] if self.has("user_files") else ()
-            return dict.fromkeys(keys, Known("unreadable", was_user=True))
+            return dict.fromkeys(keys, _UNREAD_USER)
         rows = self.scan(MANIFEST).collect()
         if rows.schema != _MANIFEST_COLUMNS:
             return {row["user_key"]: older.known_of(row) for row in rows.iter_rows(named=True)}
@@ -64,14 +65,22 @@ class Warehouse(StoredTables):
         """Those who have rows here, in order."""
         return {key: file for key, file in self.manifest.items() if file.status == "user"}
 
-    def forget(self, keys: Collection[str]) -> bool:
-        """Remove every trace of these keys, and say whether there was any."""
+    def forget(self, keys: Collection[str], *, to_try_again: Collection[str] = ()) -> bool:
+        """Remove every trace of these keys, and say whether there was any.
+
+        Those that are `to_try_again` stay in the manifest, as users whose files must be read.
+        """
         is_damaged = self.path(MANIFEST).exists() and not self.has(MANIFEST)
         was_known = is_damaged or not self.manifest.keys().isdisjoint(keys)
-        manifest = {key: file for key, file in self.manifest.items() if key not in keys}
         was_current = self.is_current(MANIFEST)
-        if not (self.remove_rows(keys, but=(MANIFEST, VISITS)) or was_known):
+        had_rows = self.remove_rows(keys, but=(MANIFEST, VISITS))
+        if not (had_rows or was_known):
             return False
+        manifest = {
+            key: _UNREAD_USER if key in to_try_again else file
+            for key, file in self.manifest.items()
+            if key not in keys or key in to_try_again
+        }
         self.remember(manifest, {k: visit for k, visit in self.visits.items() if k not in keys})
         self._store_manifest(None if was_current else 0)
         return True

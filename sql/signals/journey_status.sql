@@ -1,4 +1,4 @@
--- The plans that a profile tells of. One row per user and journey title that is `completed`, oldest
+-- One row per plan that a profile tells of. Each journey title that is `completed`, oldest
 -- completion first. At most one `active` journey, and one book or topical `plan`: the unarchived
 -- one with an open step and the latest activity. Ties go to the first title.
 with candidates as (

@@ -98,6 +98,26 @@ def test_a_backup_that_lacks_its_last_bytes_fails_by_name(source, run):
     }
 
 
+def test_a_wal_that_a_size_limit_has_cut_among_old_frames_is_whole(source, run, tmp_path):
+    (folder := tmp_path / "backups").mkdir()
+    with closing(sqlite3.connect(source / "ann.db", isolation_level=None)) as app:
+        app.execute("PRAGMA journal_size_limit = 32768")
+        app.execute("CREATE TABLE filler AS SELECT zeroblob(100000)")
+        app.execute("PRAGMA wal_checkpoint(RESTART)")
+        app.execute(OPT_OUT)
+        for name in ("ann.db", "ann.db-wal"):
+            shutil.copyfile(source / name, folder / name)
+    assert (folder / "ann.db-wal").stat().st_size == 32768
+    assert run(folder, "--no-write-back")["opted_out"] == 1
+
+
+def test_a_file_whose_wal_is_packed_is_not_read_without_it(source, run):
+    copy_in_use(source / "ann.db", source / "dee.db", OPT_OUT)
+    pack(source / "dee.db-wal")
+    summary = run(source)
+    assert (summary["users"], summary["passed_over"]) == (3, 1)
+
+
 def test_each_suffix_is_read_and_archives_are_counted_with_advice(source, cli, tmp_path):
     (folder := tmp_path / "backups").mkdir()
     whole = (source / "ann.db").read_bytes()

@@ -127,25 +127,3 @@ def test_dated_folders_under_one_name_make_one_warehouse_and_one_trend(source, r
     ]
     trend = cli("report", tuesday, "--warehouse", "prod", "--json").json["trend"]
     assert [day["run_day"] for day in trend] == ["2126-12-19", "2126-12-20"]
-
-
-def test_a_month_closes_once_no_file_fails_and_holds_when_people_go(run, cli, tmp_path):
-    def october():
-        months = cli("report", tmp_path, "--warehouse", "prod", "--json").json["months"]
-        (row,) = (row for row in months if row["month"] == "2026-10")
-        return row["queries"], row["closed_queries"], row["closed_on"]
-
-    queries = (1500, 1400, 382, 209, 209, 209, 209, 209)
-    people = [User(tmp_path / f"{n}.db").used("2026-10-31", q) for n, q in enumerate(queries)]
-    options, whole = ("--no-write-back", "--warehouse", "prod"), people[0].path.read_bytes()
-    people[0].path.write_text("not SQLite " * 100)
-    run(tmp_path, *options, as_of="2026-11-01", code=1)
-    assert october() == (2827, None, None)
-    people[0].path.write_bytes(whole)
-    run(tmp_path, *options, as_of="2026-11-02")
-    assert october() == (4327, 4327, "2026-11-02")
-    people[0].sql("DELETE FROM amicus_usage")
-    people[1].prefers("amicusEnabled", "0")
-    people[2].path.unlink()
-    run(tmp_path, *options, as_of="2026-11-03")
-    assert october() == (1045, 4327, "2026-11-02")

@@ -67,7 +67,7 @@ def test_a_read_only_gzipped_copy_of_someone_who_opted_out_gives_their_conversat
     assert [path for path in home.rglob("*") if path.is_file()] == []
 
 
-def test_without_their_file_it_holds_the_warehouse_rows_and_with_a_damaged_table_it_fails(
+def test_without_their_file_it_holds_the_warehouse_rows_and_with_a_damaged_table_it_says_so(
     source, export, cli, tmp_path
 ):
     warehouse = refresh(source, warehouse="prod").warehouse.tables
@@ -82,8 +82,8 @@ def test_without_their_file_it_holds_the_warehouse_rows_and_with_a_damaged_table
     (warehouse / "profiles.parquet").write_bytes(b"PAR1")
     outcome = cli("user", "export", source, "bob.db", "--output", tmp_path / "b.zip", "--json")
     assert outcome.code == 1
-    assert "profiles.parquet is missing or damaged" in outcome.json["error"]
-    assert not (tmp_path / "b.zip").exists()
+    assert outcome.json["missing"] == ["the table profiles of prod, which is damaged"]
+    assert {"MISSING.txt", "conversations.md"} <= set(outcome.json["files"])
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,15 @@ import signal
 import subprocess
 import sys
 import zipfile
+from datetime import timedelta
 
 import pytest
+import time_machine
 
 import amicus
+from amicus.fleet import run as steps
 from tests.admin.conftest import keys_in, pack
-from tests.helpers import NOW, Run, User, ago, refresh
+from tests.helpers import NOW, Run, User, ago, opened, refresh
 
 # Signals itself when it first opens a temporary copy.
 _SIGNALLED = """
@@ -76,9 +79,42 @@ def test_an_export_of_a_damaged_file_has_the_warehouses_rows_and_says_what_is_mi
 
     outcome, files = export(source, "bob.db")
 
-    lack = "their profile, usage and conversations, as their file cannot be read: not a SQLite"
+    lack = "their profile, usage and conversations: bob.db: not a SQLite"
     assert (outcome.code, lack in outcome.err, lack in files["MISSING.txt"]) == (1, True, True)
     assert "Romans" in files["warehouses/prod/profiles.json"]
+
+
+def test_an_export_of_a_file_that_is_gone_is_of_whoever_was_last_read_there(
+    source, export, tmp_path
+):
+    refresh(source, warehouse="old")
+    overwrite(source / "bob.db", User(tmp_path / "new.db").read("jude", 1))
+    with time_machine.travel(timedelta(hours=1)):
+        refresh(source, warehouse="new")
+    (source / "bob.db").unlink()
+    outcome, files = export(source, "bob.db")
+    assert ("Jude" in str(files), "romans" in str(files).lower()) == (True, False)
+    assert "rows of old are left out" in outcome.err
+
+
+def test_an_export_leaves_out_tables_that_were_built_from_an_earlier_file(source, export, tmp_path):
+    refresh(source, warehouse="prod")
+    overwrite(source / "bob.db", User(tmp_path / "new.db").read("jude", 1))
+    with opened(source, warehouse="prod") as step:
+        steps.refresh(*step, ["user_files"])
+    outcome, files = export(source, "bob.db")
+    assert "jude" in files["warehouses/prod/raw_reading_progress.json"]
+    assert ("romans" in str(files).lower(), "are left out" in outcome.err) == (False, True)
+
+
+def test_an_opt_out_reaches_the_warehouse_of_a_folder_that_a_link_has_replaced(source, tmp_path):
+    old = refresh(source, warehouse="old").warehouse.tables
+    tuesday = shutil.copytree(source, tmp_path / "tuesday")
+    User(tuesday / "bob.db").prefers("amicusEnabled", "0")
+    shutil.rmtree(source)
+    source.symlink_to(tuesday)
+    refresh(source, warehouse="new")
+    assert keys_in(old) == {"ann.db", "eu/cy.db"}
 
 
 def test_other_people_with_a_deleted_folders_names_and_inodes_get_a_new_warehouse(

@@ -102,7 +102,9 @@ class History:
         name = self.rng.choice([*TABLES, *["partner_profile_cache", "amicus_usage_monthly"] * 4])
         as_of = self.rng.choice([None, self.clock, self.clock - timedelta(days=20)])
         app_compat = self.rng.choice([None, None, True, False])
-        materialize(self.source, name, as_of, app_compat=app_compat, accept_removals=True)
+        materialize(
+            self.source, name, as_of, app_compat=app_compat, accept_removals=True, reset=["rules"]
+        )
 
     def one_user(self, user):
         later = self.clock + timedelta(days=self.rng.choice([0, 3]))

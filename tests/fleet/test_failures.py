@@ -11,6 +11,7 @@ from tests.admin.conftest import keys_in
 from tests.fleet.conftest import warehouse_rows
 from tests.helpers import NOW, Run, User, opened, refresh
 from tests.jobs import materialize
+from tests.other_program import other_program
 
 _SECTION = """
 from amicus.extend import Extension, Finding, Section
@@ -97,6 +98,29 @@ def test_an_extension_that_cannot_be_loaded_is_named_and_holds_up_no_opt_out(
     assert (outcome.code, "the extension failing_" in outcome.err) == (1, True)
     assert (keys_in(home), people[0].cached()) == ({"1.db", "2.db"}, None)
     assert run(source, "--json").json["opted_out"] == 1
+
+
+def test_each_failing_run_tries_again_to_clear_a_file_that_was_in_use(people, run, rules_with):
+    run(source := people[0].path.parent)
+    rules = rules_with("import no_such_module")
+    with other_program(people[0].prefers("amicusEnabled", "0").path):
+        assert run(source, "--rules", rules).code == 1
+    assert (keys_in(Run(source).warehouse.tables), bool(people[0].cached())) == (
+        {"1.db", "2.db"},
+        True,
+    )
+    assert (run(source, "--rules", rules).code, people[0].cached()) == (1, None)
+
+
+def test_an_export_lacks_only_the_profile_for_which_an_extension_fails(
+    people, cli, rules_with, tmp_path
+):
+    source, rules = people[1].read("job", 7, 8, 9).path.parent, rules_with(_SECTION)
+    done = cli(
+        "user", "export", source, "1.db", "--rules", rules, "-o", tmp_path / "1.zip", "--json"
+    )
+    assert (done.code, done.json["missing"][0].partition(":")[0]) == (1, "their profile")
+    assert "conversations.md" in done.json["files"]
 
 
 def test_a_run_that_takes_its_source_for_unmounted_carries_out_the_opt_outs_that_it_sees(

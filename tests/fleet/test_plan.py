@@ -91,7 +91,7 @@ def test_a_terminated_plan_leaves_no_rows_after_the_next_run(user, home, tmp_pat
 
 
 def test_stored_prose_splits_into_the_sections_that_made_it(fleet, tmp_path):
-    for budget in (200, 60):
+    for budget in (300, 60):
         (tmp_path / "r.toml").write_text(
             f"max_tokens = {budget}\noptional_sections = ['annotations']"
         )

@@ -14,11 +14,9 @@ from tests.helpers import NOW, opened
 from tests.jobs import QUIET, materialized
 
 FRAGILE = """
-import os
-from amicus.extend import Extension, Finding, Section
-
-ours = Section("ours", "always", lambda _: Finding("", os.environ["SAY"]))
-extension = Extension(sections=[ours])
+from pathlib import Path
+from amicus.extend import Extension
+extension = Extension(queries=Path(__file__).with_name("sql"))
 """
 
 
@@ -56,6 +54,8 @@ def test_a_re_execution_goes_on_from_the_failed_step_at_the_same_time(
 ):
     (tmp_path / "fragile.py").write_text(FRAGILE)
     (tmp_path / "rules.toml").write_text('extensions = ["fragile:extension"]')
+    (tmp_path / "sql").mkdir()
+    (query := tmp_path / "sql" / "ours.sql").write_text("select no_such_column from user_files")
     monkeypatch.setenv("AMICUS_RULES", str(tmp_path / "rules.toml"))
     user.with_all_six_sections().used("2026-12-01", 2)
     job = dg.reconstructable(make)
@@ -68,13 +68,13 @@ def test_a_re_execution_goes_on_from_the_failed_step_at_the_same_time(
         workers = {e.pid for e in failed.all_events if e.event_type_value == "STEP_START"}
         assert len(workers - {os.getpid()}) == processes
         as_of = materialized(failed)["user_files"]["as_of"]
-    monkeypatch.setenv("SAY", "Is mended.")
+    query.write_text("select user_key from user_files")
 
     again = dg.ReexecutionOptions.from_failure(failed.run_id, instance)
     with dg.execute_job(job, instance, reexecution_options=again) as result:
         assert steps(result, "STEP_SUCCESS") == {"build", "write_back", "totals"}
     assert (user.cached()[3], len(user.months())) == (as_of, 1)
-    assert user.cached()[0].endswith("Is mended.")
+    assert user.cached()[0].startswith("Studied 13 chapters")
     entries = (e for each in (failed, result) for e in instance.all_logs(each.run_id))
     assert [e.step_key for e in entries if "Reading" in e.user_message] == ["extract"]
 

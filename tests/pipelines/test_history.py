@@ -23,7 +23,7 @@ def test_a_command_is_recorded_in_a_home_that_looks_like_a_url(cli, user, home, 
     assert cli("run", user.path, "--no-history").code == 0
     assert not (odd / "dagster").exists()
 
-    assert cli("run", user.read("job", 1).path, "--json").json["written"] == 1
+    assert cli("run", user.read("job", 1).path, "--history", "--json").json["written"] == 1
 
     assert list(home.iterdir()) == [odd]
     with history(shutil.move(odd / "dagster", home)) as instance:
@@ -84,7 +84,7 @@ def test_a_failed_extraction_is_a_failed_run_and_old_successes_go(
 def test_a_home_with_800_kb_free_is_one_line_and_a_failed_run(cli, user, disk, monkeypatch):  # noqa: F811
     monkeypatch.setenv("AMICUS_HOME", str(home := disk / "home"))
     filler = fill(disk, leaving=800 * 1024)
-    outcome = cli("run", user.path)
+    outcome = cli("run", user.path, "--history")
     filler.unlink()
 
     assert (outcome.code, outcome.err.count("\n")) == (1, 1), outcome.err

@@ -45,11 +45,12 @@ def test_a_run_or_a_plan_that_lacks_a_setting_stops_and_changes_nothing(prod, fo
     assert (contents(folder / "backups"), contents(prod, "*.parquet")) == before
 
 
-@pytest.mark.parametrize("named", [[], ["--warehouse", "prdo"]])
-def test_a_run_that_has_lost_the_warehouses_name_too_stops(prod, folder, cli, named):
+@pytest.mark.parametrize("args", [["backups"], ["backups", "--warehouse", "prdo"], ["."]])
+def test_a_run_that_has_lost_the_warehouses_name_too_stops(prod, folder, cli, args):
     before = contents(folder / "backups")
-    outcome = cli("run", "backups", *named)
+    outcome = cli("run", *args)
     assert (outcome.code, "the warehouse prod was last run with" in outcome.err) == (2, True)
+    assert ("--warehouse prod" in outcome.err) == (args != ["."])
     assert (contents(folder / "backups"), list(prod.parent.iterdir())) == (before, [prod])
 
 
