@@ -37,7 +37,7 @@ def carry_out(settings: Settings) -> None:
     """Do what a failed run owes to those who opted out. It uses no rules and no extension."""
     if not (Warehouse(folder := folder_of(settings)).manifest and settings.path().exists()):
         return
-    with locked(folder, limits.LOCK_WAIT_SECONDS) as warehouse:
+    with locked(folder, wait=1) as warehouse:  # Another run that has it will do the same.
         if not (off := _find(warehouse.manifest, settings)):
             return
         to_clear = [ToWrite(f.key, f.known, f.snapshot, {}, True) for f in off if f.snapshot]

@@ -87,11 +87,12 @@ def refresh(
             _commit_at(as_of, warehouse, pipeline, settings, run_id)
             _follow_up(warehouse, pipeline)
         else:
-            extracted = Extracted([], [])
-            as_of = settings.time() if settings.as_of else warehouse.metadata.time
-            if (as_of, pipeline.version) != (warehouse.metadata.time, warehouse.metadata.version):
-                # The run that made the extraction must not publish these results as its own.
-                _commit_at(as_of, warehouse, pipeline, settings, run_id="")
+            extracted, last = Extracted([], []), warehouse.metadata
+            if settings.as_of and settings.time() != last.time:
+                # The run that made the extraction must not publish results for another's time.
+                _commit_at(settings.time(), warehouse, pipeline, settings, run_id="")
+            elif pipeline.version != last.version:
+                _commit_at(last.time, warehouse, pipeline, settings, last.run_id)
         built = build(warehouse, pipeline, [*wanted, *published, *totalled], workers)
         if targets:
             checks.enforce(published, warehouse.scan, pipeline.rules)
