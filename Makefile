@@ -4,6 +4,8 @@ UV := $(shell command -v uv || echo .uv/bin/uv)
 RUN := $(UV) run --frozen
 
 export DAGSTER_DISABLE_TELEMETRY := 1
+# Each process that a test or a benchmark starts would compile our code again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo dev test test-all check format soak bench
 
@@ -14,10 +16,10 @@ dev: | $(UV)
 	$(RUN) --no-dev amicus dev
 
 test: | $(UV)
-	$(RUN) pytest -n auto -m "not live"
+	$(RUN) pytest -n auto --dist worksteal -m "not live and not slow"
 
 test-all: | $(UV)
-	$(RUN) pytest -n auto
+	$(RUN) pytest -n auto --dist worksteal
 
 check: | $(UV)
 	$(RUN) ruff check
@@ -32,7 +34,7 @@ format: | $(UV)
 
 soak: | $(UV)
 	$(RUN) python -m tests.safety.soak
-	SEQUENCES=8 $(RUN) pytest -n auto tests/fleet/test_sequences.py tests/admin/test_backup_methods.py
+	SEQUENCES=8 $(RUN) pytest -n auto --dist worksteal tests/fleet/test_sequences.py tests/admin/test_backup_methods.py
 
 bench: | $(UV)
 	$(RUN) python -m benchmarks.fleet $(BENCH_ARGS)

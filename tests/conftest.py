@@ -5,6 +5,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -27,6 +28,11 @@ settings.load_profile("seeded")
 def pytest_configure():
     if Path("amicus.toml").exists():  # It may name real people's files.
         raise pytest.UsageError("the tests' commands would read ./amicus.toml; move it away")
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since tests often wait for a lock or for the disk."""
+    return psutil.cpu_count() + 1
 
 
 @pytest.fixture(autouse=True)

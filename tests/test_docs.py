@@ -51,6 +51,7 @@ def test_the_readme_shows_the_demos_real_profiles(tmp_path):
     assert quoted == " ".join(User(files[n - 1]).profile().prose for n in (2, 13, 1))
 
 
+@pytest.mark.slow
 def test_the_readme_shows_a_real_plan(tmp_path, cli):
     (tmp_path / "new.toml").write_text("tradition_share = 0.5")
     assert cli("demo", tmp_path / "demo", "--as-of", NOW).code == 0

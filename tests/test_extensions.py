@@ -86,6 +86,7 @@ def test_the_manual_shows_the_example_as_it_is():
     assert [path.name for path in files if path.read_text() not in text_of(PAGE)] == []
 
 
+@pytest.mark.slow
 def test_the_examples_own_tests_pass_in_a_folder_of_their_own(tmp_path):
     folder = shutil.copytree(EXAMPLE, tmp_path / "study_time")
     env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}

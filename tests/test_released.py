@@ -51,6 +51,7 @@ def test_the_released_run_config_is_accepted():
         assert dg.validate_run_config(defs.resolve_job_def(job), given)
 
 
+@pytest.mark.slow
 def test_a_file_and_a_home_of_format_3_work(tmp_path, home, cli, logged):
     source, left = tmp_path / "source", FIXTURES / "format-3-home"
     source.mkdir()

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from amicus.sqlite import fingerprint
+from amicus.sqlite import fingerprint, presence
 
 PACKINGS = (".gz", ".zst")
 JOURNALS = ("-wal", "-journal")
@@ -88,7 +88,7 @@ def _form(path: str, forms: list[str], is_backup: bool, exists: Callable[[str], 
         return Parts(path)
     journals = _journals(path, forms, exists)
     mark = fingerprint.of_stat(found, now)
-    if is_backup:
+    if is_backup and not (journals and presence.is_open_elsewhere(path)):
         marks = [mark or fingerprint.fingerprint(path, wait=True)]
         marks += [fingerprint.fingerprint(journal, wait=True) for journal in journals]
         mark = " ".join(filter(None, marks)) if all(marks) else None

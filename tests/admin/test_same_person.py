@@ -154,6 +154,7 @@ def test_an_opt_out_spares_a_file_that_was_made_at_another_time(source, run, tmp
     ("number", "command"),
     [(signal.SIGTERM, "export"), (signal.SIGTERM, "run"), (signal.SIGKILL, "export")],
 )
+@pytest.mark.slow
 def test_no_copy_of_a_backup_outlasts_a_command_that_is_stopped(source, cli, home, number, command):
     pack(source / "ann.db")
     args = {

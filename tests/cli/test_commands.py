@@ -100,6 +100,7 @@ def test_profile_hide_unhide_and_clear(cli, user):
 
 
 @pytest.mark.parametrize("zone", ["America/Los_Angeles", "Asia/Tokyo"])
+@pytest.mark.slow
 def test_usage_counts_utc_months_in_any_time_zone(user, zone):
     refresh(user.used("2026-01-31", 3).used("2026-02-01", 5).path)
     for hour in ("00", "23"):
@@ -110,6 +111,7 @@ def test_usage_counts_utc_months_in_any_time_zone(user, zone):
         assert [month["query_count"] for month in usage["monthly"]] == [3, 5]
 
 
+@pytest.mark.slow
 def test_the_demo_shows_a_full_profile_and_can_run_again(cli, tmp_path):
     for _ in range(2):
         outcome = cli("demo", tmp_path / "demo", "--users", 4)

@@ -34,6 +34,7 @@ IN_THE_BACKGROUND = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]  # As `amicus r
     ],
     ids=["through Dagster", "as process 1", "in the background"],
 )
+@pytest.mark.slow
 def test_it_is_interrupted_and_leaves_no_copy(user, tmp_path, home, start, command):
     if start and (not shutil.which(start[0]) or subprocess.run([*start, "true"]).returncode):
         pytest.skip(f"{start[0]} cannot be used here")

@@ -96,7 +96,7 @@ def test_even_a_small_source_may_not_become_empty_unasked(user, run):
 
 
 @pytest.mark.parametrize("days", [-183, 13_000])
-def test_a_look_at_another_time_leaves_the_file_and_the_totals_as_they_are(user, cli, days):
+def test_a_preview_for_another_time_leaves_the_file_and_the_totals_as_they_are(user, cli, days):
     source = user.read("job", *range(1, 7), at=times.to_app(now := times.resolve(None))).path.parent
     assert cli("run", source, "--no-history").code == 0
     before = contents(source), Run(source).table("fleet_totals").rows()

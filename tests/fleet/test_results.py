@@ -9,6 +9,8 @@ import sys
 from contextlib import ExitStack, closing
 from datetime import timedelta
 
+import pytest
+
 import amicus
 from amicus.engine.builtin import builtin
 from amicus.engine.tables import tables_of
@@ -39,6 +41,7 @@ def test_the_pipeline_agrees_with_the_plain_loop(fleet):
         assert results(ours) == results(plain)
 
 
+@pytest.mark.slow
 def test_row_order_workers_and_time_zone_change_no_byte(fleet, tmp_path):
     plain, shuffled, rng = fleet("plain"), fleet("shuffled"), random.Random(1)
     tables = tables_of(builtin()).values()
@@ -138,6 +141,7 @@ def test_a_month_is_completed_by_the_first_run_after_it(user):
     assert user.months() == [("2026-03", 5, 1, 5, 0, 0, 0)]
 
 
+@pytest.mark.slow
 def test_private_text_never_leaves_the_file_and_deleted_history_leaves_no_trace(user, home, cli):
     user.read("habakkuk", 1, 2, 3, at=ago(hours=2)).journey("Lament", None)
     user.journey("PRIVATE plan", None, plan_type="custom")

@@ -84,6 +84,7 @@ def test_the_run_writes_exactly_what_the_plan_foresaw(tmp_path, home, cli, seed)
     assert changed > 4
 
 
+@pytest.mark.slow
 def test_a_killed_run_and_a_lone_asset_leave_no_row_of_someone_who_then_opts_out(tmp_path):
     source = tmp_path / "source"
     _, b, c = (

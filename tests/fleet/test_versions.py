@@ -77,6 +77,7 @@ def with_queries(source, change):
     return Run(source)
 
 
+@pytest.mark.slow
 def test_an_edit_to_code_that_only_schedules_locks_or_stores_touches_no_file(user, tmp_path):
     stored, copy = refresh(user.read("job", 1).path), Copy(tmp_path / "code")
     before = user.path.read_bytes(), contents(stored.warehouse.tables)
@@ -133,6 +134,7 @@ def test_pipelines_that_differ_in_a_sections_function_or_switch_or_in_a_target_a
     assert len({*pipelines, builtin(), replace(builtin(), targets=builtin().targets[:1])}) == 5
 
 
+@pytest.mark.slow
 def test_a_column_that_is_added_in_a_tables_code_is_stored_by_the_next_run(user, tmp_path):
     refresh(user.path)
     copy, made = Copy(tmp_path / "code"), 'dict.fromkeys(fields, pl.String), orient="row")'

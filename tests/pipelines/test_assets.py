@@ -138,6 +138,7 @@ def test_two_commands_that_start_together_end_as_a_serial_run(tmp_path):
     assert results(raced) == results(serial)
 
 
+@pytest.mark.slow
 def test_without_a_source_it_says_so_and_runs_on_the_demo(code_location, home, instance, caplog):
     job, warning = code_location().resolve_job_def("refresh_all"), "AMICUS_SOURCE is not set"
     assert warning in caplog.text

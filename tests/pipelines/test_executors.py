@@ -49,6 +49,7 @@ def regeneration():
     ("make", "processes"),
     [(in_one_process, 0), pytest.param(in_many_processes, 2, marks=pytest.mark.live)],
 )
+@pytest.mark.slow
 def test_a_re_execution_goes_on_from_the_failed_step_at_the_same_time(
     user, instance, monkeypatch, tmp_path, make, processes
 ):

@@ -18,6 +18,7 @@ def history(folder):
     return dg.DagsterInstance.from_config(str(folder))
 
 
+@pytest.mark.slow
 def test_a_command_is_recorded_in_a_home_that_looks_like_a_url(cli, user, home, monkeypatch):
     monkeypatch.setenv("AMICUS_HOME", str(odd := home / "what?a%20b"))
     assert cli("run", user.path, "--no-history").code == 0
@@ -45,6 +46,7 @@ def recorded(home, monkeypatch):
     assert not (home / "dagster").exists()
 
 
+@pytest.mark.slow
 def test_a_command_records_the_code_versions_that_the_ui_expects(
     cli,
     user,
@@ -63,6 +65,7 @@ def test_a_command_records_the_code_versions_that_the_ui_expects(
         }
 
 
+@pytest.mark.slow
 def test_a_failed_extraction_is_a_failed_run_and_old_successes_go(
     cli, user, source, recorded, monkeypatch
 ):

@@ -20,6 +20,7 @@ def refresh_all():
     return dg.Definitions.merge(defs, in_process).resolve_job_def("refresh_all")
 
 
+@pytest.mark.slow
 def test_re_executing_from_failure_reads_files_that_were_mended(user, source, monkeypatch):
     monkeypatch.setenv("SOURCE", str(source))
     job, sound = dg.reconstructable(refresh_all), user.read("job", 1).path.read_bytes()
@@ -80,6 +81,7 @@ def test_a_hosts_asset_may_return_the_lazy_frame_that_it_was_given(defs, source,
     assert kept.collect()["query_count"].to_list() == [7]
 
 
+@pytest.mark.slow
 def test_an_unmounted_source_is_explained_in_the_words_of_whoever_started_the_run(
     source, user, cli
 ):

@@ -42,6 +42,7 @@ def test_a_miss_imports_no_dagster_and_a_hit_no_engine_even_after_a_run(user):
     assert engines_imported_by(f"assert {generate}.cache_hit", user.path) == []
 
 
+@pytest.mark.slow
 def test_eight_threads_of_a_new_process_each_get_their_own_profile(user):
     for n in range(1, 9):
         User(user.path.with_name(f"{n}.db")).read("job", *range(n))

@@ -92,6 +92,7 @@ def test_an_output_that_is_absent_a_database_or_unwritable_is_refused(cli, user,
     assert "page.html: cannot be written" in outcome.err
 
 
+@pytest.mark.slow
 def test_the_totals_step_loads_no_chart_library():
     script = "import sys, amicus.assets.report; print('altair' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
@@ -103,6 +104,7 @@ def test_a_run_records_the_day_and_a_dry_run_does_not(cli, user):
     assert pl.read_parquet(totals_file(user.path))["run_day"].to_list() == [NOW.date()]
 
 
+@pytest.mark.slow
 def test_the_demo_ends_with_a_report_that_has_a_trend_of_its_own(cli, tmp_path):
     run(tmp_path, ago(days=100))
     made = cli("demo", tmp_path, "--users", 6, "--as-of", NOW, "--json").json

@@ -2,11 +2,14 @@
 
 import json
 
+import pytest
+
 from tests.helpers import User
 from tests.safety import files, scale
 from tests.safety.processes import finished, started
 
 
+@pytest.mark.slow
 def test_the_children_of_a_process_that_has_had_a_miss_get_their_profiles_and_exit(reader):
     folder = reader.path.parent
     hiding, broken = (

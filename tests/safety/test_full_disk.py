@@ -31,6 +31,7 @@ def fill(disk, *, leaving):
 
 
 @pytest.mark.parametrize("journal", ["WAL", "DELETE"])
+@pytest.mark.slow
 def test_a_full_disk_under_the_file_is_named_and_leaves_the_old_state(reader, disk, journal):
     reader.sql(f"PRAGMA journal_mode = {journal}")
     old, outcomes = files.contents(reader.path), set()
@@ -55,6 +56,7 @@ def test_a_full_disk_under_the_file_is_named_and_leaves_the_old_state(reader, di
 
 
 @pytest.mark.parametrize(("kilobytes", "options"), [(0, []), (40, []), (400, ["--history"])])
+@pytest.mark.slow
 def test_a_full_disk_under_the_home_is_one_line_and_the_next_run_works(
     reader, disk, cli, monkeypatch, kilobytes, options
 ):
@@ -82,6 +84,7 @@ def test_a_write_that_the_disk_refuses_leaves_the_old_state(reader):
     assert (code, reader.dump()) == (1, before)
 
 
+@pytest.mark.slow
 def test_working_data_that_the_disk_refuses_stops_the_run_before_it_writes(reader, cli):
     before = reader.dump()
     run = ("run", reader.path, "--as-of", NOW.isoformat(), "--json")

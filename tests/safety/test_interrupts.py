@@ -49,6 +49,7 @@ def started_patiently(source, *args):
 
 
 @pytest.mark.parametrize("how", ["ctrl-c", "sigkill", "a killed worker"])
+@pytest.mark.slow
 def test_a_run_stopped_in_write_back_leaves_no_worker_and_no_mess(reader, how):
     first = User(files.copy(reader.path, reader.path.with_name("a.db")))
 
@@ -92,6 +93,7 @@ for attempt in range(3):
 
 
 @pytest.mark.parametrize("moment", dying.MOMENTS)
+@pytest.mark.slow
 def test_a_worker_that_dies_is_a_clear_error(tmp_path, moment):
     with started(tmp_path, moment, python=("-m", dying.__name__)) as process:
         assert finished(process) == (0, f"{WORKER_DIED}\n", "")
@@ -102,6 +104,7 @@ def test_a_worker_that_dies_is_a_clear_error(tmp_path, moment):
     [(ON_THE_POOL, ("--workers", 2)), (IN_DAGSTER, ("--history",))],
     ids=["on the pool", "in Dagster"],
 )
+@pytest.mark.slow
 def test_ctrl_c_ends_a_run_in_every_phase(reader, phases, options):
     twin = files.copy(reader.path, reader.path.with_name("twin.db"))
 

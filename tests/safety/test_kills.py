@@ -4,6 +4,7 @@ from tests.safety import kills
 
 
 @pytest.mark.parametrize("scene", kills.SCENES)
+@pytest.mark.slow
 def test_a_killed_worker_leaves_all_old_or_all_new_and_the_next_run_finishes(tmp_path, scene):
     tally = kills.kill_workers(tmp_path, scene, 11)
 

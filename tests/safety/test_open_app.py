@@ -151,6 +151,7 @@ def test_a_run_finishes_a_pending_wipe_once_the_other_program_has_closed_the_fil
 
 
 @pytest.mark.parametrize("opts_out", [False, True])
+@pytest.mark.slow
 def test_the_next_run_empties_the_wal_of_a_run_that_was_killed_after_its_commit(reader, opts_out):
     refresh(reader.path)
     reader.sql(OPT_OUT if opts_out else READ_RUTH)

@@ -2,6 +2,7 @@ import os
 import stat
 
 import polars as pl
+import pytest
 
 from tests.helpers import opened, refresh
 
@@ -10,6 +11,7 @@ def sizes(folder):
     return {path: path.stat().st_size for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_all_that_a_run_keeps_is_readable_by_its_owner_alone(reader, home, cli):
     before = os.umask(0)
     try:

@@ -98,6 +98,7 @@ def test_without_a_path_or_a_source_the_call_is_wrong(folder, cli, home, command
     assert (outcome.code, "give PATH" in outcome.err, home.exists()) == (2, True, False)
 
 
+@pytest.mark.slow
 def test_the_demo_leaves_the_projects_warehouse_alone(project, cli, home, monkeypatch):
     monkeypatch.setenv("AMICUS_WAREHOUSE", "prod")
     assert cli("demo", "--users", 1, "--json").json["written"] == 1
@@ -113,6 +114,7 @@ def test_the_demo_leaves_the_projects_warehouse_alone(project, cli, home, monkey
         ("history = true", False, [], True),
     ],
 )
+@pytest.mark.slow
 def test_a_run_goes_through_dagster_only_when_asked(
     user, cli, home, tmp_path, monkeypatch, in_file, has_dagster_home, flags, is_recorded
 ):

@@ -61,6 +61,7 @@ def test_a_run_with_history_stops_too(prod, folder, cli):
     assert contents(folder / "backups") == before
 
 
+@pytest.mark.slow
 def test_serve_does_not_start_without_a_setting(prod):
     serve = [sys.executable, "-m", "amicus", "serve", "--port", "0"]
     command = [*serve, *on_prod(without="require_opt_in")]
