@@ -42,7 +42,7 @@ bench: | $(UV)
 	$(RUN) python -m benchmarks.size
 	$(RUN) python -m benchmarks.many
 	$(RUN) python -m benchmarks.on_demand
-	$(RUN) python -m benchmarks.serve
+	$(RUN) python -m benchmarks.serve --beside 3902e59
 	$(RUN) python -m benchmarks.chats
 	$(RUN) python -m benchmarks.search
 	$(RUN) python -m benchmarks.deletion
