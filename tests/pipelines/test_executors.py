@@ -53,8 +53,8 @@ def regeneration():
 def test_a_re_execution_goes_on_from_the_failed_step_at_the_same_time(
     user, instance, monkeypatch, tmp_path, make, processes
 ):
-    (tmp_path / "fragile.py").write_text(FRAGILE)
-    (tmp_path / "rules.toml").write_text('extensions = ["fragile:extension"]')
+    (tmp_path / f"fragile_{processes}.py").write_text(FRAGILE)  # A module is imported only once.
+    (tmp_path / "rules.toml").write_text(f'extensions = ["fragile_{processes}:extension"]')
     (tmp_path / "sql").mkdir()
     (query := tmp_path / "sql" / "ours.sql").write_text("select no_such_column from user_files")
     monkeypatch.setenv("AMICUS_RULES", str(tmp_path / "rules.toml"))

@@ -138,6 +138,7 @@ def test_the_manuals_service_sends_the_alert_and_its_liveness_is_seen(user, sour
         examples("docs/operations.md", x) for x in ("ini", "python", "crontab")
     )
     (tmp_path / "alerts.py").write_text(alert)
+    (tmp_path / "amicus.toml").write_text(f'source = "{source}"')
     (source / "damaged.db").write_text("?" * 999)
     (state := tmp_path / "state").mkdir()
     places = {
