@@ -245,6 +245,7 @@ def test_a_bad_call_gets_one_line_and_erases_nobody(source, cli, home, args, cod
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
 @pytest.mark.parametrize("key", ["caf\\xe9.db", os.fsdecode(b"caf\xe9.db")], ids=["key", "name"])
 @pytest.mark.parametrize("is_gone", [False, True])
+@pytest.mark.slow
 def test_a_name_that_is_not_utf8_is_exported_and_erased(source, cli, erase, home, key, is_gone):
     path = (source / "ann.db").rename(source / os.fsdecode(b"caf\xe9.db"))
     refresh(source)

@@ -62,6 +62,7 @@ def test_the_apps_files_give_the_expected_results(app_database, name):
     assert not plain_loop.refresh(path, as_of)
 
 
+@pytest.mark.slow
 def test_it_agrees_with_the_library_on_sample_users(sample, tmp_path):
     said = ""
     for original in sample[:23]:

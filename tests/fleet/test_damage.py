@@ -73,6 +73,7 @@ def test_a_damaged_table_is_built_again_with_a_warning(
 @pytest.mark.parametrize(
     "name", ["metadata", MANIFEST, SNAPSHOTS, "raw_reading_progress", "stg_chapters", "profiles"]
 )
+@pytest.mark.slow
 def test_an_older_copy_of_a_table_is_not_taken_as_current(source, user, name):
     warehouse = refresh(source).warehouse
     path = warehouse.folder / "metadata.json" if name == "metadata" else warehouse.path(name)
@@ -89,6 +90,7 @@ def remove(path, rng):
 @pytest.mark.parametrize(
     ("name", "damage"), [("profiles", add_a_column), (MANIFEST, flip_a_bit), (MANIFEST, remove)]
 )
+@pytest.mark.slow
 def test_an_opt_out_reaches_another_warehouse_that_is_damaged(source, user, name, damage):
     warehouse = refresh(user.read("habakkuk", 1).path.parent).warehouse
     damage(warehouse.path(name), random.Random(0))

@@ -90,6 +90,7 @@ def test_a_terminated_plan_leaves_no_rows_after_the_next_run(user, home, tmp_pat
     assert (contents(temporary), list(home.glob("sources/*/work"))) == ({}, [])
 
 
+@pytest.mark.slow
 def test_stored_prose_splits_into_the_sections_that_made_it(fleet, tmp_path):
     for budget in (300, 60):
         (tmp_path / "r.toml").write_text(

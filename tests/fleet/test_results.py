@@ -67,6 +67,7 @@ def test_row_order_workers_and_time_zone_change_no_byte(fleet, tmp_path):
         assert User(path).cached() == User(plain / path.name).cached()
 
 
+@pytest.mark.slow
 def test_small_batches_change_no_row(fleet, monkeypatch):
     def twice(folder):
         first = warehouse_rows(refresh(folder))

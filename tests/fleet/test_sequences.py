@@ -37,6 +37,7 @@ def test_any_edits_clock_moves_kills_and_lone_assets_end_as_one_full_run(tmp_pat
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_the_run_writes_exactly_what_the_plan_foresaw(tmp_path, home, cli, seed):
     history, changed = History(tmp_path, seed), 0
 

@@ -25,6 +25,7 @@ def test_only_the_files_that_changed_are_opened(fleet):
     assert refresh(folder).report.opened == 0
 
 
+@pytest.mark.slow
 def test_the_clock_and_the_rules_read_no_file_and_open_only_those_that_differ(fleet, tmp_path):
     folder, rules = fleet(), tmp_path / "rules.toml"
     rules.write_text("tradition_share = 0.5\nrecent_days = 30")

@@ -85,6 +85,7 @@ def test_a_run_without_write_back_does_not_say_that_it_writes(source, user, inst
     assert progress == ["Reading: 1 of 1 files", "Comparing: 1 of 1 files"]
 
 
+@pytest.mark.slow
 def test_a_run_that_reaches_no_file_fails(source, user):
     user.path.write_text("not SQLite " * 100)
     assert not launch(source).success

@@ -141,6 +141,7 @@ def test_a_file_mended_just_before_the_tick_is_seen_by_it(tick, user, source, mo
     assert tick() == 1
 
 
+@pytest.mark.slow
 def test_a_file_that_keeps_changing_gets_another_run_each_time(
     tick, source, record_run, monkeypatch
 ):
@@ -181,6 +182,7 @@ def test_locked_files_are_not_waited_for(tick, source, monkeypatch):
     assert tick() == 1
 
 
+@pytest.mark.slow
 def test_files_that_stay_locked_for_writing_share_one_wait_and_start_a_run_once_freed(
     tick, source, monkeypatch
 ):

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import dagster as dg
+import pytest
 
 from amicus import times
 from amicus.fleet import run
@@ -113,6 +114,7 @@ def test_regenerate_profile_takes_the_settings_of_its_mount(source, user):
     assert user.cached()[3] == times.to_iso(earlier)
 
 
+@pytest.mark.slow
 def test_a_run_for_one_user_reads_no_other_file_and_renews_no_freshness(source, user):
     user.with_all_six_sections()
     other = User(source / "other.db").with_all_six_sections()

@@ -50,6 +50,7 @@ def host(people, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_each_job_runs_its_own_source_and_nothing_of_the_hosts(host, people):
     dg.Definitions.validate_loadable(host)
     assert [(s.name, s.cron_schedule) for s in host.schedules] == [
@@ -69,6 +70,7 @@ def test_each_job_runs_its_own_source_and_nothing_of_the_hosts(host, people):
     assert people["beta"].cached() and people["beta"].months()
 
 
+@pytest.mark.slow
 def test_a_hosts_asset_loads_tables_in_the_same_run_or_a_later_one(host):
     job = host.resolve_job_def("everything")
     with pytest.raises(amicus.AmicusError, match=r"monthly_usage\.parquet is missing"):

@@ -34,6 +34,7 @@ def run_with(request, source, code_location):
     return run
 
 
+@pytest.mark.slow
 def test_each_option_takes_effect(run_with, source, user):
     for number in range(10):
         shutil.copy(user.used("2026-12-01", 1).path, source / f"gone-{number}.db")

@@ -47,6 +47,7 @@ def panels(user, **counts):
         ("max_tokens = 20", "That reading covers", "Studied 13 chapters total."),
     ],
 )
+@pytest.mark.slow
 def test_a_rule_outdates_the_cache_and_never_moves_the_apps_hash(user, rules, text, gone, new):
     refresh(user.with_all_six_sections().path, app_compat=True)
     before = user.profile()

@@ -27,6 +27,7 @@ def launch(user):
     return run
 
 
+@pytest.mark.slow
 def test_a_refresh_ends_with_the_totals_and_the_report_has_a_job_of_its_own(launch, user):
     User(user.path.with_name("other.db"))  # Dagster's log gives no counts for a fleet of one.
     refreshed = launch("refresh_all")
@@ -42,6 +43,7 @@ def test_a_refresh_ends_with_the_totals_and_the_report_has_a_job_of_its_own(laun
     assert stat.S_IMODE(page.stat().st_mode) == 0o600
 
 
+@pytest.mark.slow
 def test_a_run_for_one_user_leaves_the_totals_alone(launch, user):
     assert "fleet_totals" in launch("refresh_all", ["fleet_totals"], as_of=ago(days=1))
     assert "fleet_totals" not in launch("refresh_all", user="user.db")

@@ -148,6 +148,7 @@ def october(days):
 @given(
     st.lists(st.tuples(st.sampled_from(["10-31", "11-01", "11-09", "12-05"]), st.integers(0, 9)))
 )
+@pytest.mark.slow
 def test_after_any_runs_it_is_the_highest_count_since_the_month_ended(runs):
     days, counts = None, []
     for day, askers in runs[:5]:

@@ -151,6 +151,7 @@ def test_profiles_agree_with_the_files(case):
 
 
 @pytest.mark.parametrize("case", ["fleet", "app_fleet", "larger_demo"], indirect=True)
+@pytest.mark.slow
 def test_books_and_genres_agree_with_the_files(case):
     people, found = case
     books, genres = defaultdict(list), defaultdict(list)

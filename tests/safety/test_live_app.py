@@ -75,6 +75,7 @@ def test_the_race_catches_a_write_back_that_does_not_look_again(reader, no_secon
 
 
 @pytest.mark.parametrize("statement", [COUNT_A_QUERY, SAVE_A_TOPIC], ids=["source", "other table"])
+@pytest.mark.slow
 def test_a_file_that_the_app_keeps_writing_to_is_deferred_to_the_next_run(reader, cli, statement):
     User(reader.path.with_name("other.db"))
 
@@ -106,6 +107,7 @@ def test_a_call_on_a_file_that_the_app_keeps_writing_to_returns_its_result_unsto
     assert (later.stored, later.prose, reader.cached()[0]) == (True, profile.prose, profile.prose)
 
 
+@pytest.mark.slow
 def test_the_run_waits_for_an_app_that_holds_the_write_lock_for_a_while(reader):
     bookmark = "BEGIN IMMEDIATE; INSERT INTO bookmarked_topics (topic_id) VALUES ('grace')"
     with (
@@ -138,6 +140,7 @@ def test_history_cleared_while_we_wait_for_the_lock_does_not_come_back(reader):
         ("DELETE", "BEGIN; SELECT * FROM user_notes", "write"),
     ],
 )
+@pytest.mark.slow
 def test_six_files_that_stay_locked_fail_by_name_and_cost_one_wait_after_the_others(
     reader, monkeypatch, journal, statement, step
 ):

@@ -39,6 +39,7 @@ def lost_rules(project, cli):
     return code_location()
 
 
+@pytest.mark.slow
 def test_a_scheduled_run_fails_and_says_why_until_the_launchpad_resets_it(lost_rules):
     schedule = lost_rules.resolve_schedule_def("nightly_refresh")
     with dg.instance_for_test() as instance:
@@ -67,6 +68,7 @@ def test_the_sensors_tick_fails_and_says_why(lost_rules):
             sensor.evaluate_tick(context)
 
 
+@pytest.mark.slow
 def test_the_defaults_that_the_launchpad_fills_in_do_not_count_as_given(folder, cli):
     assert cli("run", "backups", "--no-write-back").code == 0
     defs, before = build_defs("backups"), contents(folder / "backups")
