@@ -21,6 +21,7 @@ EDGES = [
     "\U0001f600" * 2_000,
     '[{"scholar_id": "\\ud83d"}, 1, "x", {"scholar_id": {}}]',
     '{"scholar_id": "calvin"}',
+    '{"bookId": "\\ud83d", "chapterNum": 1e999}',
     "[" * 3_000,
     2**53 - 1,
     -(2**63),
@@ -29,16 +30,23 @@ EDGES = [
     b"\xff",
     None,
 ]
-CELLS = sorted(
-    {(s.table, c.name) for s in SOURCES if not s.query for c in s.columns if c.name != "rowid"}
-    | {("amicus_messages", "citations_json")}
-)
+# Where a source's query gets a column that the table does not have.
+MADE_FROM = {
+    ("study_session_events", "session_started_at"): ("study_sessions", "started_at"),
+    ("study_plan_items", "chapter_ref"): ("study_plan_items", "ref_json"),
+    ("amicus_messages", "cited_scholar"): ("amicus_messages", "citations_json"),
+}
+_READ = {(s.table, c.name) for s in SOURCES for c in s.columns if c.name != "rowid"}
+CELLS = sorted({MADE_FROM.get(cell, cell) for cell in _READ})
 CASES = list(product(CELLS, EDGES))
 
 
 def run_on(folder, cases):
     """One file for each case. Gives the run's report, and whether a neighbour is as if alone."""
-    alone, source = files.reader(folder / "alone.db").path, folder / "source"
+    reader = files.reader(folder / "alone.db").insert(
+        "study_sessions", {"id": 1, "chapter_id": "c"}
+    )
+    alone, source = reader.path, folder / "source"
     neighbour = files.copy(alone, source / "neighbour.db")
     for number, ((table, column), value) in enumerate(cases):
         with closing(sqlite3.connect(files.copy(alone, source / f"{number}.db"))) as con, con:
