@@ -63,14 +63,17 @@ _ONCE = "LIMIT -1 OFFSET 0"
 # A start that is not ASCII text is no time. It becomes NULL, so that its events still count.
 # `julianday` is only a quick way to pass the usual spellings, since GLOB is slow.
 _EVENTS = f"""
-SELECT events.id AS id, event_type, panel_type, scholar_id, iif(
-    typeof(started_at) = 'text' AND (julianday(started_at) OR started_at NOT GLOB '*[^ -~]*'),
-    started_at,
-    NULL
-) AS session_started_at
+SELECT events.id AS id, event_type, panel_type, scholar_id, session_started_at
 FROM study_session_events AS events
-LEFT JOIN study_sessions ON study_sessions.id = session_id
-WHERE event_type IS NOT 'panel_close' {_ONCE}"""
+LEFT JOIN (
+    SELECT id, iif(
+        typeof(started_at) = 'text' AND (julianday(started_at) OR started_at NOT GLOB '*[^ -~]*'),
+        started_at,
+        NULL
+    ) AS session_started_at
+    FROM study_sessions {_ONCE}
+) AS sessions ON sessions.id = session_id
+WHERE event_type IS NOT 'panel_close'"""
 
 # The app names three kinds of plan. Any other's title may be the person's own words, and so may its
 # `source_id`. A title that should be there and is not becomes a number, so that it is reported.

@@ -6,7 +6,7 @@ with opens as (
         user_key,
         nullif(scholar_id, '') as given_id,
         coalesce(nullif(scholar_id, ''), panel_type) as id_or_key,
-        date_trunc('month', instant(session_started_at)) as month_start,
+        session_started_at,
         count(*) as open_count
     from raw_study_session_events
     where event_type in ('panel_open', 'scholar_view')
@@ -16,7 +16,7 @@ with opens as (
 resolved as (
     select
         opens.user_key,
-        opens.month_start,
+        date_trunc('month', instant(opens.session_started_at)) as month_start,
         opens.open_count,
         coalesce(by_id.scholar_id, by_panel.scholar_id, opens.given_id) as scholar_id
     from opens
