@@ -208,6 +208,7 @@ def test_a_new_chat_begun_while_the_server_is_down_stays_one_across_a_reload(
     serve(path, command.port)
     page.reload()
     expect(titles(page)).to_have_count(3)
+    expect(messages(page)).to_have_text(["First"])
     add(page, "Second")
     expect(messages(page)).to_have_text(["First", "Second"])
     assert [thread.title for thread in db.chats.list_threads()] == ["First", "Exodus", "Grace"]
