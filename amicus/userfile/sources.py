@@ -97,6 +97,19 @@ FROM (
     FROM study_plan_items {_ONCE}
 ) {_ONCE}"""
 
+# The library and imports store any text as a `chapter_ref`, so only a book's id with its numbers is
+# read: `romans/9`, `romans:9`. A value that is not text stays, so that it is reported.
+_THREADS = f"""
+SELECT thread_id, created_at, iif(
+    typeof(chapter_ref) != 'text' OR (
+        chapter_ref GLOB '*[a-z][/:][0-9]*'
+        AND rtrim(chapter_ref, '0123456789/:-') NOT GLOB '*[^a-z0-9_]*'
+    ),
+    chapter_ref,
+    NULL
+) AS chapter_ref
+FROM amicus_threads {_ONCE}"""
+
 # A cell that is not JSON gives one row without a scholar, so that it is reported.
 _CITATIONS = """
 SELECT message_id, json_extract(citation.value, '$.scholar_id') AS cited_scholar
@@ -173,6 +186,7 @@ SOURCES = (
         description="One row per chat thread, without its title.",
         columns=(Column("thread_id"), Column("chapter_ref", nullable=True), Column("created_at")),
         key=("thread_id",),
+        query=_THREADS,
     ),
     Source(
         table="amicus_messages",

@@ -147,6 +147,7 @@ def test_private_text_never_leaves_the_file_and_deleted_history_leaves_no_trace(
     user.read("habakkuk", 1, 2, 3, at=ago(hours=2)).journey("Lament", None)
     user.journey("PRIVATE plan", None, plan_type="custom")
     user.thread("2019-07-01 10:00:00", "user", "assistant", chapter_ref="habakkuk/1")
+    user.thread("2019-07-01 11:00:00", "user", chapter_ref="PRIVATE topic")
     user.insert("user_notes", {"verse_ref": "job 1:1", "note_text": "PRIVATE note"})
     assert cli("run", user.path, "--history", "--as-of", NOW).code == 0
     assert "PRIVATE" not in everything_under(home)

@@ -99,3 +99,23 @@ def test_a_thread_names_its_book_with_a_slash_or_a_colon(user, rows):
     for reference in ("romans/9", "romans:9", "1_samuel/3", None, ""):
         user.thread(ago(days=1), chapter_ref=reference)
     assert rows("chat_topics", "topic_id", "mentions") == [("1_samuel", 1), ("romans", 2)]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "my divorce",
+        "divorce",
+        "Ann/3",
+        "my-divorce/2",
+        "job/1 and me",
+        "job/1/me",
+        "job/1\0me",
+        "5/1",
+    ],
+)
+def test_words_in_place_of_a_threads_chapter_stay_in_the_file(user, rows, words):
+    for reference in (words, "romans/9:1-5"):
+        user.thread(ago(days=1), chapter_ref=reference)
+    assert rows("raw_amicus_threads", "chapter_ref") == [(None,), ("romans/9:1-5",)]
+    assert rows("chat_topics", "topic_id", "mentions") == [("romans", 1)]

@@ -33,6 +33,9 @@ BAD_ROWS = {
     "amicus_threads (thread_id, title, created_at)": [
         ("'t', 'PRIVATE', '2026-12-01 25:00:00'", "t", "created_at is not a time"),
     ],
+    "amicus_threads (thread_id, title, chapter_ref)": [
+        ("'u', 'PRIVATE', x'00'", "u", "chapter_ref is not text"),
+    ],
     "amicus_messages (message_id, thread_id, role, content, created_at)": [
         ("'m', 't', 'user', 'PRIVATE', ''", "m", "created_at is not a time"),
     ],
