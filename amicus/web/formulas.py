@@ -22,6 +22,22 @@ _FORMULA = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+# Markdown escapes brackets and parentheses with the same signs: `\[sic\]`, `\(see Acts 9\)`.
+_LOOKS_LIKE_WORDS = re.compile(
+    r"""
+      \\\[ (?! \s+ [^\s\\] )  # A displayed formula is usually set off by white space.
+    | \\\( .*? [^\W\d_]{3}    # One within a line may be a mere `n` or `7`.
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_TEX = re.compile(
+    r"""
+      \\ [A-Za-z\\{,;]                                 # A command.
+    | \b [A-Za-z] _ [\w{]                              # A subscript.
+    | [\w)}] (?: \ ?[=+^<>]\ ? | \* | \ \*\ ) [\w({-]  # An operator between its operands.
+    """,
+    re.VERBOSE,
+)
 
 
 def install(parser: MarkdownIt) -> None:
@@ -29,9 +45,16 @@ def install(parser: MarkdownIt) -> None:
     parser.inline.ruler.before("escape", "formula", _as_written)
 
 
+def _formula_at(text: str, start: int, end: int) -> re.Match[str] | None:
+    found = _FORMULA.match(text, start, end)
+    if found and _LOOKS_LIKE_WORDS.match(found[0]) and not _TEX.search(found[0]):
+        return None
+    return found
+
+
 def _on_lines_of_its_own(state: StateBlock, first: int, limit: int, silent: bool) -> bool:
     """Its lines are one paragraph, even those that are blank or look like a list or a heading."""
-    formula = _FORMULA.match(state.src, state.bMarks[first] + state.tShift[first])
+    formula = _formula_at(state.src, state.bMarks[first] + state.tShift[first], len(state.src))
     if formula is None or "\n" not in formula[0]:
         return False
     stop = first + formula[0].count("\n") + 1
@@ -52,7 +75,7 @@ def _is_outside(state: StateBlock, line: int) -> bool:
 
 
 def _as_written(state: StateInline, silent: bool) -> bool:
-    formula = _FORMULA.match(state.src, state.pos, state.posMax)
+    formula = _formula_at(state.src, state.pos, state.posMax)
     # The words of a link have to escape their brackets.
     if formula is None or (state.linkLevel and formula[0].startswith(r"\[")):
         return False

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import regex
 from markdown_it import MarkdownIt
+from markdown_it.common.utils import unescapeAll
 from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
@@ -160,7 +161,7 @@ def _inert(token: Token) -> list[Token]:
     address = str(token.attrs["src"])
     return [
         Token("link_open", "a", 1, attrs={"href": address, "class": "image", **apart}),
-        Token("text", "", 0, content=token.content or address),
+        Token("text", "", 0, content=unescapeAll(token.content) or address),
         Token("link_close", "a", -1),
     ]
 

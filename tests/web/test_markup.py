@@ -124,6 +124,14 @@ def formulas(text):
     [
         r"\(a_1 * b_1 * \{c\} < d\)",
         r"\[a \\[2pt] b\]",
+        r"\(n\)",
+        r"\(sin(x) + cos(x)\)",
+        r"\[E=mc^2\]",
+        r"\[\text{a day}\]",
+        r"\[x_i\]",
+        r"\[a*b*c\]",
+        r"\[ 2x - 3 \]",
+        "\\[\nx\n\\]",
         r"$\{x\} \, \$5$",
         "$$\na \\\\\n\n+ b\n=\n# c\n$$",
         "\\begin{align*}\n\\begin{cases} a \\\\\n- b \\end{cases}\n\\end{align*}",
@@ -147,6 +155,37 @@ def test_a_formula_keeps_every_character_wherever_it_stands(formula, first, rest
 )
 def test_prices_code_and_escapes_are_not_taken_for_formulas(text):
     assert formulas(text) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "html"),
+    [
+        (r"He sayeth \[sic\] so", "He sayeth [sic] so"),
+        (r"\[T\]he word \[...\] of \[the LORD\]\[1\]", "[T]he word [...] of [the LORD][1]"),
+        (r"\[Gen. 1:1-3\] \[חֶסֶד\] \[ \] \[^1\]", "[Gen. 1:1-3] [חֶסֶד] [ ] [^1]"),
+        (r"\[thus *in* _a_ copy\]", "[thus <em>in</em> <em>a</em> copy]"),
+        (r"\[a\_b \* <b>\]", "[a_b * &lt;b&gt;]"),
+        ("\\[two\nlines\\]", "[two<br>\nlines]"),
+        (r"Paul \(see Acts 9\)", "Paul (see Acts 9)"),
+        (r"\[sic\][section_panel:a]", "[sic]<cite>[Calvin]</cite>"),
+        (r"\[see [CITE:section_panel:a]\]", "[see <cite>[Calvin]</cite>]"),
+        (r"\[section_panel:a\]", "[section_panel:a]"),
+        (r"\[sic\] \[x^2\]", r'[sic] <span class="formula">\[x^2\]</span>'),
+        (r"`\[sic\]`", r"<code>\[sic\]</code>"),
+    ],
+)
+def test_escaped_brackets_around_words_are_plain_brackets(text, html):
+    cited = [Citation("section_panel:a", "section_panel", "Calvin")]
+    assert markup.render(text, cited) == f'<p dir="ltr">{html}</p>\n'
+
+
+def test_the_words_of_a_link_or_an_image_lose_their_escapes():
+    text = r"[\[a=b\] c](https://a.test) ![\[1\] <b>\_map](https://a.test)"
+    assert re.findall(">([^<]*)</a>", markup.render(text)) == ["[a=b] c", "[1] &lt;b&gt;_map"]
+
+
+def test_a_persons_own_backslashes_stay():
+    assert markup.verbatim(r"\[sic\] \*").striptags() == r"\[sic\] \*"
 
 
 @pytest.mark.parametrize("chunk_id", ["javascript:alert(1)", "section_panel:a", "https://", "//a"])
