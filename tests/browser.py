@@ -20,16 +20,18 @@ _OFFLINE = [
     "--disable-sync",
     "--no-first-run",
 ]
+# Chromium loads a failed page again after a second, which would abort a test's own reload.
+_NO_AUTO_RELOAD = "--disable-auto-reload"
 
 
 # Not for the session: while Playwright runs, its event loop is in the way of Dagster's.
 @pytest.fixture(scope="module")
 def browser():
-    executable = _find_chromium()
+    executable, flags = _find_chromium(), [*_OFFLINE, _NO_AUTO_RELOAD]
     expect.set_options(timeout=PATIENCE_MS)
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=executable, args=_OFFLINE) as launched,
+        playwright.chromium.launch(executable_path=executable, args=flags) as launched,
     ):
         yield launched
 

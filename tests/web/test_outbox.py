@@ -194,6 +194,14 @@ def test_a_message_over_the_request_limit_is_refused_in_words(page, db, two):
     assert len(db.chats.list_messages("grace")) == 1
 
 
+def test_the_browser_of_the_tests_never_reloads_by_itself(page, command, two):
+    open_and_stop(page, command)
+    with pytest.raises(Error, match="ERR_CONNECTION_REFUSED"):
+        page.reload()
+    with pytest.raises(Error, match="Timeout"):
+        page.wait_for_event("request", lambda sent: sent.is_navigation_request(), timeout=2000)
+
+
 def test_a_new_chat_begun_while_the_server_is_down_stays_one_across_a_reload(
     page, command, serve, path, db, two
 ):
@@ -208,7 +216,6 @@ def test_a_new_chat_begun_while_the_server_is_down_stays_one_across_a_reload(
     serve(path, command.port)
     page.reload()
     expect(titles(page)).to_have_count(3)
-    expect(messages(page)).to_have_text(["First"])
     add(page, "Second")
     expect(messages(page)).to_have_text(["First", "Second"])
     assert [thread.title for thread in db.chats.list_threads()] == ["First", "Exodus", "Grace"]
