@@ -556,7 +556,6 @@ def test_a_column_that_is_added_to_any_other_table_of_the_file_is_private(user, 
     [
         "columns=[Column('id')], where=\"note_text LIKE '%grief%'\"",
         "columns=[Column('id')], query='SELECT note_text AS id FROM user_notes'",
-        "columns=[Column('id')], joins={'absent': ['id']}",
         "columns=[Column('lower(note_text)')]",
         "columns=[Column('NOTE_TEXT')]",
         "columns=[Column('id')], key=['id || note_text']",

@@ -103,7 +103,7 @@ def _code_of(module: ModuleSpec) -> str:
 def _check(source: Source, pipeline: Pipeline) -> None:
     if source.name in (UNREADABLE_ROWS, *(known.name for known in pipeline.sources)):
         raise InvalidInputError(f"{source.name} exists already; give the source an alias")
-    if source.query or source.joins or source.where != Source.where:  # SQL could read any column.
+    if source.query or source.where != Source.where:  # SQL could read any column.
         raise InvalidInputError(f"{source.name} may have no query or where; filter in a .sql file")
     names = [column.name for column in source.columns]
     for name in (source.table, source.name, *names, *source.key):

@@ -27,7 +27,7 @@ def raw_tables(sources: Sequence[Source], files: Mapping[str, Read]) -> Frames:
 
 def unknown_table_warnings(pipeline: Pipeline, user_files: pl.LazyFrame) -> list[str]:
     """Name each table that an extension reads and none of these files has. It may be misspelt."""
-    added = {source.table for source in pipeline.sources} - {source.table for source in SOURCES}
+    added = {source.table for source in pipeline.sources[len(SOURCES) :]}
     if not added:
         return []
     missing = pl.col("missing_tables").list

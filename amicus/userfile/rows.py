@@ -7,6 +7,7 @@ row. What could be past a limit is measured first.
 
 import hashlib
 import json
+import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -28,6 +29,14 @@ _MAX_INTEGER = 2**53 - 1
 _SMALL_FILE_BYTES = 8 * 2**20  # The tables of such a file are read as quickly as they are measured.
 _LONGEST_ARRAY = 1_000_000_000  # SQLite's own default. Our limits are checked apart from it.
 _ROWS_AT_ONCE = 10_000
+# By a column's type, and whether it may be null: a sign that its array may hold a value of another
+# type. Only then is SQLite asked, since it is slow to prepare those tests for each file.
+_DOUBTFUL = {
+    ("text", False): re.compile(r',[^" ]'),
+    ("text", True): re.compile(r',[^" n]'),
+    ("integer", False): re.compile(r",(?![0-9]{1,15}+[,\]])"),
+    ("integer", True): re.compile(r",(?![0-9]{1,15}+[,\]]|null)"),
+}
 
 
 class BadRow(NamedTuple):
@@ -71,16 +80,13 @@ def read_rows(handle: Handle, sources: Sequence[Source], schema: Schema) -> Sour
         if source.table not in schema.tables:
             return _Table(0, ("[]",) * len(source.columns), [])
         with _naming_missing_columns(handle.path, source):
-            is_view, relation = source.table in schema.views, source.relation(schema.tables)
-            relation = _numbered(con, source, relation) if is_view else relation
+            relation = _numbered(con, source) if source.table in schema.views else source.relation
             require_room(*_measure(con, source, relation))
             packed = _pack(con, ((source, relation),))
             return packed.get(source) or _read_each_row(con, source, relation)
 
     plain = schema.tables - schema.views
-    together = tuple(
-        (source, source.relation(schema.tables)) for source in sources if source.table in plain
-    )
+    together = tuple((source, source.relation) for source in sources if source.table in plain)
     packed = _pack(con, together) if together and _file_size(handle) <= _SMALL_FILE_BYTES else {}
     for source in sources:
         count, columns, bad = packed.get(source) or read_alone(source)
@@ -127,14 +133,14 @@ def _lacks_table(source: Source, tables: set[str]) -> bool:
     return source.table not in tables and source.table not in migrations.all_tables()
 
 
-def _numbered(con: sqlite3.Connection, source: Source, relation: str) -> str:
+def _numbered(con: sqlite3.Connection, source: Source) -> str:
     """A view has no rowid unless it names one, so its rows are numbered."""
     columns = con.execute(f"SELECT * FROM {source.table} LIMIT 0").description
     if any(name.lower() == "rowid" for name, *_ in columns):
-        return relation
+        return source.relation
     names = sorted({*(column.name for column in source.columns), *source.key} - {"rowid"})
     cells = ", ".join(["row_number() OVER () AS rowid", *names])
-    return f"(SELECT {cells} FROM {relation})"
+    return f"(SELECT {cells} FROM {source.relation})"
 
 
 def _measure(con: sqlite3.Connection, source: Source, relation: str) -> tuple[int, int]:
@@ -153,19 +159,33 @@ def _pack(
     packed = {}
     try:
         with longest_value(con, _LONGEST_ARRAY):
-            for place, count, bad, *arrays in con.execute(_packing_query(relations)):
-                source, _ = relations[place]
-                if not bad:
-                    # Each array's bytes are freed as it is decoded.
-                    columns = tuple([arrays.pop(0).decode() for _ in source.columns])
+            for place, count, blobs, *arrays in con.execute(_packing_query(relations)):
+                source, relation = relations[place]
+                # Each array's bytes are freed as it is decoded.
+                columns = tuple([arrays.pop(0).decode() for _ in source.columns])
+                if not (blobs or (count and _has_a_wrong_type(con, source, relation, columns))):
                     packed[source] = _Table(count, columns, [])
     except UnicodeDecodeError:
         pass  # Reading row by row names that row.
     except sqlite3.OperationalError as error:
-        # The same goes for a blob, which JSON cannot hold, and for a missing column.
+        # The same goes for a blob that JSON cannot hold, and for a missing column.
         if failures.code(error) != sqlite3.SQLITE_ERROR:
             raise
     return packed
+
+
+def _has_a_wrong_type(
+    con: sqlite3.Connection, source: Source, relation: str, arrays: tuple[str, ...]
+) -> bool:
+    tests = " AND ".join(
+        _has_its_type(column)
+        for column, array in zip(source.columns, arrays, strict=True)
+        if _DOUBTFUL[column.type, column.nullable].search(array.replace("[", ",", 1))
+    )
+    if not tests:
+        return False
+    query = f"SELECT count(*) FILTER (WHERE ({tests}) IS NOT TRUE) FROM {relation}"
+    return bool(con.execute(query).fetchone()[0])
 
 
 def _read_each_row(con: sqlite3.Connection, source: Source, relation: str) -> _Table:
@@ -201,15 +221,16 @@ def _value(column: Column, cell: bytes | int | None, has_its_type: int) -> str |
 
 @lru_cache
 def _packing_query(relations: tuple[tuple[Source, str], ...]) -> str:
-    """A row for each source: its place, its counts of rows and of bad rows, and its arrays."""
+    """A row for each source: its place, its counts of rows and of blobs, and its arrays."""
     width = max(len(source.columns) for source, _ in relations)
     selects = []
     for place, (source, relation) in enumerate(relations):
-        good = " AND ".join(map(_has_its_type, source.columns))
-        bad = f"count(*) FILTER (WHERE ({good}) IS NOT TRUE)"
+        # From version 3.45, SQLite takes some blobs for JSON, so an array would not show them.
+        has_a_blob = " OR ".join(f"{column.name} >= x''" for column in source.columns)
+        blobs = f"count(*) FILTER (WHERE {has_a_blob})"
         arrays = [f"json_group_array({column.name})" for column in source.columns]
         arrays += ["NULL"] * (width - len(arrays))
-        selects.append(f"SELECT {place}, count(*), {bad}, {', '.join(arrays)} FROM {relation}")
+        selects.append(f"SELECT {place}, count(*), {blobs}, {', '.join(arrays)} FROM {relation}")
     return "\nUNION ALL ".join(selects)
 
 

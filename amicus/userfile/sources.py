@@ -4,8 +4,8 @@ Message text, note text and the titles of threads and custom plans are absent on
 leave the file.
 """
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
@@ -32,21 +32,16 @@ class Source:
     where: str = "1"
     query: str | None = None  # Read instead of the table itself.
     alias: str | None = None  # For a second source on one table.
-    joins: Mapping[str, Sequence[str]] = field(default_factory=dict)  # What else `query` reads.
     bad_row_reason: str | None = None  # Reported instead of the column that has the wrong type.
 
     @cached_property
     def name(self) -> str:
         return f"raw_{self.alias or self.table}".lower()
 
-    def relation(self, tables: Collection[str]) -> str:
-        """The rows as SQL to follow FROM, in a file with these tables. A missing one is empty."""
-        query = self.query
-        for table, columns in self.joins.items():
-            if table not in tables:
-                nulls = ", ".join(f"NULL AS {column}" for column in columns)
-                query = f"WITH {table} AS (SELECT {nulls} WHERE 0) SELECT * FROM ({query})"
-        return f"{f'({query})' if query else self.table} WHERE {self.where}"
+    @cached_property
+    def relation(self) -> str:
+        """The rows, as SQL to follow FROM."""
+        return f"{f'({self.query})' if self.query else self.table} WHERE {self.where}"
 
 
 def _annotations(table: str, noun: str) -> Source:
@@ -57,24 +52,6 @@ def _annotations(table: str, noun: str) -> Source:
     )
 
 
-# Ends a subquery, so that SQLite computes its columns once and not wherever they are named.
-_ONCE = "LIMIT -1 OFFSET 0"
-
-# A start that is not ASCII text is no time. It becomes NULL, so that its events still count.
-# `julianday` is only a quick way to pass the usual spellings, since GLOB is slow.
-_EVENTS = f"""
-SELECT events.id AS id, event_type, panel_type, scholar_id, session_started_at
-FROM study_session_events AS events
-LEFT JOIN (
-    SELECT id, iif(
-        typeof(started_at) = 'text' AND (julianday(started_at) OR started_at NOT GLOB '*[^ -~]*'),
-        started_at,
-        NULL
-    ) AS session_started_at
-    FROM study_sessions {_ONCE}
-) AS sessions ON sessions.id = session_id
-WHERE event_type IS NOT 'panel_close'"""
-
 # The app names three kinds of plan. Any other's title may be the person's own words, and so may its
 # `source_id`. A title that should be there and is not becomes a number, so that it is reported.
 _IS_NAMED_BY_THE_APP = "plan_type = 'journey' OR plan_type = 'book' OR plan_type = 'topical'"
@@ -82,10 +59,10 @@ _PLANS = f"""
 SELECT id, plan_type, created_at, archived_at,
     iif({_IS_NAMED_BY_THE_APP}, source_id, NULL) AS source_id,
     iif({_IS_NAMED_BY_THE_APP}, ifnull(title, 0), NULL) AS title
-FROM study_plans {_ONCE}"""
+FROM study_plans"""
 
 # `ref_json` is `{"bookId":"romans","chapterNum":9}`. An item with any other still counts as a step.
-_PLAN_ITEMS = f"""
+_PLAN_ITEMS = """
 SELECT plan_id, item_num, completed_at,
     iif(reference GLOB '*[^a-z0-9_/]*', NULL, reference) AS chapter_ref
 FROM (
@@ -94,12 +71,12 @@ FROM (
         json_extract(ref_json, '$.bookId') || '/' || json_extract(ref_json, '$.chapterNum'),
         NULL
     ) AS reference
-    FROM study_plan_items {_ONCE}
-) {_ONCE}"""
+    FROM study_plan_items
+)"""
 
 # The library and imports store any text as a `chapter_ref`, so only a book's id with its numbers is
 # read: `romans/9`, `romans:9`. A value that is not text stays, so that it is reported.
-_THREADS = f"""
+_THREADS = """
 SELECT thread_id, created_at, iif(
     typeof(chapter_ref) != 'text' OR (
         chapter_ref GLOB '*[a-z][/:][0-9]*'
@@ -108,7 +85,7 @@ SELECT thread_id, created_at, iif(
     chapter_ref,
     NULL
 ) AS chapter_ref
-FROM amicus_threads {_ONCE}"""
+FROM amicus_threads"""
 
 # A cell that is not JSON gives one row without a scholar, so that it is reported.
 _CITATIONS = """
@@ -141,11 +118,17 @@ SOURCES = (
             Column("event_type"),
             Column("panel_type", nullable=True),
             Column("scholar_id", nullable=True),
-            Column("session_started_at", nullable=True),
+            Column("session_id", "integer", nullable=True),
         ),
         key=("id",),
-        query=_EVENTS,
-        joins={"study_sessions": ("id", "started_at")},
+        where="event_type IS NOT 'panel_close'",
+    ),
+    Source(
+        table="study_sessions",
+        alias="session_starts",  # `raw_study_sessions` is left to extensions.
+        description="One row per study session: when it began.",
+        columns=(Column("id", "integer"), Column("started_at")),
+        key=("id",),
     ),
     Source(
         table="study_plans",

@@ -6,7 +6,7 @@ with opens as (
         user_key,
         nullif(scholar_id, '') as given_id,
         coalesce(nullif(scholar_id, ''), panel_type) as id_or_key,
-        session_started_at,
+        session_id,
         count(*) as open_count
     from raw_study_session_events
     where event_type in ('panel_open', 'scholar_view')
@@ -16,10 +16,12 @@ with opens as (
 resolved as (
     select
         opens.user_key,
-        date_trunc('month', instant(opens.session_started_at)) as month_start,
+        date_trunc('month', instant(sessions.started_at)) as month_start,
         opens.open_count,
         coalesce(by_id.scholar_id, by_panel.scholar_id, opens.given_id) as scholar_id
     from opens
+    left join raw_session_starts as sessions
+        on opens.user_key = sessions.user_key and opens.session_id = sessions.id
     left join catalog_scholars as by_id on opens.id_or_key = by_id.scholar_id
     left join catalog_scholars as by_panel on opens.id_or_key = by_panel.panel_key
 )

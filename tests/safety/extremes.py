@@ -32,12 +32,12 @@ EDGES = [
 ]
 # Where a source's query gets a column that the table does not have.
 MADE_FROM = {
-    ("study_session_events", "session_started_at"): ("study_sessions", "started_at"),
     ("study_plan_items", "chapter_ref"): ("study_plan_items", "ref_json"),
     ("amicus_messages", "cited_scholar"): ("amicus_messages", "citations_json"),
 }
 _READ = {(s.table, c.name) for s in SOURCES for c in s.columns if c.name != "rowid"}
-CELLS = sorted({MADE_FROM.get(cell, cell) for cell in _READ})
+_ROWIDS = {("study_sessions", "id")}  # SQLite stores only integers there.
+CELLS = sorted({MADE_FROM.get(cell, cell) for cell in _READ} - _ROWIDS)
 CASES = list(product(CELLS, EDGES))
 
 
