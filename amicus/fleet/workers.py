@@ -165,7 +165,7 @@ def _start_fork_server() -> None:
     """
     from multiprocessing import forkserver
 
-    forkserver.set_forkserver_preload(["amicus.fleet.files", __name__])
+    forkserver.set_forkserver_preload(["amicus.fleet.preload"])
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         forkserver.ensure_running()

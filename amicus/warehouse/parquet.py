@@ -13,6 +13,7 @@ from amicus.errors import FileError, writing_to
 _MARK = b"amicus-crc32:"
 _NAME = "amicus-table:{};"
 _BLANK = b"00000000"
+_ROW_GROUP = 25_000  # Rows. To read a batch of users is to decode each group that they are in.
 _PIECE = 2**20
 _TAIL = 2**18  # Holds the end of the footer, where the checksum is.
 
@@ -36,7 +37,9 @@ def write(rows: pl.LazyFrame, folder: Path, table: str = "") -> Parquet:
     metadata = {"amicus_checksum": (_MARK + _BLANK).decode(), "amicus_table": _NAME.format(table)}
     with writing_to(folder), tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
         try:
-            rows.sink_parquet(file.file, compression="lz4", metadata=metadata)
+            rows.sink_parquet(
+                file.file, compression="lz4", row_group_size=_ROW_GROUP, metadata=metadata
+            )
         except pl.exceptions.ComputeError as error:
             if not (cause := str(error).partition("IO error: ")[2]):
                 raise

@@ -9,11 +9,12 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
 import polars as pl
-from more_itertools import constrained_batches, padded
+from more_itertools import constrained_batches, consume, padded
 
 from amicus import limits
 from amicus.engine.builtin import builtin
@@ -35,6 +36,7 @@ MANIFEST, VISITS, SNAPSHOTS = BOOKKEEPING = "manifest", "last_run", "file_snapsh
 # Of extracted rows, in one batch of users. It bounds memory, however many or large they are.
 BATCH_BYTES = min(16 * 2**20, limits.EXTRACT_BYTES_PER_FILE // 8)
 _BYTES_PER_USER = 2_000  # Of their results, whatever they have read.
+_MERGES_AT_ONCE = 3  # Polars keeps only one core busy with a small table.
 
 
 class StoredTables:
@@ -107,8 +109,8 @@ class StoredTables:
                 rows = rows.sort("user_key", maintain_order=True)
                 parts[name].append(self._set_aside(rows) if parts[name] else rows.lazy())
         keys = _series(kept)
-        for name in parts:
-            self._merge(name, keys, pl.concat(parts[name]))
+        with ThreadPoolExecutor(_MERGES_AT_ONCE) as threads:
+            consume(threads.map(lambda name: self._merge(name, keys, parts[name]), parts))
         return list(parts)
 
     def remove_rows(self, keys: Collection[str], but: Collection[str] = BOOKKEEPING) -> bool:
@@ -173,8 +175,9 @@ class StoredTables:
         file = parquet.write(rows.lazy(), self.work)
         return pl.defer(lambda: file.scan().collect(), schema=rows.schema)
 
-    def _merge(self, name: str, kept: pl.Series, rows: pl.LazyFrame) -> None:
+    def _merge(self, name: str, kept: pl.Series, parts: list[pl.LazyFrame]) -> None:
         """A table in which no row moves is not written."""
+        rows = pl.concat(parts)
         require_declared(name, rows.collect_schema())
         if self.built_at(name):
             old = self.scan(name)
