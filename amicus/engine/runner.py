@@ -23,6 +23,11 @@ class Table:
     uses_clock: bool = False
 
     @property
+    def is_our_query(self) -> bool:
+        """Only these are built on other threads: they are brief, and Ctrl-C cannot stop one."""
+        return self.engine == "duckdb" and self.group != EXTENSIONS
+
+    @property
     def follows_clock(self) -> bool:
         """Whether its rows may change at any time. Our own queries say when, in `changes_at`."""
         return self.uses_clock and self.group == EXTENSIONS
@@ -52,10 +57,20 @@ class Tables(dict[str, Table]):
 
 
 def build(
-    tables: Tables, names: Collection[str], frames: Frames, as_of: datetime, mapper: Mapper = map
+    tables: Tables,
+    names: Collection[str],
+    frames: Frames,
+    as_of: datetime,
+    mapper: Mapper = map,
+    threads: Mapper = map,
 ) -> Frames:
     """Give these tables. Each that `frames` lacks is built and added to it, after its inputs."""
-    for table in tables.upstream(names, stop=frames.__contains__):
+
+    def built(table: Table) -> tuple[str, pl.DataFrame]:
         assert table.build
-        frames[table.name] = table.build(frames, as_of, mapper)
+        return table.name, table.build(frames, as_of, mapper)
+
+    while due := tables.upstream(names, stop=frames.__contains__):
+        ready = [table for table in due if table.is_our_query and frames.keys() >= {*table.inputs}]
+        frames.update(list(threads(built, ready)) or [built(due[0])])
     return {name: frames[name] for name in names}

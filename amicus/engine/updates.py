@@ -22,7 +22,7 @@ from amicus.userfile.targets import PROFILE
 # By target: one person's rows of the table that it is made from, without their `user_key`.
 Results = dict[str, list[tuple[Any, ...]]]
 
-DRAFTS_PER_BATCH = 250
+DRAFTS_PER_BATCH = 125
 _ANOTHER_TIME = timedelta(days=1)
 _FOR_EVER = 2**62
 

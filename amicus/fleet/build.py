@@ -1,6 +1,7 @@
 """The second step: computing the outdated rows of the other tables. No user's file is opened."""
 
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from math import ceil
 
 from amicus.engine import runner
@@ -12,7 +13,7 @@ from amicus.errors import ExtensionError
 from amicus.fleet.workers import Workers
 from amicus.warehouse.manifest import Visit
 from amicus.warehouse.store import Warehouse
-from amicus.warehouse.tables import in_batches
+from amicus.warehouse.tables import THREADS, in_batches
 
 
 def build(
@@ -43,20 +44,21 @@ def _build_stage(
         if (user.outdated_in if by_clock else user.changed_in) > built_at
     }
     inputs = {each for name in names for each in tables[name].inputs} - set(names)
-    # A worker must first load the tokenizer, so wording is worth sending only in twice the amount.
-    mapper = workers(ceil(len(due) / DRAFTS_PER_BATCH / 2) if "profiles" in names else 0)
+    mapper = workers(ceil(len(due) / DRAFTS_PER_BATCH) if "profiles" in names else 0)
+    as_of, threads = warehouse.metadata.time, ThreadPoolExecutor(THREADS)
     failures: dict[str, str] = {}
 
     def rows_for(keys: Sequence[str]) -> Frames:
         while True:
             stored = warehouse.rows_of(inputs, [key for key in keys if key not in failures])
             try:
-                return runner.build(tables, names, stored, warehouse.metadata.time, mapper)
+                return runner.build(tables, names, stored, as_of, mapper, threads.map)
             except ExtensionError as error:
                 failures.update(error.causes)
 
     kept = (key for key in users if key not in due)
-    warehouse.replace_rows(kept, map(rows_for, in_batches(due, due.__getitem__)))
+    with threads:
+        warehouse.replace_rows(kept, map(rows_for, in_batches(due, due.__getitem__)))
     return failures
 
 

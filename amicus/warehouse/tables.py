@@ -36,7 +36,7 @@ MANIFEST, VISITS, SNAPSHOTS = BOOKKEEPING = "manifest", "last_run", "file_snapsh
 # Of extracted rows, in one batch of users. It bounds memory, however many or large they are.
 BATCH_BYTES = min(16 * 2**20, limits.EXTRACT_BYTES_PER_FILE // 8)
 _BYTES_PER_USER = 2_000  # Of their results, whatever they have read.
-_MERGES_AT_ONCE = 3  # Polars keeps only one core busy with a small table.
+THREADS = 3  # Tables that are built or merged at once. A small one keeps only one core busy.
 
 
 class StoredTables:
@@ -109,7 +109,7 @@ class StoredTables:
                 rows = rows.sort("user_key", maintain_order=True)
                 parts[name].append(self._set_aside(rows) if parts[name] else rows.lazy())
         keys = _series(kept)
-        with ThreadPoolExecutor(_MERGES_AT_ONCE) as threads:
+        with ThreadPoolExecutor(THREADS) as threads:
             consume(threads.map(lambda name: self._merge(name, keys, parts[name]), parts))
         return list(parts)
 
