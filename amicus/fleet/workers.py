@@ -165,7 +165,8 @@ def _start_fork_server() -> None:
     """
     from multiprocessing import forkserver
 
-    forkserver.set_forkserver_preload(["amicus.fleet.preload"])
+    # Each worker imports the program's main module, which is usually our command.
+    forkserver.set_forkserver_preload(["amicus.fleet.preload", "amicus.cli"])
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         forkserver.ensure_running()
