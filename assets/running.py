@@ -14,6 +14,7 @@ from amicus.engine.pipeline import Pipeline
 from amicus.engine.tables import tables_of
 from amicus.errors import UnmountedError
 from amicus.fleet import run
+from amicus.fleet.extract import Refreshed
 from amicus.fleet.progress import Progress
 from amicus.warehouse.store import Warehouse
 from amicus.warehouse.tables import TOTALS
@@ -24,7 +25,7 @@ _LOG_EVERY_SECONDS = 5
 @contextmanager
 def refreshed(
     context: dg.OpExecutionContext, mount: Mount, wanted: Collection[str]
-) -> Iterator[tuple[Warehouse, Pipeline, run.Refreshed]]:
+) -> Iterator[tuple[Warehouse, Pipeline, Refreshed]]:
     """Refresh a step's assets, and keep the source's lock for the block.
 
     Yield no Dagster event inside: a failure could then leave the lock with the generator.

@@ -20,7 +20,6 @@ from amicus.fleet.scan import Scan, find_user, scan, why_unmounted
 from amicus.fleet.workers import Workers
 from amicus.settings import Settings
 from amicus.userfile.parts import parts_of, plain_name
-from amicus.userfile.visit import MOMENT
 from amicus.warehouse import erasures
 from amicus.warehouse.locating import scopes_of
 from amicus.warehouse.manifest import Known, Manifest, Visit, Visits
@@ -31,8 +30,8 @@ _PER_BATCH = 32 * 2**20, FILES_PER_BATCH  # The most bytes of files, and the mos
 _USERS_PER_BATCH = 20 * FILES_PER_BATCH  # A guess, before the scan: one file in 20 has changed.
 
 
-class Extracted(NamedTuple):
-    tables: list[str]  # Those whose rows were replaced.
+class Refreshed(NamedTuple):
+    tables: list[str]  # Those whose rows were read or computed.
     gone: list[str]  # Users whose files have gone. No table keeps their keys.
 
 
@@ -42,7 +41,7 @@ def extract(
     settings: Settings,
     workers: Workers,
     progress: Progress,
-) -> Extracted:
+) -> Refreshed:
     """Replace the rows of each file that changed. Nothing is committed."""
     began, before = times.resolve(None), warehouse.manifest
     workers(len(before) // _USERS_PER_BATCH)  # They start while we scan.
@@ -70,7 +69,7 @@ def extract(
     tables = []
     if due or not is_whole or not before.keys() <= manifest.keys():
         warehouse.metadata.revision += 1
-        tables = read(due, wait=MOMENT)
+        tables = read(due, wait=0)
     if locked := [
         _seen_again(file, settings) for file in due if visits[file.key].outcome == "locked"
     ]:
@@ -96,7 +95,7 @@ def extract(
     metadata.passed_over, metadata.archives = found.passed_over, found.archives
     if settings.warehouse and found.erased and not warehouse.dry_run:
         erasures.widen(scopes_of(settings), settings.warehouse, found.erased)
-    return Extracted([name for name in tables if name != SNAPSHOTS], gone)
+    return Refreshed([name for name in tables if name != SNAPSHOTS], gone)
 
 
 def is_extracted(warehouse: Warehouse, pipeline: Pipeline, settings: Settings) -> bool:

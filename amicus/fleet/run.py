@@ -4,7 +4,6 @@ import logging
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import NamedTuple
 
 from amicus.engine import builtin, checks
 from amicus.engine.pipeline import Pipeline
@@ -14,7 +13,7 @@ from amicus.errors import AmicusError
 from amicus.fleet import opt_outs
 from amicus.fleet.build import build
 from amicus.fleet.clock import set_time
-from amicus.fleet.extract import Extracted, extract, is_extracted
+from amicus.fleet.extract import Refreshed, extract, is_extracted
 from amicus.fleet.progress import Progress, unwatched
 from amicus.fleet.workers import started_on_demand
 from amicus.fleet.write_back import write_back
@@ -28,11 +27,6 @@ from amicus.warehouse.store import Warehouse, locked
 from amicus.warehouse.tables import TOTALS
 
 log = logging.getLogger(__name__)
-
-
-class Refreshed(NamedTuple):
-    tables: list[str]  # Those whose rows were read or computed.
-    gone: list[str]  # Users whose files have gone.
 
 
 @contextmanager
@@ -87,7 +81,7 @@ def refresh(
             _commit_at(as_of, warehouse, pipeline, settings, run_id)
             _follow_up(warehouse, pipeline)
         else:
-            extracted, last = Extracted([], []), warehouse.metadata
+            extracted, last = Refreshed([], []), warehouse.metadata
             if settings.as_of and settings.time() != last.time:
                 # The run that made the extraction must not publish results for another's time.
                 _commit_at(settings.time(), warehouse, pipeline, settings, run_id="")
