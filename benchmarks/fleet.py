@@ -1,6 +1,7 @@
 """`amicus run` beside the baseline script: `python -m benchmarks.fleet [--users N]`.
 
-Each gets its own copy of one seeded fleet, about 0.43 GB per 1,000 users. After the runs, our
+Each gets its own copy of one seeded fleet, about 0.43 GB per 1,000 users. They take turns, several
+times over, since a shared machine's speed drifts by more than they differ. After the runs, our
 files and the baseline's must hold the same results.
 """
 
@@ -13,22 +14,36 @@ import tempfile
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
 
 import dask
 from dask.system import CPU_COUNT
 from distributed import LocalCluster
 
 from amicus import demo, times
-from benchmarks import phases
 from benchmarks.commands import Timing, timed
 
 START = datetime(2026, 12, 20, 3, tzinfo=UTC)
 CHANGED = 0.05
+FIRST_RUNS = 3
+HOURS = (1, 2, 3, 4, 5)  # After START, for the runs an hour apart,
+DAYS = (29, 53, 77)  # and for those a day apart.
 
 
-def ours(folder: Path, as_of: datetime, *flags: object, command: str = "run") -> Timing:
+class Turn(NamedTuple):
+    """The same work, done by each."""
+
+    ours: Timing
+    baseline: Timing
+    with_history: Timing
+
+
+def ours(
+    folder: Path, as_of: datetime, *flags: object, command: str = "run", memory: bool = False
+) -> Timing:
     arguments = (command, folder, "--as-of", as_of, "--json", *flags)
-    return timed("amicus", *arguments, memory=True, AMICUS_HOME=f"{folder}-home", DAGSTER_HOME="")
+    return timed("amicus", *arguments, memory=memory, AMICUS_HOME=f"{folder}-home", DAGSTER_HOME="")
 
 
 def baseline(folder: Path, as_of: datetime) -> Timing:
@@ -58,11 +73,27 @@ def stored(path: Path) -> list[object]:
         return [con.execute(f"SELECT * FROM {table}").fetchall() for table in tables]
 
 
-def compare(work: str, mine: Timing, in_dagster: Timing, loop: Timing) -> None:
-    read, written = mine.summary["read"], mine.summary["written"]
-    cells = (f"{t.seconds:.1f} s | {loop.seconds / t.seconds:.2f}x" for t in (mine, in_dagster))
-    print(f"| {work} | {read:,} | {written:,} | {loop.seconds:.1f} s |", " | ".join(cells), "|")
-    sys.stdout.flush()
+def compare(work: str, turns: list[Turn]) -> None:
+    """Print medians. A speed-up is the median of each turn's, with the lowest and the highest."""
+    mine, loop, in_dagster = zip(*turns, strict=True)
+    cells = [f"{median(run.summary[count] for run in mine):,}" for count in ("read", "written")]
+    cells.append(f"{median(run.seconds for run in loop):.1f} s")
+    for runs in (mine, in_dagster):
+        ratios = [looped.seconds / run.seconds for looped, run in zip(loop, runs, strict=True)]
+        spread = f" ({min(ratios):.2f} to {max(ratios):.2f})" if len(ratios) > 1 else ""
+        cells += [f"{median(run.seconds for run in runs):.1f} s", f"{median(ratios):.2f}x{spread}"]
+    print(f"| {work} | {len(turns)} | {' | '.join(cells)} |", flush=True)
+
+
+def copied(fleet: Path, folder: Path) -> Path:
+    """Copy just before a first run, so that the page cache favours nobody."""
+    remove(folder)
+    return shutil.copytree(fleet, folder)
+
+
+def remove(folder: Path) -> None:
+    for path in filter(Path.exists, (folder, Path(f"{folder}-home"))):
+        shutil.rmtree(path)
 
 
 def on_dask(folder: Path) -> Timing:
@@ -74,65 +105,59 @@ def on_dask(folder: Path) -> Timing:
 
 
 def side_by_side(scratch: Path, users: int) -> Timing:
-    """Returns our first run."""
-    demo.generate(mine := scratch / "ours", users, as_of=START)
-    loop, recorded = (shutil.copytree(mine, scratch / name) for name in ("plain", "history"))
-    floor = timed("benchmarks.floor", shutil.copytree(mine, scratch / "floor"), "--as-of", START)
-    shutil.rmtree(scratch / "floor")
-    cluster = on_dask(shutil.copytree(mine, scratch / "dask"))
-    shutil.rmtree(scratch / "dask")
-    spent = []
+    """Returns a first run of ours, with its memory."""
+    demo.generate(fleet := scratch / "fleet", users, as_of=START)
+    mine, loop, recorded = (scratch / name for name in ("ours", "plain", "history"))
+    floor = timed("benchmarks.floor", copied(fleet, mine), "--as-of", START)
+    cluster = on_dask(copied(fleet, mine))
+    watched = ours(copied(fleet, mine), START, memory=True)
 
-    def all_three(work: str, hours: int, *, with_changes: bool = True) -> Timing:
+    def first_turn() -> Turn:
+        return Turn(
+            ours(copied(fleet, mine), START),
+            baseline(copied(fleet, loop), START),
+            ours(copied(fleet, recorded), START, "--history"),
+        )
+
+    def later_turn(hours: int, *, with_changes: bool = True) -> Turn:
         now = START + timedelta(hours=hours)
         if with_changes:
             use_the_app([mine, recorded, loop], now - timedelta(minutes=30))
-        timing, looped = ours(mine, now), baseline(loop, now)
-        in_dagster = ours(recorded, now, "--history")
-        compare(work, timing, in_dagster, looped)
-        busy = {"Processor time of `amicus run`": timing.busy_seconds}
-        busy["Processor time of the baseline"] = looped.busy_seconds
-        spent.append(phases.of_latest_run(scratch / "history-home", in_dagster.seconds) | busy)
-        return timing
+        return Turn(ours(mine, now), baseline(loop, now), ours(recorded, now, "--history"))
 
     heads = "Read | Written | Baseline | `amicus run` | Speed-up | With `--history` | Speed-up"
-    print(f"| {users:,} users | {heads} |\n|---|{'--:|' * 7}")
-    first = all_three("First run", 0, with_changes=False)
-    all_three(f"An hour later, {CHANGED:.0%} changed", 1)
-    all_three(f"A day later, {CHANGED:.0%} changed", 25)
-    all_three("Nothing to do", 25, with_changes=False)
-    last = START + timedelta(hours=25)
+    print(f"| {users:,} users | Turns | {heads} |\n|---|{'--:|' * 8}")
+    compare("First run", firsts := [first_turn() for _ in range(FIRST_RUNS)])
+    compare(f"An hour later, {CHANGED:.0%} changed", list(map(later_turn, HOURS)))
+    compare(f"A day later, {CHANGED:.0%} changed", list(map(later_turn, DAYS)))
+    compare("Nothing to do", [later_turn(DAYS[-1], with_changes=False)])
     (rules := scratch / "rules.toml").write_text("tradition_share = 0.5")
-    plan = ours(mine, last, "--rules", rules, command="plan")
+    plan = ours(mine, START + timedelta(hours=DAYS[-1]), "--rules", rules, command="plan")
 
+    first = median(turn.ours.seconds for turn in firsts)
+    busy = [median(run.busy_seconds for run in runs) for runs in zip(*firsts, strict=True)]
     print(
-        f"\nThe lower bound: {floor.seconds:.1f} s ({floor.busy_seconds:.1f} s of processor time)."
+        f"\nA first run takes {busy[0]:.1f} s of processor time, and the baseline {busy[1]:.1f} s."
     )
-    print(f"Our first run takes {first.seconds / floor.seconds:.2f}x as long.")
-    print(f"On Dask it takes {cluster.seconds / first.seconds:.2f}x the pool's time.")
-    print(
-        f"Its own process has {first.own_seconds / first.busy_seconds:.0%} of its processor time."
-    )
+    print(f"Its own process has {watched.own_seconds / watched.busy_seconds:.0%} of that.")
+    print(f"The lower bound: {floor.seconds:.1f} s ({floor.busy_seconds:.1f} s of processor time).")
+    print(f"On Dask it takes {cluster.seconds / first:.2f}x the pool's time.")
     print(
         f"A plan for a new rule, which changes {plan.summary['changed']:,} profiles:"
-        f" {plan.seconds:.1f} s, {plan.seconds / first.seconds:.2f}x a first run."
+        f" {plan.seconds:.1f} s, {plan.seconds / first:.2f}x a first run."
     )
-    print("\n| Seconds, with `--history` | First run | An hour later | A day later |")
-    print("|---|--:|--:|--:|")
-    for phase in spent[0]:
-        print(f"| {phase} | {' | '.join(f'{run[phase]:.1f}' for run in spent[:3])} |")
     ours_too = (*mine.glob("*.db"), *recorded.glob("*.db"))
     if differing := [path.name for path in ours_too if stored(path) != stored(loop / path.name)]:
         sys.exit(f"{len(differing)} files differ from the baseline's, such as {differing[0]}")
-    for folder in (mine, recorded, loop):
-        shutil.rmtree(folder)
-    return first
+    for folder in (fleet, mine, recorded, loop):
+        remove(folder)
+    return watched
 
 
 def first_run(scratch: Path, users: int) -> Timing:
     demo.generate(folder := scratch / str(users), users, as_of=START)
-    timing = ours(folder, START)
-    shutil.rmtree(folder)
+    timing = ours(folder, START, memory=True)
+    remove(folder)
     return timing
 
 

@@ -42,7 +42,7 @@ def main() -> None:
         for users in (most // 10, most):
             folder = make(scratch / f"many-{users}", users)
             for work, written in (("First", users), ("Nothing to do", 0)):
-                run = ours(folder, START)
+                run = ours(folder, START, memory=True)
                 assert (run.summary["users"], run.summary["written"]) == (users, written)
                 each, mebibytes = run.seconds / users * 1000, run.peak_megabytes * 1e6 / 2**20
                 cells = f"{run.seconds:.1f} s | {each:.2f} ms | {mebibytes:,.0f} MiB"

@@ -77,7 +77,7 @@ def main() -> None:
             ("with ten times the events, notes and messages", tenfold, 2_000),
         ):
             copy = shutil.copytree(folder := make(scratch / str(users), users), scratch / "copy")
-            mine, loop = ours(folder, START), baseline(copy, START)
+            mine, loop = ours(folder, START, memory=True), baseline(copy, START)
             peaks[users] = mine.peak_megabytes
             print(
                 f"| {users:,} users {label} | {mine.seconds:.1f} s | {loop.seconds:.1f} s"
