@@ -1,6 +1,5 @@
 """Where batches run: in this process, on a process pool, or on a Dask cluster."""
 
-import gc
 import multiprocessing
 import os
 import pickle
@@ -181,6 +180,5 @@ def _start_worker(lifeline: Connection) -> None:
         wait([lifeline])
         os._exit(1)
 
-    gc.freeze()  # Or a collection would copy every page that it shares with the fork server.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the run's to handle.
     threading.Thread(target=watch, daemon=True).start()
