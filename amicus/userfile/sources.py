@@ -52,6 +52,12 @@ def _annotations(table: str, noun: str) -> Source:
     )
 
 
+# An event counts in the signals whatever its session, which only dates it.
+_EVENTS = """
+SELECT id, event_type, panel_type, scholar_id,
+    iif(typeof(session_id) = 'integer', session_id, NULL) AS session_id
+FROM study_session_events"""
+
 # The app names three kinds of plan. Any other's title may be the person's own words, and so may its
 # `source_id`. A title that should be there and is not becomes a number, so that it is reported.
 _IS_NAMED_BY_THE_APP = "plan_type = 'journey' OR plan_type = 'book' OR plan_type = 'topical'"
@@ -121,6 +127,7 @@ SOURCES = (
             Column("session_id", "integer", nullable=True),
         ),
         key=("id",),
+        query=_EVENTS,
         where="event_type IS NOT 'panel_close'",
     ),
     Source(

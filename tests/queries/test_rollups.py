@@ -76,9 +76,9 @@ def test_an_open_with_no_time_counts_in_the_signals_and_in_no_month(user, rows):
     for start in ("2026-05-01 09:00:00", "soon", b"2026-05-01", "garbled"):
         studied(user, start, "calvin")
     user.sql("UPDATE study_sessions SET started_at = CAST(x'ff' AS TEXT) WHERE id = 4")
-    missing = {"session_id": 99, "event_type": "panel_open", "panel_type": "calvin"}
-    user.insert("study_session_events", missing | {"timestamp_ms": 0})
-    assert rows("scholar_counts", "open_count") == [(5,)]
+    event = {"event_type": "panel_open", "panel_type": "calvin", "timestamp_ms": 0}
+    user.insert("study_session_events", event | {"session_id": 99}, event | {"session_id": "one"})
+    assert rows("scholar_counts", "open_count") == [(6,)]
     assert rows("scholar_opens_monthly", "month", "opens") == [("2026-05", 1)]
 
 

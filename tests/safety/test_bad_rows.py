@@ -16,7 +16,6 @@ BAD_ROWS = {
     "study_session_events (id, session_id, event_type, panel_type, timestamp_ms)": [
         (f"901, 1, 'panel_open', {NOT_UTF8}, 0", "901", "panel_type is not valid UTF-8"),
         ("902, 1, x'00', 'calvin', 0", "902", "event_type is not text"),
-        ("903, 'one', 'panel_open', 'calvin', 0", "903", "session_id is not an integer"),
     ],
     "study_sessions (id, chapter_id, started_at)": [
         ("901, 'ruth_1', x'00'", "901", "started_at is not text"),
