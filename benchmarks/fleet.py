@@ -141,7 +141,9 @@ def side_by_side(scratch: Path, users: int) -> Timing:
     )
     print(f"Its own process has {watched.own_seconds / watched.busy_seconds:.0%} of that.")
     print(f"The lower bound: {floor.seconds:.1f} s ({floor.busy_seconds:.1f} s of processor time).")
-    print(f"On Dask it takes {cluster.seconds / first:.2f}x the pool's time.")
+    print(
+        f"On Dask: {cluster.seconds:.1f} s. On the pool, just afterwards: {watched.seconds:.1f} s."
+    )
     print(
         f"A plan for a new rule, which changes {plan.summary['changed']:,} profiles:"
         f" {plan.seconds:.1f} s, {plan.seconds / first:.2f}x a first run."
