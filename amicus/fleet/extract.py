@@ -27,7 +27,6 @@ from amicus.warehouse.store import Warehouse
 from amicus.warehouse.tables import MANIFEST, SNAPSHOTS, in_batches
 
 _PER_BATCH = 32 * 2**20, FILES_PER_BATCH  # The most bytes of files, and the most files.
-_USERS_PER_BATCH = 20 * FILES_PER_BATCH  # A guess, before the scan: one file in 20 has changed.
 
 
 class Refreshed(NamedTuple):
@@ -43,9 +42,7 @@ def extract(
     progress: Progress,
 ) -> Refreshed:
     """Replace the rows of each file that changed. Nothing is committed."""
-    began, before = times.resolve(None), warehouse.manifest
-    workers(len(before) // _USERS_PER_BATCH)  # They start while we scan.
-    found = scan(settings)
+    began, found, before = times.resolve(None), scan(settings), warehouse.manifest
     is_whole = is_extracted(warehouse, pipeline, settings)
     manifest = _unchanged(before, found, settings) if is_whole else {}
     visits = _still_true(warehouse.visits, manifest)
