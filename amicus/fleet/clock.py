@@ -1,15 +1,19 @@
-"""Giving a warehouse its one `as_of`, and finding whose results that or a new pipeline outdates."""
+"""Giving a warehouse its one `as_of`, and finding the users and the tables that are then due."""
 
 from datetime import datetime
 
 from amicus.engine.pipeline import Pipeline
+from amicus.engine.runner import Tables
 from amicus.engine.tables import tables_of
 from amicus.warehouse.store import Warehouse
 from amicus.warehouse.tables import SNAPSHOTS
 
 
 def set_time(warehouse: Warehouse, pipeline: Pipeline, as_of: datetime) -> None:
-    """Mark the users whose results may differ at `as_of`, or under this pipeline."""
+    """Mark the users whose results may differ at `as_of`, or under this pipeline.
+
+    Call it before an extraction is committed, while it still shows which raw tables have changed.
+    """
     metadata, tables, now = warehouse.metadata, tables_of(pipeline), int(as_of.timestamp())
     is_new_pipeline = pipeline.version != metadata.version
     follows_clock = now != metadata.as_of and any(table.follows_clock for table in tables.values())
@@ -26,4 +30,12 @@ def set_time(warehouse: Warehouse, pipeline: Pipeline, as_of: datetime) -> None:
         )
     metadata.as_of, metadata.version = now, pipeline.version
     warehouse.remember(warehouse.manifest | due, warehouse.visits)
-    warehouse.mark_current([*tables.extracted, SNAPSHOTS])
+    unaffected = [] if is_new_pipeline else _unaffected(warehouse, tables)
+    warehouse.mark_current([*tables.extracted, SNAPSHOTS, *unaffected])
+
+
+def _unaffected(warehouse: Warehouse, tables: Tables) -> list[str]:
+    """List the tables that were current, and that neither the clock nor a changed table reaches."""
+    timeless = (name for name, table in tables.items() if not table.uses_clock)
+    same = set(filter(warehouse.is_as_committed, timeless))
+    return [name for name in same if all(each.name in same for each in tables.upstream([name]))]

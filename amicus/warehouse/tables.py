@@ -48,6 +48,7 @@ class StoredTables:
         self.metadata = metadata.read(folder) or older.metadata_in(folder)
         self._files: dict[str, Parquet | None] = {}
         self._dropped: set[str] = set()
+        self._committed = self.metadata.revision
 
     def path(self, name: str) -> Path:
         return (self.folder if name in BOOKKEEPING else self.tables) / f"{name}.parquet"
@@ -83,6 +84,11 @@ class StoredTables:
 
     def is_current(self, name: str) -> bool:
         return 0 < self.built_at(name) == self.metadata.revision
+
+    def is_as_committed(self, name: str) -> bool:
+        """Whether the table was current at the last commit, and has not been replaced since."""
+        was_current = self.built_at(name) >= self._committed > 0
+        return was_current and self.file(name).path == self.path(name)
 
     def rows_of(self, names: Iterable[str], keys: Sequence[str]) -> Frames:
         """Read some users' rows. The keys are in order. A table that is not by user comes whole."""
@@ -153,6 +159,7 @@ class StoredTables:
 
     def commit(self) -> None:
         """Put the new tables in place, each in one step, and then the metadata."""
+        self._committed = self.metadata.revision
         if self.dry_run:
             return
         new = {name: f for name, f in self._files.items() if f and f.path != self.path(name)}

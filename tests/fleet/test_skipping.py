@@ -9,7 +9,11 @@ from datetime import timedelta
 import pytest
 
 import amicus
-from tests.helpers import NOW, User, ago, refresh
+from amicus.engine.builtin import builtin
+from amicus.engine.tables import tables_of
+from amicus.fleet import run
+from tests.helpers import NOW, Run, User, ago, opened, refresh
+from tests.processes import free_port
 
 SECOND = timedelta(seconds=1)
 
@@ -23,6 +27,13 @@ def test_only_the_files_that_changed_are_opened(fleet):
     report = refresh(folder).report
     assert (report.users, report.opened, set(report.written)) == (40, 2, {"user-00002.db"})
     assert refresh(folder).report.opened == 0
+
+
+def test_a_run_with_nothing_to_do_needs_no_worker(user, monkeypatch):
+    monkeypatch.setattr("amicus.fleet.workers._DASK_WAIT_SECONDS", 0.5)
+    refresh(user.with_all_six_sections().path)
+    nobody = f"tcp://127.0.0.1:{free_port()}"
+    assert refresh(user.path, scheduler=nobody).report.users == 1
 
 
 @pytest.mark.slow
@@ -91,6 +102,33 @@ def test_a_table_in_which_no_row_moves_is_not_rewritten(user):
         *("raw_amicus_usage", "stg_usage_days"),
         *("monthly_usage", "usage_daily", "user_months"),
     }
+
+
+def test_a_table_is_computed_only_if_the_clock_or_a_changed_table_reaches_it(user):
+    refresh(user.with_all_six_sections().path)
+    tables = tables_of(builtin())
+
+    def computed(as_of=NOW):
+        with opened(user.path, as_of) as (warehouse, pipeline, settings):
+            return set(run.refresh(warehouse, pipeline, settings).tables) & tables.keys()
+
+    later = NOW + timedelta(days=8)
+    by_clock = computed(later)
+    assert "profiles" in by_clock
+    assert by_clock.isdisjoint({"stg_chapters", "stg_messages", "monthly_usage"})
+    user.used("2026-12-02", 1)
+    assert computed(later) - by_clock - {*tables.extracted} == {
+        *("stg_usage_days", "monthly_usage", "usage_daily", "rejected_rows")
+    }
+
+
+def test_a_table_that_one_run_leaves_behind_is_computed_by_the_next(user):
+    refresh(user.with_all_six_sections().path)
+    with opened(user.used("2026-11-02", 7).path) as (warehouse, pipeline, settings):
+        run.refresh(warehouse, pipeline, settings, ["raw_amicus_usage"])
+        user.read("jude", 1)  # This changes none of the tables that `usage_daily` is made from.
+        run.refresh(warehouse, pipeline, settings)
+    assert 7 in Run(user.path).table("usage_daily")["query_count"]
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def test_inputs_that_are_missing_or_disagree_are_built_first_and_recorded(defs, 
     assert "raw_bookmarks" in materialized(launch(source, assets=["raw_amicus_usage"]))
     found = materialized(launch(source, assets=["monthly_usage"]))
 
-    assert found.keys() == inputs - are_extracted(inputs)
+    assert found.keys() == {"stg_usage_days", "monthly_usage"}
     assert (found["monthly_usage"]["dagster/row_count"], user.months()) == (1, [])
 
 
