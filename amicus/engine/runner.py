@@ -51,6 +51,10 @@ class Tables(dict[str, Table]):
         """List the raw tables that these tables are made from."""
         return [table.name for table in self.upstream(names) if table.name.startswith("raw_")]
 
+    def depends_on_clock(self, name: str) -> bool:
+        """Whether the table uses the clock, or is made from one that does."""
+        return any(table.uses_clock for table in self.upstream([name]))
+
     @property
     def extracted(self) -> list[str]:
         return [name for name, table in self.items() if not table.build]

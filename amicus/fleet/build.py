@@ -22,10 +22,9 @@ def build(
     """Bring these tables up to date, and first any input that is not. Returns those it built."""
     tables = tables_of(pipeline)
     due = [table.name for table in tables.upstream(names, stop=warehouse.is_current)]
-    timed = [name for name in due if any(table.uses_clock for table in tables.upstream([name]))]
     # The clock outdates many more users than changes to files do, so its tables go apart.
     for by_clock in (False, True):
-        stage = [name for name in due if (name in timed) == by_clock]
+        stage = [name for name in due if tables.depends_on_clock(name) == by_clock]
         if stage and (failures := _build_stage(warehouse, tables, stage, by_clock, workers)):
             _fail(warehouse, failures)
     if due:

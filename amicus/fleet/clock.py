@@ -36,6 +36,6 @@ def set_time(warehouse: Warehouse, pipeline: Pipeline, as_of: datetime) -> None:
 
 def _unaffected(warehouse: Warehouse, tables: Tables) -> list[str]:
     """List the tables that were current, and that neither the clock nor a changed table reaches."""
-    timeless = (name for name, table in tables.items() if not table.uses_clock)
-    same = set(filter(warehouse.is_as_committed, timeless))
-    return [name for name in same if all(each.name in same for each in tables.upstream([name]))]
+    same = warehouse.as_committed()
+    timeless = (name for name in tables if not tables.depends_on_clock(name))
+    return [name for name in timeless if all(each.name in same for each in tables.upstream([name]))]

@@ -85,10 +85,14 @@ class StoredTables:
     def is_current(self, name: str) -> bool:
         return 0 < self.built_at(name) == self.metadata.revision
 
-    def is_as_committed(self, name: str) -> bool:
-        """Whether the table was current at the last commit, and has not been replaced since."""
-        was_current = self.built_at(name) >= self._committed > 0
-        return was_current and self.file(name).path == self.path(name)
+    def as_committed(self) -> set[str]:
+        """List the tables that were current at the last commit, and are not replaced since.
+
+        No file is read. A damaged table may be listed, and `built_at` still finds it out.
+        """
+        tables = self.metadata.tables.items()
+        were_current = {name for name, (revision, _) in tables if revision >= self._committed > 0}
+        return were_current - self._uncommitted().keys()
 
     def rows_of(self, names: Iterable[str], keys: Sequence[str]) -> Frames:
         """Read some users' rows. The keys are in order. A table that is not by user comes whole."""
@@ -162,7 +166,7 @@ class StoredTables:
         self._committed = self.metadata.revision
         if self.dry_run:
             return
-        new = {name: f for name, f in self._files.items() if f and f.path != self.path(name)}
+        new = self._uncommitted()
         with writing_to(self.folder):
             written = metadata.write(self.metadata, self.work)
             for path in (*(file.path for file in new.values()), written):
@@ -176,6 +180,9 @@ class StoredTables:
             written.replace(self.folder / metadata.FILE)
             if is_first:
                 older.remove_leftovers(self.folder, map(self.path, (*self.names(), TOTALS)))
+
+    def _uncommitted(self) -> dict[str, Parquet]:
+        return {name: f for name, f in self._files.items() if f and f.path != self.path(name)}
 
     def _set_aside(self, rows: pl.DataFrame) -> pl.LazyFrame:
         """Keep one batch's rows on disk. A scan would hold each batch's file open."""

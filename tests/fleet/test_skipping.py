@@ -12,6 +12,7 @@ import amicus
 from amicus.engine.builtin import builtin
 from amicus.engine.tables import tables_of
 from amicus.fleet import run
+from tests.fleet.conftest import warehouse_rows
 from tests.helpers import NOW, Run, User, ago, opened, refresh
 from tests.processes import free_port
 
@@ -120,6 +121,15 @@ def test_a_table_is_computed_only_if_the_clock_or_a_changed_table_reaches_it(use
     assert computed(later) - by_clock - {*tables.extracted} == {
         *("stg_usage_days", "monthly_usage", "usage_daily", "rejected_rows")
     }
+
+
+def test_an_extraction_reads_no_table_that_is_computed(user, caplog):
+    refresh(user.with_all_six_sections().path).warehouse.path("stg_messages").write_text("junk")
+    with opened(user.path) as step:
+        run.refresh(*step, ["raw_amicus_usage"])
+    assert "is damaged" not in caplog.text
+    assert "stg_messages" in warehouse_rows(refresh(user.path))
+    assert caplog.text.count("is damaged") == 1
 
 
 def test_a_table_that_one_run_leaves_behind_is_computed_by_the_next(user):
