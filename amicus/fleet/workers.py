@@ -66,10 +66,16 @@ def _processes(workers: int, spool: Path) -> Iterator[Mapper]:
     lifeline, our_end = context.Pipe(duplex=False)
     executor = futures.ProcessPoolExecutor(workers, context, _start_worker, (lifeline,))
 
+    def submit(task: Path) -> futures.Future[Path]:
+        try:
+            return executor.submit(_run_spooled, task)
+        except OSError:  # A worker's death closes the queue that the next to start is to be given.
+            executor.submit(int)  # If that was the cause, this raises `BrokenExecutor`.
+            raise
+
     def mapper(function: Callable[[Any], Any], batches: Iterable[Any]) -> Iterator[Any]:
         tasks = (_spooled(partial(function, batch), spool) for batch in batches)
-        submitted = (executor.submit(_run_spooled, task) for task in tasks)
-        return map(_unspooled, _in_order(submitted, workers))
+        return map(_unspooled, _in_order(map(submit, tasks), workers))
 
     try:
         with lifeline, our_end:  # Closing it stops the workers. Each file is whole, even then.

@@ -3,6 +3,9 @@
 import multiprocessing
 import signal
 import sys
+import time
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 from amicus.errors import AmicusError
@@ -34,6 +37,21 @@ def reading(mapper):
     list(mapper(len, [(KillsItsReader(), bytes(LARGE))] * 4))
 
 
+def starting(mapper):
+    """The first worker dies while the pool is about to start the second."""
+    start, started = BaseProcess.start, []
+
+    def start_late(worker):
+        if started:
+            wait([started[0].sentinel])
+            time.sleep(0.5)  # The pool closes its queue meanwhile.
+        start(worker)
+        started.append(worker)
+
+    BaseProcess.start = start_late
+    list(mapper(signal.raise_signal, [signal.SIGKILL] * 2))
+
+
 def working(mapper):
     list(mapper(signal.raise_signal, [signal.SIGKILL]))
 
@@ -53,7 +71,7 @@ def waiting(mapper):
     list(mapper(len, [""] * 20))
 
 
-MOMENTS = {f.__name__: f for f in (sending, reading, working, streaming, waiting)}
+MOMENTS = {f.__name__: f for f in (sending, reading, starting, working, streaming, waiting)}
 
 if __name__ == "__main__":
     try:
